@@ -1,0 +1,31 @@
+// The object behind `process.env`. It asks the host only when a step looks.
+
+import { ask, operation, parse } from "./door.js";
+import { preparing } from "./phase.js";
+
+const ENVIRONMENT = operation("environment");
+
+let loaded = false;
+
+/**
+ * @param {Record<string, string>} variables
+ * @param {string | symbol} [name] The one variable that is needed, if not all are.
+ */
+function current(variables, name) {
+  if (preparing.active && name !== undefined) {
+    preparing.unsetVariables.add(String(name));
+  } else if (!loaded) {
+    Object.assign(variables, parse(String(ask(ENVIRONMENT))));
+    loaded = true;
+  }
+  return variables;
+}
+
+export const environment = new Proxy(/** @type {Record<string, string>} */ ({}), {
+  get: (variables, name) => Reflect.get(current(variables, name), name),
+  has: (variables, name) => name in current(variables, name),
+  set: (variables, name, value) => Reflect.set(current(variables, name), name, String(value)),
+  deleteProperty: (variables, name) => Reflect.deleteProperty(current(variables, name), name),
+  getOwnPropertyDescriptor: (variables, name) => Reflect.getOwnPropertyDescriptor(current(variables, name), name),
+  ownKeys: (variables) => Reflect.ownKeys(current(variables)),
+});

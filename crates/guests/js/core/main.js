@@ -1,0 +1,120 @@
+// The phases of a step: prepare once, then run.
+
+import "../globals.js";
+import { bindArguments } from "./arguments.js";
+import "./commonjs.js";
+import { ask, call, operation, parse, runJobs, stringify, warn } from "./door.js";
+import { report, stepError } from "./errors.js";
+import { runUntil } from "./loop.js";
+import { preparing, runBegins } from "./phase.js";
+import { resultJson, settle } from "./result.js";
+
+const AMBIENT_USES = operation("ambient_uses");
+const DEFER_MODULES = operation("defer_modules");
+const FAIL = operation("fail");
+const INPUT = operation("input");
+const SUCCEED = operation("succeed");
+const PREPARE_PHASE = 1;
+
+/** @typedef {{module: string, function: string, signature: import("./arguments.js").Signature, provided: string[]}} Step */
+/** @typedef {{state: "pending" | "fulfilled" | "rejected", value: any}} Watched */
+
+/** @type {Step} */
+let step;
+/** The step's module, which is evaluated once the run begins. @type {Watched} */
+let loading;
+/** @type {Map<Promise<unknown>, unknown>} */
+const unhandled = new Map();
+
+/** @type {(promise: Promise<unknown>, reason: unknown, handled: number) => void} */
+export const trackRejection = (promise, reason, handled) => void (handled ? unhandled.delete(promise) : unhandled.set(promise, reason));
+
+/** @param {number} phase */
+export function enter(phase) {
+  try {
+    call(SUCCEED, 0, 0, phase === PREPARE_PHASE ? stringify(prepare(parse(String(ask(INPUT))))) : run());
+  } catch (error) {
+    for (const [promise, reason] of unhandled) if (reason === error) unhandled.delete(promise);
+    call(FAIL, 0, 0, report(error, phase === PREPARE_PHASE && error instanceof SyntaxError ? "syntax" : undefined));
+  }
+  if (unhandled.size > 0) warnOfRejections();
+}
+
+function warnOfRejections() {
+  for (const reason of new Set(unhandled.values())) {
+    const { name, message } = parse(report(reason));
+    warn(`a promise was rejected and never awaited: ${name}: ${message}`);
+  }
+}
+
+/** @param {Promise<unknown>} promise */
+function watch(promise) {
+  /** @type {Watched} */
+  const watched = { state: "pending", value: undefined };
+  promise.then(
+    (value) => ((watched.state = "fulfilled"), (watched.value = value)),
+    (value) => ((watched.state = "rejected"), (watched.value = value)),
+  );
+  return watched;
+}
+
+/** @param {Watched} watched */
+function outcomeOf(watched) {
+  if (!runUntil(() => watched.state !== "pending")) {
+    const message = "the step waits for a promise that nothing can settle: no timer or call is pending";
+    throw stepError({ kind: "exception", name: "UnsettledPromise", message });
+  }
+  if (watched.state === "rejected") throw watched.value;
+  return watched.value;
+}
+
+/** @param {string} name */
+function load(name) {
+  const watched = watch(import(`step:${name}`));
+  runJobs();
+  return watched;
+}
+
+/** @param {{step: Step, packages: string[]}} input */
+function prepare(input) {
+  step = input.step;
+  step.provided.forEach(load);
+  const rejected = input.packages.length > 0 ? firstThatCannotWait(input.packages) : undefined;
+  if (rejected !== undefined) return { rejected };
+
+  call(DEFER_MODULES);
+  loading = load(step.module);
+  if (loading.state === "rejected") throw loading.value;
+  preparing.active = false;
+  return { unset_variables: [...preparing.unsetVariables] };
+}
+
+/**
+ * Loads `packages`, up to one that fails or does something that must happen in every run.
+ * @param {string[]} packages
+ */
+function firstThatCannotWait(packages) {
+  const { random } = Math;
+  let draws = 0;
+  Math.random = () => (draws++, random());
+  const uses = call(AMBIENT_USES);
+  const rejected = packages.find((name) => load(name).state !== "fulfilled" || draws > 0 || call(AMBIENT_USES) !== uses);
+  Math.random = random;
+  return rejected;
+}
+
+function run() {
+  const json = String(ask(INPUT));
+  runBegins.resolve();
+  const exported = outcomeOf(loading);
+  const entry = exported[step.function] ?? exported.default;
+  if (typeof entry !== "function") {
+    throw stepError({ kind: "bad_args", name: "NoEntrypoint", message: `the export \`${step.function}\` is not a function` });
+  }
+  let value = entry(...bindArguments(step.signature, json));
+  if (typeof value === "object" && (typeof value?.then === "function" || value?.[Symbol.asyncIterator])) {
+    value = outcomeOf(watch(settle(value)));
+  }
+  runJobs();
+  return resultJson(value);
+}

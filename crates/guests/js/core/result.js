@@ -1,0 +1,53 @@
+// Writes what a step returned as JSON.
+
+import { stringify } from "./door.js";
+import { stepError } from "./errors.js";
+
+/** The host's limit. Here it only bounds the search for a fault. */
+const MAX_DEPTH = 100;
+
+/**
+ * @param {string} _key
+ * @param {unknown} value
+ */
+const replace = (_key, value) => (value === undefined ? null : typeof value === "bigint" ? `${value}` : value);
+
+/** @param {unknown} value */
+export function resultJson(value) {
+  try {
+    return stringify(value, replace) ?? "null";
+  } catch (error) {
+    const message = findFault(value, [], "result", new Set()) ?? `the result cannot be written as JSON: ${error}`;
+    throw stepError({ kind: "bad_result", name: "BadResult", message });
+  }
+}
+
+/**
+ * @param {unknown} value
+ * @param {object[]} parents
+ * @param {string} path
+ * @param {Set<object>} sound
+ * @returns {string | undefined}
+ */
+function findFault(value, parents, path, sound) {
+  if (typeof value !== "object" || value === null || sound.has(value)) return undefined;
+  if (parents.includes(value)) return `the result holds a cycle at ${path}`;
+  if (parents.length === MAX_DEPTH) return `the result holds nesting beyond the depth limit of ${MAX_DEPTH}; flatten it`;
+  for (const [key, item] of Object.entries(value)) {
+    const fault = findFault(item, [...parents, value], Array.isArray(value) ? `${path}[${key}]` : `${path}.${key}`, sound);
+    if (fault !== undefined) return fault;
+  }
+  sound.add(value);
+  return undefined;
+}
+
+/**
+ * Waits for a promise, and joins the chunks of an async iterable.
+ * @param {any} returned
+ */
+export async function settle(returned) {
+  const value = await returned;
+  if (typeof value?.[Symbol.asyncIterator] !== "function") return value;
+  const chunks = await Array.fromAsync(value);
+  return chunks.every((chunk) => typeof chunk === "string") ? chunks.join("") : chunks;
+}

@@ -1,0 +1,36 @@
+/** The functions that `glue/quickjs.wat` gives to `boot.js`. */
+interface Natives {
+  /** Calls the door. Returns a number, the length of a reply, or a negated WASI error number. */
+  call(op: number, a?: number, b?: number, data?: string | Uint8Array): number;
+  /** Calls the door and returns its reply as text, or a negated WASI error number. */
+  ask(op: number, a?: number, b?: number, data?: string | Uint8Array): string | number;
+  /** Copies the reply of the last `call` into `target`, which must have the reply's length. */
+  fill(target: Uint8Array): void;
+  /** Sleeps until the timer or request `id` is done, or any if `id` is 0. Returns its id, or 0. */
+  wait(id: number): number;
+  /** Runs promise jobs until there are none. */
+  runJobs(): void;
+  /** Evaluates a script whose stack frames are named `fileName`. */
+  evaluate(source: string, fileName: string): any;
+}
+
+type Boot = (
+  call: Natives["call"],
+  ask: Natives["ask"],
+  fill: Natives["fill"],
+  wait: Natives["wait"],
+  runJobs: Natives["runJobs"],
+  evaluate: Natives["evaluate"],
+  register: (
+    enter: (phase: number) => void,
+    trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void,
+  ) => void,
+) => void;
+
+/** Exists only while the runtime loads. */
+declare var __natives: Natives | undefined;
+
+declare module "stepbox:core/main.js" {
+  export const enter: (phase: number) => void;
+  export const trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void;
+}

@@ -1,0 +1,37 @@
+"""`os.environ`, which asks the host only when a step looks."""
+
+import json
+import os
+from functools import cached_property
+
+from _stepbox import door
+
+# While the step is prepared, the variables that were looked for and taken to be unset.
+unset_variables: set[str] | None = set()
+
+
+class _Environment(os._Environ[str]):
+    @cached_property
+    def _data(self) -> dict[bytes, bytes]:
+        variables: dict[str, str] = json.loads(door.ask(door.ENVIRONMENT))
+        return {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
+
+    def __getitem__(self, name: str) -> str:
+        if unset_variables is None or "_data" in vars(self):
+            return super().__getitem__(name)
+        unset_variables.add(name)
+        raise KeyError(name)
+
+
+def install() -> None:
+    os.environ.clear()
+    os.environ.__class__ = _Environment
+    forget()
+    del os.environb, os.getenvb
+    os.supports_bytes_environ = False
+    vars(os)["__all__"] = [name for name in os.__all__ if hasattr(os, name)]
+
+
+def forget() -> None:
+    """Drops what was loaded while preparing, so that a run loads its own."""
+    vars(os.environ).pop("_data", None)

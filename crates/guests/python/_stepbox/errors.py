@@ -1,0 +1,109 @@
+"""Errors that carry a kind, and the report of one that ends the step."""
+
+import json
+import os
+import sys
+import traceback
+from collections.abc import Iterator
+
+from _stepbox import importer
+
+MAX_TEXT = 65536
+
+
+class StepError(Exception):
+    """An error from the host or the runtime. Uncaught, it fails the step with its `kind`."""
+
+    def __init__(self, kind: str, name: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.name = name
+
+
+def unsupported(what: str) -> StepError:
+    return StepError("unsupported", "Unsupported", f"{what} is not available in stepbox")
+
+
+def _chain(error: BaseException) -> Iterator[BaseException]:
+    seen: set[int] = set()
+    current: BaseException | None = error
+    while current is not None and id(current) not in seen:
+        seen.add(id(current))
+        yield current
+        current = current.__cause__ or current.__context__
+
+
+def _missing_module(name: str) -> tuple[str, str]:
+    """The kind of a failed import, and its cause."""
+    top, _, _ = name.partition(".")
+    folder, stem = os.path.split(f"{importer.PACKAGES}/{name.replace('.', '/')}")
+    if os.path.isdir(folder) and any(file.startswith(f"{stem}.") for file in os.listdir(folder)):
+        return "unsupported", "it is native code, which a sandbox cannot load"
+    if top in sys.stdlib_module_names:
+        return "unsupported", "this part of the standard library does not exist in a sandbox"
+    if top in ("f", "u"):
+        return "exception", "there is no such script in the workspace"
+    if top != name:
+        return "exception", f"the installed version of {top} does not have it"
+    return "exception", "if it is a package, run `stepbox install TARGET`, or name its folder with --packages"
+
+
+def _classify(error: BaseException) -> tuple[str, str]:
+    """The kind and message of a failure. What a library wraps in its own error still counts."""
+    message = str(error)
+    if isinstance(error, RecursionError):
+        return "stack", message
+    if isinstance(error, MemoryError):
+        return "memory", message
+    if isinstance(error, SystemExit):
+        return "exception", f"the step called sys.exit({error.code!r}) instead of returning"
+    for cause in _chain(error):
+        if isinstance(cause, StepError) and (cause is error or cause.kind in ("denied", "unsupported")):
+            return cause.kind, message if str(cause) in message else f"{message} ({cause})"
+        if isinstance(cause, ModuleNotFoundError) and isinstance(error, ImportError) and cause.name:
+            kind, why = _missing_module(cause.name)
+            return kind, f"{cause}: {why}"
+    return "exception", message
+
+
+def _is_ours(file: str) -> bool:
+    return file.startswith((importer.RUNTIME, "<frozen importlib"))
+
+
+def _own_traceback(error: BaseException) -> str:
+    """The traceback from the step's first frame on, without the runtime's frames."""
+    summary = traceback.TracebackException.from_exception(error, limit=-200)
+    pending = [summary]
+    while pending:
+        current = pending.pop()
+        frames = [frame for frame in current.stack if not _is_ours(frame.filename)]
+        while frames and frames[0].filename.startswith(f"{importer.LIBRARY}/asyncio/"):
+            del frames[0]
+        current.stack[:] = frames
+        pending += filter(None, [current.__cause__, current.__context__, *(current.exceptions or ())])
+    return "".join(summary.format()).replace("_stepbox.errors.", "").rstrip()
+
+
+def _text(text: str) -> str:
+    return text[: MAX_TEXT + 1].encode(errors="replace").decode()
+
+
+def _extra(error: BaseException) -> object:
+    attributes = {name: value for name, value in vars(error).items() if not name.startswith("_")}
+    try:
+        text = json.dumps(attributes, default=str, allow_nan=False, ensure_ascii=False).encode()
+    except Exception:
+        return None
+    return json.loads(text) if attributes and len(text) <= MAX_TEXT and not isinstance(error, StepError) else None
+
+
+def report(error: BaseException, kind: str | None = None) -> bytes:
+    """The JSON that the door's `fail` takes."""
+    name = error.name if isinstance(error, StepError) else type(error).__name__
+    try:
+        found_kind, message = _classify(error)
+        stack = None if found_kind in ("bad_args", "bad_result") else _text(_own_traceback(error)[-MAX_TEXT:])
+        details = {"kind": kind or found_kind, "message": _text(message), "stack": stack, "extra": _extra(error)}
+    except Exception:
+        details = {"kind": "exception", "message": "the step raised an exception that cannot be shown"}
+    return json.dumps({"name": _text(name), **details}).encode()

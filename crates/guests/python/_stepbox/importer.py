@@ -1,0 +1,120 @@
+"""Imports the step's modules, our own and the standard library from code that is already compiled."""
+
+import marshal
+import os
+import sys
+from _frozen_importlib import ModuleSpec
+from _frozen_importlib_external import PathFinder
+
+from _stepbox import door
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+    from types import CodeType, ModuleType
+
+LIBRARY = "/usr/lib/python3.14"
+RUNTIME = "/usr/lib/stepbox"
+STEP = "/step"
+PACKAGES = "/step/site-packages"
+
+# The path and code of the runtime's modules, and later the step's, by name.
+compiled: dict[str, tuple[str, CodeType]] = {}
+# Called with each module's name and a function that executes it, while the step is prepared.
+observer: Callable[[str, Callable[[], None]], None] | None = None
+
+
+def add(name: str, path: str, shown_as: str) -> None:
+    with open(path, "rb") as file:
+        compiled[name] = (path, compile(file.read().decode(), shown_as, "exec", dont_inherit=True))
+
+
+class Loader:
+    """Executes one module and then applies our patch for it, if there is one."""
+
+    def __init__(self, path: str, code: CodeType | None) -> None:
+        self.path = path
+        self._code = code
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def get_code(self, name: str) -> CodeType:
+        return self._code or compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+    def exec_module(self, module: ModuleType) -> None:
+        name = module.__name__
+        code = self.get_code(name)
+        if name not in compiled:
+            self._code = None
+        if observer is None:
+            exec(code, module.__dict__)
+        else:
+            observer(name, lambda: exec(code, module.__dict__))
+        apply_patch(name)
+
+    def get_data(self, path: str) -> bytes:
+        with open(path, "rb") as file:
+            return file.read()
+
+    def get_source(self, name: str) -> str:
+        return self.get_data(self.path).decode(errors="replace")
+
+    def get_filename(self, name: str) -> str:
+        return self.path
+
+    def is_package(self, name: str) -> bool:
+        return self.path.endswith("/__init__.py")
+
+    def get_resource_reader(self, name: str) -> object:
+        from importlib.readers import FileReader
+
+        return FileReader(self)  # type: ignore[arg-type]
+
+
+def apply_patch(name: str) -> None:
+    patch = f"_stepbox.patches.{name.replace('.', '_')}"
+    if patch in compiled and name in sys.modules:
+        __import__(patch, fromlist=["apply"]).apply(sys.modules[name])
+
+
+def _spec(name: str, path: str, code: CodeType | None) -> ModuleSpec:
+    spec = ModuleSpec(name, Loader(path, code), origin=path)  # type: ignore[arg-type]
+    spec.has_location = True
+    if path.endswith("/__init__.py"):
+        spec.submodule_search_locations = [path.removesuffix("/__init__.py")]
+    return spec
+
+
+class Finder:
+    """Stands in for the path finder, and asks it only for packages and mounted folders."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None = None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name in compiled:
+            return _spec(name, *compiled[name])
+        stem = name.replace(".", "/")
+        for file in (f"{stem}.py", f"{stem}/__init__.py"):
+            code = door.ask(door.MODULE, 0, 0, file.encode())
+            if isinstance(code, bytes):
+                return _spec(name, f"{LIBRARY}/{file}", marshal.loads(code))
+        spec = PathFinder.find_spec(name, path, target)
+        if spec is not None and spec.origin is not None and spec.origin.endswith(".py"):
+            return _spec(name, spec.origin, None)
+        return spec
+
+    invalidate_caches = PathFinder.invalidate_caches
+    find_distributions = PathFinder.find_distributions
+
+
+def install() -> None:
+    """Compiles the runtime. `modules/` holds what steps import by name, before the standard library."""
+    for folder, _, files in os.walk(RUNTIME):
+        for file in files if folder != RUNTIME else ():
+            path = f"{folder}/{file}"
+            stem = path.removeprefix(f"{RUNTIME}/").removeprefix("modules/").removesuffix(".py").removesuffix("/__init__")
+            add(stem.replace("/", "."), path, path)
+    sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
+    sys.path[:] = [STEP, PACKAGES]
+    for name in list(sys.modules):
+        apply_patch(name)

@@ -1,0 +1,106 @@
+"""The phases of a step: prepare once, then run."""
+
+import gc
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from importlib.util import module_from_spec
+from types import CodeType
+from typing import Any
+
+from _stepbox import arguments, door, environment, errors, importer, preload, result
+
+PREPARE_PHASE = 1
+ASYNC_FLAGS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# Above CPython's usual 1,000, so that recursion 1,000 deep works below the runtime's frames.
+RECURSION_LIMIT = 5000
+# Most steps end before a collection could pay off.
+GC_THRESHOLD = 50_000
+# Most steps import some of these, and a one-off run then finds them ready.
+COMMON_MODULES = ["collections", "csv", "dataclasses", "decimal", "hashlib", "itertools", "pathlib", "re", "time", "urllib.parse"]
+
+
+class Step:
+    """Everything about a run that can be made ahead of it."""
+
+    def __init__(self, manifest: dict[str, Any]) -> None:
+        name = manifest["module"]
+        signature = manifest["signature"]
+        fields = ("name", "has_default", "positional_only", "conversion")
+        self.function_name: str = manifest["function"]
+        self.parameters: list[Any] = [tuple(map(parameter.get, fields)) for parameter in signature["parameters"]]
+        self.takes_more: bool = signature["takes_more"]
+        self.opaque: bool = signature["opaque"]
+        self.code: CodeType = importer.compiled[name][1]
+        self.module = module_from_spec(importer.Finder.find_spec(name))  # type: ignore[arg-type]
+        self.refreshers = preload.refreshers()
+        sys.modules[name] = self.module
+        sys.argv[:] = [manifest["modules"][name]]
+
+    def run(self) -> bytes:
+        for refresh in self.refreshers:
+            refresh()
+        named = arguments.parse(door.ask(door.INPUT).decode())
+        namespace = self.module.__dict__
+        exec(self.code, namespace)
+        function: Callable[..., object] | None = namespace.get(self.function_name)
+        if not callable(function):
+            raise errors.StepError("bad_args", "NoEntrypoint", f"`{self.function_name}` is not a function")
+        if self.opaque:
+            self.parameters, self.takes_more = arguments.parameters_of(function)
+        positional, keywords = arguments.bind(function, self.parameters, self.takes_more, named)
+        value = function(*positional, **keywords)
+        if type(value) in result.UNFINISHED:
+            value = result.finish(value)
+        return result.to_json(value)
+
+
+step: Step
+
+
+def boot() -> None:
+    environment.install()
+    preload.provided(COMMON_MODULES)
+    sys.setrecursionlimit(RECURSION_LIMIT)
+    gc.set_threshold(GC_THRESHOLD)
+    gc.collect()
+    gc.freeze()
+
+
+def prepare(manifest: dict[str, Any], packages: list[str]) -> dict[str, object]:
+    global step
+    for name, path in manifest["modules"].items():
+        importer.add(name, f"{importer.STEP}/{path}", path)
+    if any(code.co_flags & ASYNC_FLAGS for code in _functions(importer.compiled[manifest["module"]][1], manifest["function"])):
+        manifest["provided"].append("asyncio")
+    preload.provided(manifest["provided"])
+    # The standard library's own settings are not worth giving up the image for.
+    environment.unset_variables = looked_for = set()
+    environment.forget()
+    if packages and (rejected := preload.first_that_cannot_wait(packages)):
+        return {"rejected": rejected}
+
+    step = Step(manifest)
+    environment.unset_variables = None
+    environment.forget()
+    # A collection then skips the image's objects, and leaves their pages untouched.
+    gc.freeze()
+    return {"unset_variables": sorted(looked_for)}
+
+
+def _functions(module: CodeType, name: str) -> list[CodeType]:
+    return [constant for constant in module.co_consts if isinstance(constant, CodeType) and constant.co_name == name]
+
+
+def enter(phase: int) -> None:
+    try:
+        if phase == PREPARE_PHASE:
+            request = json.loads(door.ask(door.INPUT))
+            door.call(door.SUCCEED, 0, 0, json.dumps(prepare(request["step"], request["packages"])).encode())
+        else:
+            door.call(door.SUCCEED, 0, 0, step.run())
+    except BaseException as error:
+        sys.setrecursionlimit(RECURSION_LIMIT)
+        is_syntax = phase == PREPARE_PHASE and isinstance(error, SyntaxError)
+        door.call(door.FAIL, 0, 0, errors.report(error, "syntax" if is_syntax else None))

@@ -1,0 +1,71 @@
+"""Imports libraries while a step is prepared, so that its runs find them in the image."""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+from _stepbox import door, importer
+
+# They do their work when they are imported.
+_SCRIPTS = ("this", "antigravity", "__hello__", "__phello__")
+
+
+def provided(names: list[str]) -> None:
+    """What fails here fails again, with a traceback, where the step imports it."""
+    for name in names:
+        parent, _, last = name.rpartition(".")
+        is_attribute = parent and not hasattr(sys.modules.get(parent), "__path__")
+        if not is_attribute and name not in _SCRIPTS and last != "__main__":
+            with suppress(Exception):
+                __import__(name)
+
+
+def first_that_cannot_wait(packages: list[str]) -> str | None:
+    """Imports `packages`, up to one that fails or does something that must happen in every run.
+
+    The standard library reads the clock and seeds itself when it is imported. That is made good
+    at the start of each run, so it is not held against the package that imports it.
+    """
+    import random
+
+    excused = 0
+
+    def observe(name: str, execute: Callable[[], None]) -> None:
+        nonlocal excused
+        unexcused = door.call(door.AMBIENT_USES) - excused
+        try:
+            execute()
+        finally:
+            if name.partition(".")[0] in sys.stdlib_module_names:
+                excused = door.call(door.AMBIENT_USES) - unexcused
+
+    def marks() -> object:
+        return door.call(door.AMBIENT_USES) - excused, random.getstate()
+
+    before = marks()
+    importer.observer = observe
+    try:
+        for name in packages:
+            try:
+                __import__(name)
+            except BaseException:
+                return name
+            if marks() != before:
+                return name
+    finally:
+        importer.observer = None
+    return None
+
+
+def refreshers() -> list[Callable[[], object]]:
+    """What each run must call, because the modules in the image hold a seed or a start time."""
+    import time
+
+    found: list[Callable[[], object]] = []
+    if "random" in sys.modules:
+        found.append(sys.modules["random"].seed)
+    if "logging" in sys.modules:
+        found.append(lambda: vars(sys.modules["logging"]).update(_startTime=time.time_ns()))
+    if "tempfile" in sys.modules:
+        vars(sys.modules["tempfile"]).update(_name_sequence=None)
+    return found

@@ -1,0 +1,79 @@
+"""Writes what a step returned as JSON."""
+
+import base64
+import math
+import sys
+from collections.abc import AsyncIterator, Awaitable
+from json.encoder import c_make_encoder, encode_basestring  # type: ignore[attr-defined]
+from types import AsyncGeneratorType, CoroutineType, GeneratorType
+
+from _stepbox.errors import StepError
+
+# The host's limit. Here it only bounds the search for a fault.
+MAX_DEPTH = 100
+
+# Types whose value is not the result yet.
+UNFINISHED = (CoroutineType, GeneratorType, AsyncGeneratorType)
+
+# It keeps no list of visited objects: a cycle ends in RecursionError, and is then looked for.
+_encode = c_make_encoder(None, str, encode_basestring, None, ":", ",", False, False, False)
+
+
+def _joined(chunks: list[object]) -> object:
+    return "".join(map(str, chunks)) if all(isinstance(chunk, str) for chunk in chunks) else chunks
+
+
+async def _settled(value: object) -> object:
+    if isinstance(value, Awaitable):
+        value = await value
+    return _joined([chunk async for chunk in value]) if isinstance(value, AsyncIterator) else value
+
+
+def finish(value: object) -> object:
+    """Runs a coroutine, and joins the chunks of a generator."""
+    if isinstance(value, GeneratorType):
+        return _joined(list(value))
+    import asyncio
+
+    return asyncio.run(_settled(value))
+
+
+def to_json(value: object) -> bytes:
+    if isinstance(value, bytes):
+        value = base64.b64encode(value).decode()
+    elif isinstance(value, dict) and bytes in map(type, value.values()):
+        value = {key: base64.b64encode(item).decode() if isinstance(item, bytes) else item for key, item in value.items()}
+    try:
+        return "".join(_encode(value, 0)).encode()
+    except (RecursionError, TypeError, ValueError):
+        sys.set_int_max_str_digits(0)
+    return "".join(_encode(_plain(value, "result", []), 0)).encode()
+
+
+def _fault(message: str) -> StepError:
+    return StepError("bad_result", "BadResult", f"the result holds {message}")
+
+
+def _plain(value: object, path: str, parents: list[int]) -> object:
+    """`value` in types that JSON has. Raises an error that names the path of what cannot be."""
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, int):
+        return value
+    if not isinstance(value, dict | list | tuple):
+        text = value if isinstance(value, str) else str(value)
+        if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
+            raise _fault(f"text with half of a surrogate pair, which is not valid Unicode, at {path}")
+        return text
+    if id(value) in parents:
+        raise _fault(f"a cycle at {path}")
+    if len(parents) == MAX_DEPTH:
+        raise _fault(f"nesting beyond the depth limit of {MAX_DEPTH}; flatten it")
+    parents = [*parents, id(value)]
+    if isinstance(value, dict):
+        return {_plain_key(key, path): _plain(item, f"{path}[{key!a}]", parents) for key, item in value.items()}
+    return [_plain(item, f"{path}[{index}]", parents) for index, item in enumerate(value)]
+
+
+def _plain_key(key: object, path: str) -> object:
+    return _plain(str(key) if isinstance(key, tuple) else key, path, [])

@@ -1,0 +1,109 @@
+//! How much one run may use.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ErrorKind, StepError, format_size};
+
+/// How deeply arrays and objects may nest in arguments and results.
+pub const MAX_JSON_DEPTH: usize = 100;
+
+/// The limits of one sandbox run. Sizes are in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limits {
+    /// About one unit for each Wasm instruction, and one for each byte copied in bulk.
+    pub fuel: u64,
+    /// Wall-clock time, including sleeps and waits for the host.
+    pub timeout: Duration,
+    /// All of the step's linear memories together, including the interpreter's own.
+    pub memory: u64,
+    /// The arguments as JSON text.
+    pub max_args: u64,
+    /// The result as JSON text.
+    pub max_result: u64,
+    /// The logs that are kept. More is dropped, and the step goes on.
+    pub max_logs: u64,
+    /// HTTP requests, tool calls and other calls to the host.
+    pub max_calls: u64,
+    /// One request or response body, after decompression.
+    pub max_body: u64,
+    /// The requests and answers of all calls together.
+    pub max_traffic: u64,
+    /// What the private `/tmp` may hold at once.
+    pub max_tmp: u64,
+    /// What may be written to all writable mounts together.
+    pub max_writes: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            fuel: 100_000_000_000,
+            timeout: Duration::from_secs(60),
+            memory: 256 << 20,
+            max_args: 64 << 20,
+            max_result: 10 << 20,
+            max_logs: 1 << 20,
+            max_calls: 10_000,
+            max_body: 32 << 20,
+            max_traffic: 256 << 20,
+            max_tmp: 64 << 20,
+            max_writes: 256 << 20,
+        }
+    }
+}
+
+/// A limit that a run can meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each is named after its field in `Limits`")]
+#[non_exhaustive]
+pub enum Limit {
+    Fuel,
+    Timeout,
+    Memory,
+    Stack,
+    Args,
+    Result,
+    Calls,
+    Body,
+    Traffic,
+    Tmp,
+    Writes,
+}
+
+impl Limits {
+    /// The error for a run that met `limit`. It gives the value and the flag that raises it.
+    pub fn exceeded(&self, limit: Limit) -> StepError {
+        let size = format_size;
+        let (kind, what, value, flag) = match limit {
+            Limit::Fuel => (ErrorKind::Fuel, "the step used all of its fuel", self.fuel.to_string(), "fuel"),
+            Limit::Timeout => {
+                let value = humantime::format_duration(self.timeout).to_string();
+                (ErrorKind::Timeout, "the step ran out of time", value, "timeout")
+            }
+            Limit::Memory => (ErrorKind::Memory, "the step ran out of memory", size(self.memory), "memory"),
+            Limit::Stack => {
+                let message = "the step ran out of stack, which has a fixed size; \
+                               look for endless recursion, or turn deep recursion into a loop";
+                return StepError::new(ErrorKind::Stack, message);
+            }
+            Limit::Args => (ErrorKind::BadArgs, "the arguments are too large", size(self.max_args), "max-args"),
+            Limit::Result => (ErrorKind::ResultSize, "the result is too large", size(self.max_result), "max-result"),
+            Limit::Calls => {
+                (ErrorKind::Denied, "the step made too many calls", self.max_calls.to_string(), "max-calls")
+            }
+            Limit::Body => (ErrorKind::Denied, "an HTTP body is too large", size(self.max_body), "max-body"),
+            Limit::Traffic => {
+                (ErrorKind::Denied, "the step's calls moved too much data", size(self.max_traffic), "max-traffic")
+            }
+            Limit::Tmp => (ErrorKind::Denied, "/tmp is full", size(self.max_tmp), "max-tmp"),
+            Limit::Writes => {
+                (ErrorKind::Denied, "the step wrote too much to its mounts", size(self.max_writes), "max-writes")
+            }
+        };
+        StepError::new(kind, format!("{what} (the limit is {value}); raise it with --{flag}"))
+    }
+}

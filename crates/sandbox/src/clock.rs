@@ -1,0 +1,76 @@
+//! The clocks that a guest reads.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+/// How a run's clock moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Time {
+    /// With the machine's.
+    Real,
+    /// From this start, and only when the step sleeps.
+    Stepped(SystemTime),
+    /// As [`Time::Stepped`], and sleeps take no real time.
+    Simulated(SystemTime),
+}
+
+pub(crate) struct Clock {
+    time: Time,
+    started: Instant,
+    slept: AtomicU64,
+}
+
+impl Clock {
+    pub(crate) fn new(time: Time) -> Self {
+        Self { time, started: Instant::now(), slept: AtomicU64::new(0) }
+    }
+
+    /// Nanoseconds since the run began.
+    pub(crate) fn monotonic(&self) -> u64 {
+        match self.time {
+            Time::Real => self.started.elapsed().as_nanos() as u64,
+            Time::Stepped(_) | Time::Simulated(_) => self.slept.load(Ordering::Relaxed),
+        }
+    }
+
+    /// The time since the Unix epoch.
+    pub(crate) fn wall(&self) -> Duration {
+        let since_epoch = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
+        match self.time {
+            Time::Real => since_epoch(SystemTime::now()),
+            Time::Stepped(start) | Time::Simulated(start) => {
+                since_epoch(start) + Duration::from_nanos(self.monotonic())
+            }
+        }
+    }
+
+    pub(crate) fn alarm_after(&self, nanoseconds: u64) -> Alarm {
+        let real_due = tokio::time::Instant::now() + Duration::from_nanos(nanoseconds);
+        Alarm { due: self.monotonic().saturating_add(nanoseconds), real_due }
+    }
+
+    pub(crate) fn skips_sleeps(&self) -> bool {
+        matches!(self.time, Time::Simulated(_))
+    }
+
+    /// Moves a clock that does not move by itself up to `alarm`.
+    pub(crate) fn reach(&self, alarm: Alarm) {
+        self.slept.fetch_max(alarm.due, Ordering::Relaxed);
+    }
+}
+
+/// A moment on both the guest's clock and the real one.
+#[derive(Clone, Copy)]
+pub(crate) struct Alarm {
+    pub(crate) due: u64,
+    real_due: tokio::time::Instant,
+}
+
+impl Alarm {
+    /// Waits in real time. Tokio rounds a sleep up to a millisecond, so a past one is not started.
+    pub(crate) async fn ring(self) {
+        if self.real_due > tokio::time::Instant::now() {
+            tokio::time::sleep_until(self.real_due).await;
+        }
+    }
+}

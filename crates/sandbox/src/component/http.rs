@@ -1,0 +1,106 @@
+//! `wasi:http` as requests through the door, so that components meet the same policy as scripts.
+
+use std::sync::{Arc, Mutex, PoisonError};
+
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue, Request, Response};
+use http_body_util::{BodyExt, Full, Limited};
+use serde::Deserialize;
+use serde_json::json;
+use stepbox_policy::{ErrorKind, StepError};
+use tokio::sync::Semaphore;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+
+use crate::Host;
+
+/// Each holds its body in host memory until it is sent.
+const BODIES_IN_PROGRESS: usize = 8;
+
+type Finished = Box<dyn Future<Output = Result<(), Error>> + Send>;
+
+#[derive(Clone)]
+pub(super) struct Http {
+    host: Arc<dyn Host>,
+    max_body: u64,
+    uploads: Arc<Semaphore>,
+    /// `wasi:http` has no room for the explanation, so it is kept for the step's error.
+    refusal: Arc<Mutex<Option<StepError>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Reply {
+    Ok { status: u16, headers: Vec<(String, String)> },
+    Error(StepError),
+}
+
+impl Http {
+    pub(super) fn new(host: Arc<dyn Host>, max_body: u64) -> Self {
+        Self { host, max_body, uploads: Arc::new(Semaphore::new(BODIES_IN_PROGRESS)), refusal: Arc::default() }
+    }
+
+    pub(super) fn take_refusal(&self) -> Option<StepError> {
+        self.refusal.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    async fn send(self, request: Request<WasiBody>) -> Result<Response<WasiBody>, Error> {
+        let internal = |error: &dyn std::fmt::Display| Error::InternalError(Some(error.to_string()));
+        let (head, body) = request.into_parts();
+        let body = {
+            let _turn = self.uploads.acquire().await;
+            let body = Limited::new(body, self.max_body as usize).collect().await;
+            body.map_err(|_| Error::HttpRequestBodySize(Some(self.max_body)))?.to_bytes()
+        };
+        // Header values travel as Latin-1, one character for each byte.
+        let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect::<String>();
+        let headers: Vec<_> = head.headers.iter().map(|(name, value)| (name.as_str(), text(value))).collect();
+        let request = json!({
+            "kind": "http", "method": head.method.as_str(), "url": head.uri.to_string(), "headers": headers, "redirect": "manual",
+        });
+        let answer = self.host.clone().start(request.to_string().as_bytes(), body).await;
+        match serde_json::from_str(&answer.json).map_err(|error| internal(&error))? {
+            Reply::Ok { status, headers } => {
+                let mut response = Response::builder().status(status);
+                for (name, value) in headers {
+                    let value: Vec<_> = value.chars().map(|character| character as u8).collect();
+                    response = response.header(HeaderName::try_from(name).map_err(|error| internal(&error))?, value);
+                }
+                let body = Full::<Bytes>::new(answer.body).map_err(|never| match never {});
+                response.body(body.boxed_unsync()).map_err(|error| internal(&error))
+            }
+            Reply::Error(error) if error.kind == ErrorKind::Denied => {
+                *self.refusal.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+                Err(Error::HttpRequestDenied)
+            }
+            Reply::Error(error) => Err(internal(&error.message)),
+        }
+    }
+}
+
+impl WasiHttpHooks for Http {
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        super::output::MAX_WRITE
+    }
+
+    fn send_request(
+        &mut self,
+        request: Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _response_done: Finished,
+    ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Finished), Error>> + Send> {
+        let (sending, patience) = (self.clone().send(request), options.and_then(|options| options.first_byte_timeout));
+        Box::new(async move {
+            let response = match patience {
+                Some(patience) => {
+                    tokio::time::timeout(patience, sending).await.map_err(|_| Error::ConnectionReadTimeout)?
+                }
+                None => sending.await,
+            };
+            Ok((response?, Box::new(async { Ok(()) }) as Finished))
+        })
+    }
+}

@@ -1,0 +1,255 @@
+//! The files that a guest sees: volumes at fixed paths, and nothing else.
+//!
+//! Paths are resolved by their text, so `..` never depends on a link. Inside a volume they are
+//! relative and free of `.` and `..`; the empty path is the volume's root.
+
+mod errno;
+mod memory;
+mod mounted;
+mod packed;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use bytes::Bytes;
+use stepbox_policy::Limit;
+
+pub(crate) use self::errno::Errno;
+use self::memory::MemoryVolume;
+use self::mounted::MountedVolume;
+pub use self::mounted::OpenMount;
+pub(crate) use self::packed::{PackedVolume, time_zones};
+use crate::{Host, Run};
+
+pub(crate) const WORKING_DIRECTORY: &str = "/tmp";
+pub(crate) const MAX_OPEN_FILES: usize = 64;
+/// Longer reads and writes are cut short, so that no single call holds the thread for long.
+pub(crate) const MAX_TRANSFER: usize = 4 << 20;
+const MAX_PATH_BYTES: usize = 1024;
+const MAX_NAME_BYTES: usize = 255;
+/// What a file or folder costs of a quota before it has any content.
+const ENTRY_BYTES: u64 = 4096;
+
+pub(crate) type Result<T> = std::result::Result<T, Errno>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    Directory,
+    Link,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Metadata {
+    pub(crate) kind: Kind,
+    pub(crate) size: u64,
+    pub(crate) inode: u64,
+    pub(crate) writable: bool,
+    /// Seconds since the Unix epoch.
+    pub(crate) modified: i64,
+}
+
+impl Metadata {
+    /// For what is not on a disk. Its identity is its path.
+    fn virtual_entry(kind: Kind, path: &str, size: usize, writable: bool) -> Self {
+        let inode =
+            blake3::hash(path.as_bytes()).as_bytes().first_chunk().map_or(1, |bytes| u64::from_le_bytes(*bytes) >> 12);
+        // The start of 1980, because zip files cannot hold an earlier time.
+        Self { kind, size: size as u64, inode, writable, modified: 315_532_800 }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct OpenOptions {
+    pub(crate) write: bool,
+    pub(crate) create: bool,
+    pub(crate) exclusive: bool,
+    pub(crate) truncate: bool,
+}
+
+impl OpenOptions {
+    fn changes(self) -> bool {
+        self.write || self.create || self.truncate
+    }
+}
+
+pub(crate) trait File: Send + Sync {
+    fn metadata(&self) -> Result<Metadata>;
+    fn read_at(&self, offset: u64, length: usize) -> Result<Bytes>;
+    fn write_at(&self, _offset: u64, _data: &[u8]) -> Result<()> {
+        Err(Errno::BADF)
+    }
+    fn set_length(&self, _length: u64) -> Result<()> {
+        Err(Errno::BADF)
+    }
+}
+
+pub(crate) trait Volume: Send + Sync {
+    fn metadata(&self, path: &str, follow_links: bool) -> Result<Metadata>;
+    fn open(&self, path: &str, options: OpenOptions) -> Result<Arc<dyn File>>;
+    fn list(&self, path: &str) -> Result<Vec<(String, Kind)>>;
+    fn read_link(&self, path: &str) -> Result<String> {
+        self.metadata(path, false).and(Err(Errno::INVAL))
+    }
+    fn make_directory(&self, _path: &str) -> Result<()> {
+        Err(Errno::ROFS)
+    }
+    fn remove(&self, _path: &str, _directory: bool) -> Result<()> {
+        Err(Errno::ROFS)
+    }
+    fn rename(&self, _from: &str, _to: &str) -> Result<()> {
+        Err(Errno::ROFS)
+    }
+}
+
+/// Bytes that may still be written. An error number cannot name a flag, so the first refusal warns.
+struct Quota {
+    left: AtomicU64,
+    warned: AtomicBool,
+    warning: String,
+    host: Arc<dyn Host>,
+}
+
+impl Quota {
+    fn new(bytes: u64, limit: Limit, run: &Run) -> Arc<Self> {
+        let warning = run.limits.exceeded(limit).message;
+        Arc::new(Self { left: bytes.into(), warned: false.into(), warning, host: run.host.clone() })
+    }
+
+    fn take(&self, bytes: u64) -> Result<()> {
+        if self.left.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(bytes)).is_ok() {
+            return Ok(());
+        }
+        if !self.warned.swap(true, Ordering::Relaxed) {
+            self.host.warn(&self.warning);
+        }
+        Err(Errno::NOSPC)
+    }
+
+    fn give_back(&self, bytes: u64) {
+        self.left.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+/// One run's view. Its methods take paths that [`resolve`] made.
+pub(crate) struct FileSystem {
+    volumes: Vec<(String, Box<dyn Volume>)>,
+}
+
+impl FileSystem {
+    pub(crate) fn new(run: &Run, mut volumes: Vec<(String, Box<dyn Volume>)>) -> Self {
+        let tmp = MemoryVolume::new(Quota::new(run.limits.max_tmp, Limit::Tmp, run));
+        volumes.push((WORKING_DIRECTORY.to_owned(), Box::new(tmp)));
+        let writes = Quota::new(run.limits.max_writes, Limit::Writes, run);
+        for mount in &run.mounts {
+            volumes.push((mount.guest.clone(), Box::new(MountedVolume::new(mount.clone(), writes.clone()))));
+        }
+        Self { volumes }
+    }
+
+    /// The innermost volume that holds `path`; of two at one place, the later.
+    fn locate<'a>(&self, path: &'a str) -> Option<(&dyn Volume, &'a str)> {
+        let candidates = self.volumes.iter().rev().filter_map(|(root, volume)| Some((&**volume, below(path, root)?)));
+        candidates.min_by_key(|(_, rest)| rest.len())
+    }
+
+    /// The names in `path` that lead to a volume further down.
+    fn ways_down(&self, path: &str) -> impl Iterator<Item = &str> {
+        let rests = self.volumes.iter().filter_map(move |(root, _)| below(root, path.trim_end_matches('/')));
+        rests.filter_map(|rest| rest.split('/').next()).filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn metadata(&self, path: &str, follow_links: bool) -> Result<Metadata> {
+        match self.locate(path).ok_or(Errno::NOENT).and_then(|(volume, rest)| volume.metadata(rest, follow_links)) {
+            Err(_) if self.ways_down(path).next().is_some() => {
+                Ok(Metadata::virtual_entry(Kind::Directory, path, 0, false))
+            }
+            found => found,
+        }
+    }
+
+    /// Gives `None` for a directory, which needs nothing opened.
+    pub(crate) fn open_file_or_directory(
+        &self,
+        path: &str,
+        options: OpenOptions,
+        only_directory: bool,
+    ) -> Result<Option<Arc<dyn File>>> {
+        match self.metadata(path, true).map(|metadata| metadata.kind) {
+            Ok(Kind::Directory) if options.write => Err(Errno::ISDIR),
+            Ok(Kind::Directory) => Ok(None),
+            found if only_directory => Err(found.err().unwrap_or(Errno::NOTDIR)),
+            _ => {
+                let (volume, rest) =
+                    self.locate(path).ok_or(if options.create { Errno::ROFS } else { Errno::NOENT })?;
+                volume.open(rest, options).map(Some)
+            }
+        }
+    }
+
+    /// Sorted, so that a listing does not depend on the host's disk.
+    pub(crate) fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
+        let mut entries: Vec<_> = self.ways_down(path).map(|name| (name.to_owned(), Kind::Directory)).collect();
+        match self.locate(path).ok_or(Errno::NOENT).and_then(|(volume, rest)| volume.list(rest)) {
+            Ok(listed) => entries.extend(listed),
+            Err(error) if entries.is_empty() => return Err(error),
+            Err(_) => {}
+        }
+        entries.sort_by(|left, right| left.0.cmp(&right.0));
+        entries.dedup_by(|left, right| left.0 == right.0);
+        Ok(entries)
+    }
+
+    pub(crate) fn read_link(&self, path: &str) -> Result<String> {
+        self.metadata(path, false)?;
+        self.locate(path).ok_or(Errno::INVAL).and_then(|(volume, rest)| volume.read_link(rest))
+    }
+
+    pub(crate) fn make_directory(&self, path: &str) -> Result<()> {
+        if self.metadata(path, false).is_ok() {
+            return Err(Errno::EXIST);
+        }
+        self.inside_volume(path).and_then(|(volume, rest)| volume.make_directory(rest))
+    }
+
+    pub(crate) fn remove(&self, path: &str, directory: bool) -> Result<()> {
+        self.metadata(path, false)?;
+        self.inside_volume(path).and_then(|(volume, rest)| volume.remove(rest, directory))
+    }
+
+    pub(crate) fn rename(&self, from: &str, to: &str) -> Result<()> {
+        let ((source, from), (target, to)) = (self.inside_volume(from)?, self.inside_volume(to)?);
+        if std::ptr::addr_eq(source, target) { source.rename(from, to) } else { Err(Errno::XDEV) }
+    }
+
+    fn inside_volume<'a>(&self, path: &'a str) -> Result<(&dyn Volume, &'a str)> {
+        self.locate(path).filter(|(_, rest)| !rest.is_empty()).ok_or(Errno::ROFS)
+    }
+}
+
+/// The rest of `path` if it is `root` or lies in it.
+fn below<'a>(path: &'a str, root: &str) -> Option<&'a str> {
+    let rest = path.strip_prefix(root)?;
+    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+/// The absolute form of `path`, which is taken from `base` if it is relative.
+pub(crate) fn resolve(base: &str, path: &str) -> Result<String> {
+    if path.is_empty() {
+        return Err(Errno::NOENT);
+    }
+    if path.len() > MAX_PATH_BYTES {
+        return Err(Errno::NAMETOOLONG);
+    }
+    let mut parts = Vec::new();
+    for part in (if path.starts_with('/') { "" } else { base }).split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()),
+            name if name.len() > MAX_NAME_BYTES => return Err(Errno::NAMETOOLONG),
+            name => parts.push(name),
+        }
+    }
+    Some(format!("/{}", parts.join("/"))).filter(|path| path.len() <= MAX_PATH_BYTES).ok_or(Errno::NAMETOOLONG)
+}

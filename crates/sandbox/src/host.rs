@@ -1,0 +1,80 @@
+//! What the embedder supplies to a run, and what it gets back.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use serde_json::value::RawValue;
+use stepbox_policy::{Limits, StepError};
+
+use crate::clock::Time;
+use crate::fs::OpenMount;
+
+/// The far side of the door. Every argument comes from the guest and is untrusted.
+pub trait Host: Send + Sync {
+    /// Takes output of the step, which may end in the middle of a character.
+    fn log(&self, bytes: &[u8]);
+
+    /// Takes a warning for the record.
+    fn warn(&self, message: &str);
+
+    /// The step's environment variables.
+    fn environment(&self) -> Vec<(String, String)>;
+
+    /// Answers a pure JSON query within milliseconds, or says what is wrong with it.
+    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String>;
+
+    /// Starts a JSON request. Dropping the future cancels it.
+    fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, Answer>;
+
+    /// How long the run has waited for things that do not count against its timeout.
+    fn paused_for(&self) -> Duration {
+        Duration::ZERO
+    }
+}
+
+/// The reply to a request.
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    /// `{"ok": value}` or `{"error": {kind, name, message}}`.
+    pub json: String,
+    /// The bytes that go with it, such as an HTTP response body.
+    pub body: Bytes,
+}
+
+/// The surroundings of one run.
+#[derive(Clone)]
+pub struct Run {
+    /// What the run may use.
+    pub limits: Limits,
+    /// Where its calls go.
+    pub host: Arc<dyn Host>,
+    /// The host folders that it can see.
+    pub mounts: Vec<OpenMount>,
+    /// The source of all of its randomness.
+    pub seed: [u8; 32],
+    /// How its clock moves.
+    pub time: Time,
+    /// A step is waiting for this run while holding a slot, so this one must not wait for a slot.
+    pub nested: bool,
+}
+
+/// How a run ended and what it cost.
+#[derive(Debug)]
+pub struct Outcome {
+    /// Checked JSON, or the failure.
+    pub result: Result<Box<RawValue>, StepError>,
+    /// The fuel that was used.
+    pub fuel: u64,
+    /// The size that the step's memories reached.
+    pub peak_memory: u64,
+    /// The time spent waiting for a slot.
+    pub queued: Duration,
+}
+
+impl From<StepError> for Outcome {
+    fn from(error: StepError) -> Self {
+        Self { result: Err(error), fuel: 0, peak_memory: 0, queued: Duration::ZERO }
+    }
+}

@@ -1,0 +1,152 @@
+//! Makes an interpreter ready for use: compiled, started and saved as its base image.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, Once, PoisonError};
+use std::time::{Duration, UNIX_EPOCH};
+
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use stepbox_guests::{COMPONENT, Pack};
+use stepbox_policy::{Limits, StepError};
+use wasmtime::Module;
+
+use super::door::{Delivery, Door};
+use super::instance::{Code, Image, Sandbox};
+use super::sources::Sources;
+use super::{Language, Phase, image};
+use crate::artifacts::{Artifacts, host_fault};
+use crate::meter::Budget;
+use crate::sandboxes::BOOT_SLOTS;
+use crate::{Answer, Host, Run, Time};
+
+pub(crate) struct Interpreter {
+    pub(super) code: Code,
+    pub(super) base: Image,
+    pub(super) sources: Sources,
+    /// Identifies the base image.
+    pub(super) hash: blake3::Hash,
+}
+
+impl Interpreter {
+    /// Blocks for some seconds if the cache has nothing yet. Needs a Tokio runtime.
+    pub(super) fn load(language: Language, artifacts: &Artifacts) -> Result<Self, StepError> {
+        let (engine, guest) = (&artifacts.engine, language.guest());
+        let announced = Once::new();
+        let announce = || {
+            let notice = format!("compiling the {language:?} interpreter; this takes some seconds, and only once");
+            announced.call_once(|| (artifacts.notices)(&notice));
+        };
+        let code = artifacts.get_or_make(&artifacts.key("code", &[guest.fingerprint]), || {
+            announce();
+            engine.precompile_module(guest.code).map_err(host_fault)
+        })?;
+        let component = artifacts.get_or_make(&artifacts.key("component", &[COMPONENT.as_bytes()]), || {
+            engine.precompile_component(&wat::parse_str(COMPONENT).map_err(host_fault)?).map_err(host_fault)
+        })?;
+        let code =
+            Code::new(engine, component.into_component(engine)?, &code.into_module(engine)?).map_err(host_fault)?;
+        let unstarted =
+            || code.with_image(&Module::from_binary(engine, &image::encode(guest.data)).map_err(host_fault)?);
+
+        let mut sources = Sources { language, runtime: guest.runtime(), bytecode: Bytes::new(), program: None };
+        let script = |name| Pack::new(sources.runtime).get(name).unwrap_or_default();
+        let boot_script = script(if language == Language::Python { "boot.py" } else { "boot.js" });
+        if language == Language::Python {
+            let compiler = script("compile_library.py");
+            let bytecode = artifacts.get_or_make(&artifacts.key("library", &[guest.fingerprint, compiler]), || {
+                announce();
+                compile_library(&unstarted()?, &sources, compiler)
+            })?;
+            sources.bytecode = bytecode.into_bytes()?;
+        }
+
+        let hash = blake3::Hasher::new().update(guest.fingerprint).update(sources.runtime).finalize();
+        let base = artifacts.get_or_make(&artifacts.key("base", &[hash.as_bytes()]), || {
+            let image = unstarted()?;
+            let module = tokio::runtime::Handle::current().block_on(async {
+                boot(&image, &sources, boot_script.to_vec()).await?.0.snapshot().await.map_err(host_fault)
+            })?;
+            engine.precompile_module(&module).map_err(host_fault)
+        })?;
+        Ok(Self { base: code.with_image(&base.into_module(engine)?)?, code, sources, hash })
+    }
+}
+
+/// Starts the interpreter with `script`, and returns it with what the script delivered.
+async fn boot<'a>(image: &'a Image, sources: &Sources, script: Vec<u8>) -> Result<(Sandbox<'a>, Vec<u8>), StepError> {
+    let mut limits = Limits::default();
+    (limits.fuel, limits.timeout) = (u64::MAX, Duration::from_secs(1800));
+    let host = Arc::new(BootHost::default());
+    let door = Door::new(Phase::Boot, sealed_run(limits, host.clone()), Arc::new(sources.clone()), script.into());
+    let mut sandbox = Sandbox::new(image, &Arc::new(Budget::new(u64::MAX)))?;
+    match sandbox.enter(Box::new(door)).await.0 {
+        Ok(Delivery::Bytes(bytes)) => Ok((sandbox, bytes)),
+        Ok(Delivery::Result(_)) => Err(host_fault("the interpreter ran instead of starting")),
+        Err(error) => {
+            let logs = host.0.lock().unwrap_or_else(PoisonError::into_inner);
+            Err(host_fault(format!("the interpreter cannot start: {error}\n{}", String::from_utf8_lossy(&logs))))
+        }
+    }
+}
+
+/// Surroundings that are the same every time, so that the image is too.
+pub(super) fn sealed_run(limits: Limits, host: Arc<dyn Host>) -> Run {
+    Run { limits, host, mounts: Vec::new(), seed: [0; 32], time: Time::Simulated(UNIX_EPOCH), nested: false }
+}
+
+/// Compiles Python's standard library in several interpreters at once.
+fn compile_library(image: &Image, sources: &Sources, compiler: &[u8]) -> Result<Vec<u8>, StepError> {
+    let names: Vec<_> = Pack::new(sources.language.guest().library).entries_from("").map(|(name, _)| name).collect();
+    // A fixed split: marshal's output depends on what the interpreter compiled before.
+    let shares = BOOT_SLOTS as usize / 2;
+    let runtime = tokio::runtime::Handle::current();
+    let compile = |share: usize| {
+        let names: Vec<_> = names.iter().copied().skip(share).step_by(shares).collect();
+        let script = [compiler, format!("\ndeliver_compiled({names:?})").as_bytes()].concat();
+        let (_, output) = runtime.block_on(boot(image, sources, script))?;
+        let mut rest = output.as_slice();
+        let mut next = |name: &str| {
+            let length = u32::from_le_bytes(*rest.split_off(..4)?.first_chunk()?);
+            Some((name.to_owned(), rest.split_off(..length as usize)?.to_vec()))
+        };
+        names
+            .into_iter()
+            .map(|name| next(name).ok_or_else(|| host_fault("the compiled library is cut short")))
+            .collect()
+    };
+    let compiled: Vec<Result<Vec<_>, StepError>> = std::thread::scope(|scope| {
+        let workers: Vec<_> = (0..shares).map(|share| scope.spawn(move || compile(share))).collect();
+        workers
+            .into_iter()
+            .map(|worker| worker.join().map_err(|_| host_fault("compiling the library panicked"))?)
+            .collect()
+    });
+    let files: BTreeMap<_, _> = compiled.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+    Ok(Pack::write(&files))
+}
+
+/// Keeps the logs, in case starting fails, and offers nothing.
+#[derive(Default)]
+struct BootHost(Mutex<Vec<u8>>);
+
+impl Host for BootHost {
+    fn log(&self, bytes: &[u8]) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(bytes);
+    }
+
+    fn warn(&self, message: &str) {
+        self.log(message.as_bytes());
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        Vec::new()
+    }
+
+    fn query(&self, _query: &[u8], _attachment: &[u8]) -> Result<Vec<u8>, String> {
+        Err("the host answers no queries while an interpreter starts".to_owned())
+    }
+
+    fn start(self: Arc<Self>, _request: &[u8], _body: Bytes) -> BoxFuture<'static, Answer> {
+        Box::pin(std::future::pending())
+    }
+}

@@ -1,0 +1,206 @@
+//! A step with all of its sources.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use stepbox_policy::{ErrorKind, StepError, format_size};
+
+use crate::{Language, Signature, SourceMaps, decode, javascript, python};
+
+/// The largest source file of a step or its workspace.
+pub const MAX_SOURCE_BYTES: usize = 1 << 20;
+/// The most that a step's sources and packages may hold together.
+const MAX_BUNDLE_BYTES: usize = 128 << 20;
+
+/// The files of a step's own workspace.
+pub trait Modules {
+    /// The file at `path`, which is relative to the root and has no `.` or `..` in it.
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, StepError>;
+}
+
+/// Where a step's imports are looked for.
+#[derive(Clone, Copy, Default)]
+pub struct Surroundings<'a> {
+    /// The other scripts of the workspace.
+    pub modules: Option<&'a dyn Modules>,
+    /// Folders of Python packages, or `node_modules` folders, or folders that hold one.
+    pub package_dirs: &'a [PathBuf],
+}
+
+/// A step's sources, and nothing compiled.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Bundle {
+    /// The language of the entry file.
+    pub language: Language,
+    /// The path of the step's own file.
+    pub entry: String,
+    /// The function to call, if it is not `main`.
+    pub entrypoint: Option<String>,
+    pub(crate) files: BTreeMap<String, Content>,
+    /// For JavaScript, which file each specifier of each file leads to.
+    #[serde(default)]
+    pub(crate) imports: BTreeMap<String, BTreeMap<String, String>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(try_from = "StoredContent", into = "StoredContent")]
+pub(crate) struct Content(pub(crate) Vec<u8>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredContent {
+    Text(String),
+    Binary { base64: String },
+}
+
+impl From<Content> for StoredContent {
+    fn from(content: Content) -> Self {
+        String::from_utf8(content.0)
+            .map_or_else(|error| Self::Binary { base64: BASE64_STANDARD.encode(error.as_bytes()) }, Self::Text)
+    }
+}
+
+impl TryFrom<StoredContent> for Content {
+    type Error = base64::DecodeError;
+
+    fn try_from(stored: StoredContent) -> Result<Self, Self::Error> {
+        match stored {
+            StoredContent::Text(text) => Ok(Self(text.into())),
+            StoredContent::Binary { base64 } => BASE64_STANDARD.decode(base64).map(Self),
+        }
+    }
+}
+
+/// A script in the form that its interpreter loads.
+pub struct Compiled {
+    /// What the function takes.
+    pub signature: Signature,
+    /// Tells the runtime what to load and call.
+    pub manifest: Value,
+    /// The imports that lead into packages.
+    pub packages: Vec<String>,
+    /// The files that the runtime reads.
+    pub files: BTreeMap<String, Vec<u8>>,
+    /// JavaScript modules by name.
+    pub modules: BTreeMap<String, String>,
+    /// The module that each referrer and specifier lead to.
+    pub resolutions: BTreeMap<(String, String), String>,
+    /// The way back from generated JavaScript to TypeScript.
+    pub source_maps: SourceMaps,
+}
+
+impl Bundle {
+    /// A step that is one file with no imports of its own, named `step.py` or the like.
+    pub fn single(language: Language, content: Vec<u8>) -> Self {
+        Self::at(language, format!("step.{}", language.extension()), content)
+    }
+
+    fn at(language: Language, entry: String, content: Vec<u8>) -> Self {
+        let files = [(entry.clone(), Content(content))].into();
+        Self { language, entry, entrypoint: None, files, imports: BTreeMap::new() }
+    }
+
+    /// The step `content`, at the path `entry` of its workspace, with everything that it imports.
+    /// What cannot be found or parsed is left for [`Bundle::compile`] or the run to report.
+    pub fn gather(
+        language: Language,
+        entry: &str,
+        content: Vec<u8>,
+        surroundings: Surroundings<'_>,
+    ) -> Result<Self, StepError> {
+        let mut bundle = Self::at(language, entry.to_owned(), content);
+        match language {
+            Language::JavaScript | Language::TypeScript => javascript::gather(&mut bundle, surroundings)?,
+            Language::Python => python::gather(&mut bundle, surroundings)?,
+            Language::Component => {}
+        }
+        Ok(bundle)
+    }
+
+    /// The bytes of the step's own file.
+    pub fn entry_content(&self) -> &[u8] {
+        self.files.get(&self.entry).map_or(&[], |content| &content.0)
+    }
+
+    /// What a script's function takes.
+    pub fn signature(&self) -> Result<Signature, StepError> {
+        let source = self.text(&self.entry)?;
+        match self.language {
+            Language::Python => python::signature(&self.entry, &source, self.function_name()),
+            _ => javascript::signature(self, &source).map(|(signature, _)| signature),
+        }
+    }
+
+    /// Checks a script and puts it in the form that its interpreter loads.
+    pub fn compile(&self) -> Result<Compiled, StepError> {
+        if self.language == Language::Python { python::compile(self) } else { javascript::compile(self) }
+    }
+
+    /// The third-party packages that the step and its workspace modules import, as its package
+    /// manager would be asked for them.
+    pub fn requirements(&self) -> Result<BTreeSet<String>, StepError> {
+        match self.language {
+            Language::Python => python::requirements(self),
+            Language::Component => Ok(BTreeSet::new()),
+            _ => javascript::requirements(self),
+        }
+    }
+
+    pub(crate) fn function_name(&self) -> &str {
+        self.entrypoint.as_deref().unwrap_or("main")
+    }
+
+    pub(crate) fn text(&self, path: &str) -> Result<String, StepError> {
+        let invalid = |why: String| StepError::new(ErrorKind::Syntax, format!("{path}: {why}"));
+        let content = &self.files.get(path).ok_or_else(|| invalid("the bundle does not hold this file".to_owned()))?.0;
+        if content.len() > MAX_SOURCE_BYTES && !path.starts_with(javascript::PACKAGES) {
+            return Err(invalid(format!(
+                "a source file may be at most {}; pass data as arguments",
+                format_size(MAX_SOURCE_BYTES as u64)
+            )));
+        }
+        decode(content).map_err(invalid)
+    }
+}
+
+/// Counts what is added to a bundle.
+#[derive(Default)]
+pub(crate) struct Allowance(usize);
+
+impl Allowance {
+    pub(crate) fn add(&mut self, bundle: &mut Bundle, path: String, content: Vec<u8>) -> Result<(), StepError> {
+        self.check(&path, content.len() as u64)?;
+        self.0 += path.len() + content.len();
+        bundle.files.insert(path, Content(content));
+        Ok(())
+    }
+
+    pub(crate) fn check(&self, path: &str, size: u64) -> Result<(), StepError> {
+        if self.0 as u64 + size <= MAX_BUNDLE_BYTES as u64 {
+            return Ok(());
+        }
+        let limit = format_size(MAX_BUNDLE_BYTES as u64);
+        Err(StepError::new(
+            ErrorKind::Unsupported,
+            format!("with {path}, the step's imports come to more than {limit}"),
+        ))
+    }
+}
+
+/// `relative`, taken from the folder of the file `from`. `None` if it leaves the root.
+pub(crate) fn beside(from: &str, relative: &str) -> Option<String> {
+    let mut parts: Vec<_> = if relative.starts_with('/') { vec![""] } else { from.split('/').collect() };
+    parts.pop();
+    for part in relative.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            name => parts.push(name),
+        }
+    }
+    Some(parts.join("/"))
+}

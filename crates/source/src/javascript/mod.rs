@@ -1,0 +1,63 @@
+//! JavaScript and TypeScript steps. Modules stay modules, so QuickJS links them by the book.
+
+mod gather;
+mod link;
+mod scan;
+mod signature;
+mod source_map;
+mod specifier;
+mod transpile;
+
+use oxc_allocator::Allocator;
+use oxc_ast::ast::Program;
+use oxc_diagnostics::OxcDiagnostic;
+use oxc_parser::{ParseOptions, Parser};
+use oxc_span::SourceType;
+use stepbox_policy::{ErrorKind, StepError};
+
+pub(crate) use self::gather::{gather, requirements};
+pub(crate) use self::link::compile;
+pub(crate) use self::signature::signature;
+pub use self::source_map::SourceMaps;
+use crate::text::located;
+use crate::{Bundle, Language};
+
+/// Where packages lie in a bundle.
+pub(crate) const PACKAGES: &str = "node_modules/";
+
+fn source_type(bundle: &Bundle, path: &str) -> SourceType {
+    let typescript = if path == bundle.entry {
+        bundle.language == Language::TypeScript
+    } else {
+        path.ends_with(".ts") || path.ends_with(".mts")
+    };
+    match typescript {
+        true => SourceType::ts().with_module(true),
+        false if path.starts_with(PACKAGES) => SourceType::unambiguous(),
+        false => SourceType::mjs(),
+    }
+}
+
+fn parse<'a>(
+    allocator: &'a Allocator,
+    path: &str,
+    source: &'a str,
+    source_type: SourceType,
+) -> Result<Program<'a>, StepError> {
+    let allow_return_outside_function = path.starts_with(PACKAGES);
+    let options = ParseOptions { preserve_parens: false, allow_return_outside_function, ..ParseOptions::default() };
+    let parsed = Parser::new(allocator, source, source_type).with_options(options).parse();
+    first_error(path, source, parsed.diagnostics.iter()).map(|()| parsed.program)
+}
+
+fn first_error<'a>(
+    path: &str,
+    source: &str,
+    mut diagnostics: impl Iterator<Item = &'a OxcDiagnostic>,
+) -> Result<(), StepError> {
+    let Some(error) = diagnostics.find(|diagnostic| diagnostic.severity == oxc_diagnostics::Severity::Error) else {
+        return Ok(());
+    };
+    let offset = error.labels.iter().map(|label| label.offset() as usize).max().unwrap_or(0);
+    Err(located(ErrorKind::Syntax, path, source, offset, &error.message))
+}

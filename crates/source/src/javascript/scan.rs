@@ -1,0 +1,124 @@
+//! Finds what a JavaScript file imports and requires.
+
+use std::ops::Range;
+
+use oxc_allocator::Allocator;
+use oxc_ast::ast::{
+    BindingIdentifier, CallExpression, ExportAllDeclaration, ExportFromDeclaration, Expression, ImportDeclaration,
+    ImportDeclarationSpecifier, ImportExpression,
+};
+use oxc_ast_visit::{Visit, walk};
+use stepbox_policy::StepError;
+
+use super::{PACKAGES, parse, source_type};
+use crate::Bundle;
+use crate::nesting::with_room;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum How {
+    Static,
+    Dynamic,
+    Require,
+}
+
+pub(super) struct Request {
+    pub(super) specifier: String,
+    pub(super) how: How,
+    /// The exports that are imported by name.
+    pub(super) names: Vec<String>,
+    /// For `* as name`: where that stands, and the name.
+    pub(super) namespace: Option<(Range<usize>, String)>,
+}
+
+impl Request {
+    /// A package may give `import` and `require` different files, so they are recorded apart.
+    pub(super) fn key(&self) -> String {
+        if self.how == How::Require { format!("require:{}", self.specifier) } else { self.specifier.clone() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Scan {
+    pub(super) requests: Vec<Request>,
+    pub(super) is_module: bool,
+    pub(super) declares_require: bool,
+}
+
+/// `code` is the file `path` as JavaScript.
+pub(super) fn scan(bundle: &Bundle, path: &str, code: &str) -> Result<Scan, StepError> {
+    if path.ends_with(".json") && path.starts_with(PACKAGES) {
+        return Ok(Scan::default());
+    }
+    with_room(path, code, || {
+        let allocator = Allocator::default();
+        let program = parse(&allocator, path, code, source_type(bundle, path).with_javascript(true))?;
+        let has_module_syntax = program.body.iter().any(|statement| statement.is_module_declaration());
+        let is_module = has_module_syntax || !path.starts_with(PACKAGES) || path.ends_with(".mjs");
+        let mut scan = Scan { is_module, ..Scan::default() };
+        scan.visit_program(&program);
+        Ok(scan)
+    })
+}
+
+impl Scan {
+    fn add(&mut self, specifier: &str, how: How, names: Vec<String>) -> &mut Request {
+        self.requests.push_mut(Request { specifier: specifier.to_owned(), how, names, namespace: None })
+    }
+
+    fn add_if_literal(&mut self, specifier: &Expression<'_>, how: How) {
+        let text = match specifier {
+            Expression::StringLiteral(text) => Some(text.value),
+            Expression::TemplateLiteral(template) => template.single_quasi(),
+            _ => None,
+        };
+        if let Some(text) = text {
+            self.add(&text, how, Vec::new());
+        }
+    }
+}
+
+impl<'a> Visit<'a> for Scan {
+    fn visit_import_declaration(&mut self, import: &ImportDeclaration<'a>) {
+        let request = self.add(&import.source.value, How::Static, Vec::new());
+        for specifier in import.specifiers.iter().flatten() {
+            match specifier {
+                ImportDeclarationSpecifier::ImportSpecifier(named) => {
+                    request.names.push(named.imported.name().to_string())
+                }
+                ImportDeclarationSpecifier::ImportNamespaceSpecifier(all) => {
+                    request.namespace =
+                        Some((all.span.start as usize..all.span.end as usize, all.local.name.to_string()));
+                }
+                ImportDeclarationSpecifier::ImportDefaultSpecifier(_) => {}
+            }
+        }
+        walk::walk_import_declaration(self, import);
+    }
+
+    fn visit_export_from_declaration(&mut self, export: &ExportFromDeclaration<'a>) {
+        let names = export.specifiers.iter().map(|specifier| specifier.local.name().to_string());
+        self.add(&export.source.value, How::Static, names.collect());
+    }
+
+    fn visit_export_all_declaration(&mut self, export: &ExportAllDeclaration<'a>) {
+        self.add(&export.source.value, How::Static, Vec::new());
+    }
+
+    fn visit_import_expression(&mut self, import: &ImportExpression<'a>) {
+        self.add_if_literal(&import.source, How::Dynamic);
+        walk::walk_import_expression(self, import);
+    }
+
+    fn visit_call_expression(&mut self, call: &CallExpression<'a>) {
+        if let ([argument], true) = (call.arguments.as_slice(), call.callee.is_specific_id("require"))
+            && let Some(specifier) = argument.as_expression()
+        {
+            self.add_if_literal(specifier, How::Require);
+        }
+        walk::walk_call_expression(self, call);
+    }
+
+    fn visit_binding_identifier(&mut self, binding: &BindingIdentifier<'a>) {
+        self.declares_require |= binding.name == "require";
+    }
+}

@@ -1,0 +1,107 @@
+//! The kinds of step.
+
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use stepbox_policy::{ErrorKind, StepError};
+
+/// What a step is written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Language {
+    /// An ES module.
+    JavaScript,
+    /// An ES module with types, which are removed and not checked.
+    TypeScript,
+    /// A module for CPython 3.14.
+    Python,
+    /// A Wasm component, in the binary or the text format.
+    Component,
+}
+
+/// Windmill's other languages, by the ending of their files.
+const OTHERS: &[(&str, &str)] = &[
+    (".go", "go"),
+    (".sh", "bash"),
+    (".ps1", "powershell"),
+    (".php", "php"),
+    (".rs", "rust"),
+    (".cs", "csharp"),
+    (".java", "java"),
+    (".rb", "ruby"),
+    (".r", "rlang"),
+    (".nu", "nu"),
+    (".gql", "graphql"),
+    (".playbook.yml", "ansible"),
+    (".pg.sql", "postgresql"),
+    (".my.sql", "mysql"),
+    (".ms.sql", "mssql"),
+    (".bq.sql", "bigquery"),
+    (".sf.sql", "snowflake"),
+    (".odb.sql", "oracledb"),
+    (".duckdb.sql", "duckdb"),
+    (".sql", "sql"),
+];
+
+const OURS: &[(&str, &str)] = &[
+    (".py", "python3"),
+    (".bun.ts", "bun"),
+    (".deno.ts", "deno"),
+    (".fetch.ts", "nativets"),
+    (".native.ts", "nativets"),
+    (".ts", "bun"),
+    (".mts", "bun"),
+    (".js", "javascript"),
+    (".mjs", "javascript"),
+    (".wasm", "component"),
+    (".wat", "component"),
+];
+
+impl Language {
+    /// Every file ending that marks a script, with OpenFlow's name for its language.
+    #[doc(hidden)]
+    pub fn file_endings() -> impl Iterator<Item = (&'static str, &'static str)> {
+        OURS.iter().chain(OTHERS).copied()
+    }
+
+    /// The language that the ending of `file_name` stands for.
+    pub fn of_file(file_name: &str) -> Result<Self, StepError> {
+        let lowercase = file_name.to_lowercase();
+        match Self::file_endings().find(|(ending, _)| lowercase.ends_with(ending)) {
+            Some((_, name)) => name.parse(),
+            None => Err(StepError::new(
+                ErrorKind::Unsupported,
+                format!("cannot tell the language of {file_name}; a step's file ends in .py, .ts, .js, .wasm or .wat"),
+            )),
+        }
+    }
+
+    /// The usual ending of this language's files, without the dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::JavaScript => "js",
+            Self::TypeScript => "ts",
+            Self::Python => "py",
+            Self::Component => "wasm",
+        }
+    }
+}
+
+/// Reads our names and OpenFlow's, such as `python3` and `bun`.
+impl FromStr for Language {
+    type Err = StepError;
+
+    fn from_str(name: &str) -> Result<Self, StepError> {
+        match name.to_lowercase().as_str() {
+            "javascript" | "js" => Ok(Self::JavaScript),
+            "typescript" | "ts" | "bun" | "bunnative" | "deno" | "nativets" => Ok(Self::TypeScript),
+            "python" | "python3" | "py" => Ok(Self::Python),
+            "component" | "wasm" => Ok(Self::Component),
+            _ => Err(StepError::new(
+                ErrorKind::Unsupported,
+                format!("stepbox does not run {name}; it runs JavaScript, TypeScript, Python and Wasm components"),
+            )),
+        }
+    }
+}
