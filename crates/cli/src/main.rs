@@ -1,2 +1,72 @@
-//! x
-fn main() {}
+//! The `stepbox` command: it parses, calls the library and prints.
+
+mod arguments;
+mod bench;
+mod flags;
+mod install;
+mod output;
+mod policy;
+mod run;
+mod target;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Wrong usage or unreadable input.
+const USAGE: u8 = 2;
+
+/// Runs the steps of a flow in fresh, fuel-limited WebAssembly sandboxes.
+#[derive(Parser)]
+#[command(name = "stepbox", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a script, a component or a flow
+    #[command(
+        after_help = "Examples:\n  stepbox run add.py -a a=19 -a b=23\n  stepbox run f/crm/quote --args @enquiry.json --allow-net api.example.com --json"
+    )]
+    Run(run::Run),
+    /// Print the JSON Schema of a target's arguments
+    Schema(run::Schema),
+    /// Time repeated fresh runs of a step
+    Bench(bench::Bench),
+    /// Install the packages that a target imports, with your own uv, pip or npm
+    Install(install::Install),
+    /// Ask what the network policy allows
+    #[command(subcommand)]
+    Policy(policy::Policy),
+}
+
+fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    // Starting threads is a good part of a short run's time, and one step needs none.
+    let mut runtime = match &command {
+        Command::Bench(bench) if bench.jobs > 1 => tokio::runtime::Builder::new_multi_thread(),
+        _ => tokio::runtime::Builder::new_current_thread(),
+    };
+    let finished = runtime.enable_all().build().map_err(anyhow::Error::from).and_then(|runtime| {
+        let finished = runtime.block_on(dispatch(command));
+        // A name look-up that a step abandoned must not hold up the exit.
+        runtime.shutdown_background();
+        finished
+    });
+    finished.unwrap_or_else(|error| {
+        output::diagnose("error", &format!("{error:#}"));
+        ExitCode::from(USAGE)
+    })
+}
+
+async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Run(run) => run.execute().await,
+        Command::Schema(schema) => schema.execute().await,
+        Command::Bench(bench) => bench.execute().await,
+        Command::Install(install) => install.execute(),
+        Command::Policy(policy) => policy.execute(),
+    }
+}

@@ -267,7 +267,13 @@
     (drop (call $wait (i32.wrap_i64 (call $call_with_number (global.get $op_timer) (local.get $nanoseconds)))))
     (i32.const 0))
 
-  (func (export "getentropy") (param $out i32) (param $length i32) (result i32)
+  ;; The C library asks for its stack canary through this import. It frees the list.
+  (func (export "wasi:random/random.get-random-bytes") (param $length i64) (param $out i32)
+    (i32.store (local.get $out) (call $malloc (i32.wrap_i64 (local.get $length))))
+    (i64.store32 offset=4 (local.get $out) (local.get $length))
+    (drop (call $getentropy (i32.load (local.get $out)) (i32.wrap_i64 (local.get $length)))))
+
+  (func $getentropy (export "getentropy") (param $out i32) (param $length i32) (result i32)
     (call $status (call $received
       (call $on_file (global.get $op_random) (local.get $length) (i64.const 0)) (local.get $out))))
 

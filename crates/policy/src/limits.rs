@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, StepError, format_size};
+use crate::{ErrorKind, InvalidSetting, StepError, format_size, parse_count, parse_duration, parse_size};
 
 /// How deeply arrays and objects may nest in arguments and results.
 pub const MAX_JSON_DEPTH: usize = 100;
@@ -75,7 +75,32 @@ pub enum Limit {
 }
 
 impl Limits {
+    /// Sets the field `name` from text such as `30s`, `64MiB` or `5e9`.
+    pub fn set(&mut self, name: &str, text: &str) -> Result<(), InvalidSetting> {
+        match name {
+            "fuel" => self.fuel = parse_count(text)?,
+            "timeout" => self.timeout = parse_duration(text)?,
+            "memory" => self.memory = parse_size(text)?,
+            "max_args" => self.max_args = parse_size(text)?,
+            "max_result" => self.max_result = parse_size(text)?,
+            "max_logs" => self.max_logs = parse_size(text)?,
+            "max_calls" => self.max_calls = parse_count(text)?,
+            "max_body" => self.max_body = parse_size(text)?,
+            "max_traffic" => self.max_traffic = parse_size(text)?,
+            "max_tmp" => self.max_tmp = parse_size(text)?,
+            "max_writes" => self.max_writes = parse_size(text)?,
+            _ => {
+                return Err(InvalidSetting(format!(
+                    "there is no limit `{name}`; there are fuel, timeout, memory, max_args, max_result, max_logs, \
+                     max_calls, max_body, max_traffic, max_tmp and max_writes"
+                )));
+            }
+        }
+        Ok(())
+    }
+
     /// The error for a run that met `limit`. It gives the value and the flag that raises it.
+    #[doc(hidden)]
     pub fn exceeded(&self, limit: Limit) -> StepError {
         let size = format_size;
         let (kind, what, value, flag) = match limit {

@@ -11,8 +11,14 @@ use stepbox_policy::{Limits, StepError};
 use crate::clock::Time;
 use crate::fs::OpenMount;
 
+/// The part of a host that is there while a step is prepared, too.
+pub trait Oracle: Send + Sync {
+    /// Answers a pure JSON query within milliseconds, or says what is wrong with it.
+    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String>;
+}
+
 /// The far side of the door. Every argument comes from the guest and is untrusted.
-pub trait Host: Send + Sync {
+pub trait Host: Oracle {
     /// Takes output of the step, which may end in the middle of a character.
     fn log(&self, bytes: &[u8]);
 
@@ -21,9 +27,6 @@ pub trait Host: Send + Sync {
 
     /// The step's environment variables.
     fn environment(&self) -> Vec<(String, String)>;
-
-    /// Answers a pure JSON query within milliseconds, or says what is wrong with it.
-    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String>;
 
     /// Starts a JSON request. Dropping the future cancels it.
     fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, Answer>;
@@ -69,12 +72,23 @@ pub struct Outcome {
     pub fuel: u64,
     /// The size that the step's memories reached.
     pub peak_memory: u64,
+    /// The time from the fresh sandbox to the outcome.
+    pub duration: Duration,
     /// The time spent waiting for a slot.
     pub queued: Duration,
+    /// The time spent on work that an image would have saved.
+    pub preparing: Duration,
 }
 
 impl From<StepError> for Outcome {
     fn from(error: StepError) -> Self {
-        Self { result: Err(error), fuel: 0, peak_memory: 0, queued: Duration::ZERO }
+        Self {
+            result: Err(error),
+            fuel: 0,
+            peak_memory: 0,
+            duration: Duration::ZERO,
+            queued: Duration::ZERO,
+            preparing: Duration::ZERO,
+        }
     }
 }

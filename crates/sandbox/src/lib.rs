@@ -20,7 +20,7 @@ pub use artifacts::Notices;
 pub use clock::Time;
 pub use component::{MAX_COMPONENT_BYTES, PreparedComponent};
 pub use fs::OpenMount;
-pub use host::{Answer, Host, Outcome, Run};
+pub use host::{Answer, Host, Oracle, Outcome, Run};
 pub use interpreter::{Language, PreparedScript, Program};
 pub use sandboxes::{Sandboxes, Settings};
 pub use text::check_arguments;

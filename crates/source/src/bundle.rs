@@ -121,6 +121,17 @@ impl Bundle {
         Ok(bundle)
     }
 
+    /// A hash of everything in the bundle.
+    pub fn content_hash(&self) -> blake3::Hash {
+        let mut hasher = blake3::Hasher::new();
+        let header = serde_json::json!([self.language, self.entry, self.entrypoint, self.imports]).to_string();
+        let files = self.files.iter().flat_map(|(path, content)| [path.as_bytes(), &content.0]);
+        for part in std::iter::once(header.as_bytes()).chain(files) {
+            hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+        }
+        hasher.finalize()
+    }
+
     /// The bytes of the step's own file.
     pub fn entry_content(&self) -> &[u8] {
         self.files.get(&self.entry).map_or(&[], |content| &content.0)

@@ -10,7 +10,7 @@ mod state;
 mod values;
 
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
@@ -136,6 +136,7 @@ impl Sandboxes {
         let parameters = component.parameters(&args)?;
         let (_permit, queued) = self.admit(component.slots, run.nested).await?;
 
+        let started = Instant::now();
         let printed = Arc::<Mutex<Vec<u8>>>::default();
         let (stdin, stdout) = if is_command {
             (args, Output::Result(printed.clone(), limits))
@@ -179,7 +180,14 @@ impl Sandboxes {
         let result = result.map_err(|error| {
             store.data().http.take_refusal().filter(|_| error.kind == ErrorKind::Exception).unwrap_or(error)
         });
-        Ok(Outcome { result, fuel: fuel_used(&store, &limits), peak_memory: store.data().meter.memory, queued })
+        Ok(Outcome {
+            result,
+            fuel: fuel_used(&store, &limits),
+            peak_memory: store.data().meter.memory,
+            duration: started.elapsed(),
+            queued,
+            preparing: Duration::ZERO,
+        })
     }
 }
 

@@ -1,23 +1,22 @@
 //! Makes an interpreter ready for use: compiled, started and saved as its base image.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, Once, PoisonError};
-use std::time::{Duration, UNIX_EPOCH};
+use std::sync::{Arc, Once};
+use std::time::Duration;
 
 use bytes::Bytes;
-use futures::future::BoxFuture;
 use stepbox_guests::{COMPONENT, Pack};
 use stepbox_policy::{Limits, StepError};
 use wasmtime::Module;
 
 use super::door::{Delivery, Door};
 use super::instance::{Code, Image, Sandbox};
+use super::sealed::Sealed;
 use super::sources::Sources;
 use super::{Language, Phase, image};
 use crate::artifacts::{Artifacts, host_fault};
 use crate::meter::Budget;
 use crate::sandboxes::BOOT_SLOTS;
-use crate::{Answer, Host, Run, Time};
 
 pub(crate) struct Interpreter {
     pub(super) code: Code,
@@ -76,22 +75,14 @@ impl Interpreter {
 async fn boot<'a>(image: &'a Image, sources: &Sources, script: Vec<u8>) -> Result<(Sandbox<'a>, Vec<u8>), StepError> {
     let mut limits = Limits::default();
     (limits.fuel, limits.timeout) = (u64::MAX, Duration::from_secs(1800));
-    let host = Arc::new(BootHost::default());
-    let door = Door::new(Phase::Boot, sealed_run(limits, host.clone()), Arc::new(sources.clone()), script.into());
+    let host = Arc::new(Sealed::new(None));
+    let door = Door::new(Phase::Boot, host.clone().run(limits), Arc::new(sources.clone()), script.into());
     let mut sandbox = Sandbox::new(image, &Arc::new(Budget::new(u64::MAX)))?;
     match sandbox.enter(Box::new(door)).await.0 {
         Ok(Delivery::Bytes(bytes)) => Ok((sandbox, bytes)),
         Ok(Delivery::Result(_)) => Err(host_fault("the interpreter ran instead of starting")),
-        Err(error) => {
-            let logs = host.0.lock().unwrap_or_else(PoisonError::into_inner);
-            Err(host_fault(format!("the interpreter cannot start: {error}\n{}", String::from_utf8_lossy(&logs))))
-        }
+        Err(error) => Err(host_fault(format!("the interpreter cannot start: {error}\n{}", host.logs()))),
     }
-}
-
-/// Surroundings that are the same every time, so that the image is too.
-pub(super) fn sealed_run(limits: Limits, host: Arc<dyn Host>) -> Run {
-    Run { limits, host, mounts: Vec::new(), seed: [0; 32], time: Time::Simulated(UNIX_EPOCH), nested: false }
 }
 
 /// Compiles Python's standard library in several interpreters at once.
@@ -123,30 +114,4 @@ fn compile_library(image: &Image, sources: &Sources, compiler: &[u8]) -> Result<
     });
     let files: BTreeMap<_, _> = compiled.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
     Ok(Pack::write(&files))
-}
-
-/// Keeps the logs, in case starting fails, and offers nothing.
-#[derive(Default)]
-struct BootHost(Mutex<Vec<u8>>);
-
-impl Host for BootHost {
-    fn log(&self, bytes: &[u8]) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).extend(bytes);
-    }
-
-    fn warn(&self, message: &str) {
-        self.log(message.as_bytes());
-    }
-
-    fn environment(&self) -> Vec<(String, String)> {
-        Vec::new()
-    }
-
-    fn query(&self, _query: &[u8], _attachment: &[u8]) -> Result<Vec<u8>, String> {
-        Err("the host answers no queries while an interpreter starts".to_owned())
-    }
-
-    fn start(self: Arc<Self>, _request: &[u8], _body: Bytes) -> BoxFuture<'static, Answer> {
-        Box::pin(std::future::pending())
-    }
 }

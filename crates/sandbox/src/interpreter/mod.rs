@@ -11,10 +11,11 @@ mod image;
 mod instance;
 mod pending;
 mod report;
+mod sealed;
 mod sources;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -22,15 +23,15 @@ use serde_json::json;
 use stepbox_policy::{Limits, StepError};
 
 pub(crate) use self::boot::Interpreter;
-use self::boot::sealed_run;
 use self::door::{Delivery, Door};
 use self::instance::{Image, Sandbox};
 pub(crate) use self::report::exit_error;
+use self::sealed::Sealed;
 use self::sources::Sources;
 pub use self::sources::{Language, Program};
 use crate::artifacts::{blocking, host_fault};
 use crate::cache::Artifact;
-use crate::{Host, Outcome, Run, Sandboxes};
+use crate::{Oracle, Outcome, Run, Sandboxes};
 
 /// Preparing imports libraries, which a run's tight timeout is not meant for.
 const LEAST_PREPARE_TIME: Duration = Duration::from_secs(30);
@@ -77,13 +78,13 @@ impl Sandboxes {
         self.interpreter(language).await.map(drop)
     }
 
-    /// Makes the image of `program`. `host` is asked only pure queries.
+    /// Makes the image of `program`.
     /// Images with packages in them are worth keeping, and are cached on disk.
     pub async fn prepare_script(
         &self,
         program: Arc<Program>,
         limits: &Limits,
-        host: Arc<dyn Host>,
+        oracle: Arc<dyn Oracle>,
         nested: bool,
     ) -> Result<PreparedScript, StepError> {
         let interpreter = self.interpreter(program.language).await?;
@@ -101,7 +102,7 @@ impl Sandboxes {
             None => {
                 let (_permit, _) = self.admit(1, nested).await?;
                 let (sandbox, facts) =
-                    self.prepared_sandbox(&interpreter, &sources, &program.packages, limits, host).await?;
+                    self.prepared_sandbox(&interpreter, &sources, &program.packages, limits, oracle).await?;
                 let module = sandbox.snapshot().await.map_err(host_fault)?;
                 blocking(move || {
                     let compiled = artifacts.engine.precompile_module(&module).map_err(host_fault)?;
@@ -139,9 +140,11 @@ impl Sandboxes {
             let interpreter = self.interpreter(program.language).await?;
             let sources = interpreter.sources_with(program);
             let (_permit, queued) = self.admit(1, run.nested).await?;
+            let started = Instant::now();
             let (sandbox, _) =
                 self.prepared_sandbox(&interpreter, &sources, &[], &run.limits, run.host.clone()).await?;
-            Ok(finish(sandbox, &sources, args, run, queued).await)
+            let preparing = started.elapsed();
+            Ok(Outcome { preparing, ..finish(sandbox, &sources, args, run, queued).await })
         };
         started.await.unwrap_or_else(|error: StepError| error.into())
     }
@@ -153,19 +156,18 @@ impl Sandboxes {
         sources: &Arc<Sources>,
         packages: &[String],
         run_limits: &Limits,
-        host: Arc<dyn Host>,
+        oracle: Arc<dyn Oracle>,
     ) -> Result<(Sandbox<'a>, Preparation), StepError> {
         let mut limits = Limits::default();
         limits.fuel = limits.fuel.max(run_limits.fuel);
         limits.memory = limits.memory.max(run_limits.memory);
         limits.timeout = LEAST_PREPARE_TIME.max(run_limits.timeout);
-        let host = Arc::new(QueriesOnly(host));
+        let host = Arc::new(Sealed::new(Some(oracle)));
         let mut packages = packages.to_vec();
         loop {
             let input =
                 json!({ "step": sources.program.as_ref().map(|program| &program.manifest), "packages": packages });
-            let door =
-                Door::new(Phase::Prepare, sealed_run(limits, host.clone()), sources.clone(), input.to_string().into());
+            let door = Door::new(Phase::Prepare, host.clone().run(limits), sources.clone(), input.to_string().into());
             let mut sandbox = Sandbox::new(&interpreter.base, &self.budget)?;
             let preparation = match sandbox.enter(Box::new(door)).await.0 {
                 Ok(Delivery::Bytes(json)) => serde_json::from_slice::<Preparation>(&json).ok(),
@@ -196,31 +198,18 @@ impl Interpreter {
 }
 
 async fn finish(mut sandbox: Sandbox<'_>, sources: &Arc<Sources>, args: Bytes, run: Run, queued: Duration) -> Outcome {
+    let started = Instant::now();
     let (delivery, fuel) = sandbox.enter(Box::new(Door::new(Phase::Run, run, sources.clone(), args))).await;
     let result = delivery.and_then(|delivery| match delivery {
         Delivery::Result(result) => Ok(result),
         Delivery::Bytes(_) => Err(host_fault("a run delivered an unchecked result")),
     });
-    Outcome { result, fuel, peak_memory: sandbox.peak_memory(), queued }
-}
-
-/// The host while preparing: no grants, and no logs, since a package that prints is rejected.
-struct QueriesOnly(Arc<dyn Host>);
-
-impl Host for QueriesOnly {
-    fn log(&self, _bytes: &[u8]) {}
-
-    fn warn(&self, _message: &str) {}
-
-    fn environment(&self) -> Vec<(String, String)> {
-        Vec::new()
-    }
-
-    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String> {
-        self.0.query(query, attachment)
-    }
-
-    fn start(self: Arc<Self>, _request: &[u8], _body: Bytes) -> futures::future::BoxFuture<'static, crate::Answer> {
-        Box::pin(std::future::pending())
+    Outcome {
+        result,
+        fuel,
+        peak_memory: sandbox.peak_memory(),
+        duration: started.elapsed(),
+        queued,
+        preparing: Duration::ZERO,
     }
 }

@@ -1,0 +1,145 @@
+//! A step's arguments, from `--args` and `-a`.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use clap::Args;
+use indexmap::IndexMap;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+use stepbox::Warning;
+use stepbox_policy::format_size;
+
+/// Windmill's way to call another function than `main`.
+const ENTRYPOINT_OVERRIDE: &str = "_ENTRYPOINT_OVERRIDE";
+
+#[derive(Args)]
+pub(crate) struct ArgumentFlags {
+    /// The arguments as a JSON object, or @FILE, or - for standard input
+    #[arg(long, value_name = "JSON", allow_hyphen_values = true)]
+    args: Option<String>,
+    /// Set one argument; the value is converted by the step's schema
+    #[arg(short = 'a', long = "arg", value_name = "NAME=VALUE")]
+    overrides: Vec<String>,
+}
+
+/// Values stay text, so that integers of any size survive.
+pub(crate) struct Arguments(IndexMap<String, Box<RawValue>>);
+
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {
+    let read = || read_within(std::fs::File::open(path)?, limit);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub(crate) fn read_text(path: &Path, limit: u64) -> Result<String> {
+    stepbox_source::decode(&read(path, limit)?).map_err(|why| anyhow!("{}: {why}", path.display()))
+}
+
+fn read_within(source: impl Read, limit: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    source.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= limit, "it is larger than {}", format_size(limit));
+    Ok(bytes)
+}
+
+/// JSON given in place, as `@FILE`, or as `-` for standard input.
+pub(crate) fn json_text(given: &str, limit: u64) -> Result<String> {
+    match given.strip_prefix('@') {
+        Some(file) => read_text(Path::new(file), limit),
+        None if given == "-" => {
+            stepbox_source::decode(&read_within(std::io::stdin(), limit)?).map_err(|why| anyhow!(why))
+        }
+        None => Ok(given.to_owned()),
+    }
+}
+
+impl ArgumentFlags {
+    pub(crate) fn read(&self, limit: u64) -> Result<Arguments> {
+        let Some(given) = &self.args else { return Ok(Arguments(IndexMap::new())) };
+        let text = json_text(given, limit).context("--args (whose limit --max-args raises)")?;
+        serde_json::from_str(&text).map(Arguments).context("--args must be a JSON object, such as '{\"name\": 1}'")
+    }
+
+    /// The arguments with the overrides applied, and warnings about the names that `schema` lacks.
+    pub(crate) fn complete(
+        &self,
+        Arguments(mut arguments): Arguments,
+        schema: &Value,
+    ) -> Result<(String, Vec<Warning>)> {
+        let names: Vec<_> = schema["properties"]
+            .as_object()
+            .into_iter()
+            .flat_map(|properties| properties.keys())
+            .map(String::as_str)
+            .collect();
+        let find = |name: &str| names.iter().copied().find(|known| *known == name || *known == name.replace('_', "-"));
+        let is_unknown = |name: &str| find(name).is_none() && schema["additionalProperties"] != true;
+        let warn =
+            |name: &String| Warning::new(format!("{}, so it is dropped{}", unknown(name), choices(name, &names)));
+        let warnings = arguments.keys().filter(|name| is_unknown(name)).map(warn).collect();
+        for given in &self.overrides {
+            let (name, text) = given.split_once('=').with_context(|| format!("write -a {given}=VALUE"))?;
+            ensure!(!is_unknown(name), "{}{}", unknown(name), choices(name, &names));
+            let name = find(name).unwrap_or(name);
+            arguments.insert(
+                name.to_owned(),
+                convert(text, &schema["properties"][name]).with_context(|| format!("-a {name}"))?,
+            );
+        }
+        Ok((serde_json::to_string(&arguments)?, warnings))
+    }
+}
+
+impl Arguments {
+    pub(crate) fn take_entrypoint(&mut self) -> Option<String> {
+        serde_json::from_str(self.0.shift_remove(ENTRYPOINT_OVERRIDE)?.get()).ok()
+    }
+}
+
+fn unknown(name: &str) -> String {
+    format!("there is no parameter `{name}`")
+}
+
+fn choices(name: &str, names: &[&str]) -> String {
+    match names.iter().find(|known| name.len() > 2 && strsim::damerau_levenshtein(name, known) <= name.len() / 3 + 1) {
+        Some(nearest) => format!("; did you mean `{nearest}`?"),
+        None if names.is_empty() => "; the target takes none".to_owned(),
+        None => format!("; there are {}", names.join(", ")),
+    }
+}
+
+/// By the parameter's type if it has one, else as JSON, else as text.
+fn convert(text: &str, property: &Value) -> Result<Box<RawValue>> {
+    let json = serde_json::from_str::<Box<RawValue>>(text).ok();
+    let starts_with =
+        |starts: &[char]| json.clone().filter(|json| json.get().starts_with(starts) || json.get() == "null");
+    let digits = text.trim().strip_prefix('-').unwrap_or(text.trim());
+    let (converted, expected) = match property["type"].as_str() {
+        _ if text.starts_with("$var:") || text.starts_with("$res:") || text.starts_with("$jsonvar:") => {
+            (Some(to_raw_value(text)?), "")
+        }
+        Some("string") => (Some(to_raw_value(text)?), ""),
+        Some("integer") if digits.bytes().all(|byte| byte.is_ascii_digit()) && json.is_some() => (json, ""),
+        Some("integer") => (
+            text.trim().parse::<i128>().ok().and_then(|number| to_raw_value(&number).ok()).or(starts_with(&[])),
+            "an integer",
+        ),
+        Some("number") => match text.trim().parse::<f64>().ok().filter(|number| number.is_finite()) {
+            Some(number) => (json.or(to_raw_value(&number).ok()), ""),
+            None => (starts_with(&[]), "a number"),
+        },
+        Some("boolean") => (
+            text.to_lowercase().parse::<bool>().ok().and_then(|flag| to_raw_value(&flag).ok()).or(starts_with(&[])),
+            "true or false",
+        ),
+        Some("array") => (starts_with(&['[']), "a JSON array"),
+        // A type of another module, such as an imported enum, is taken for a resource.
+        Some("object") if property["format"].is_null() => (starts_with(&['{']), "a JSON object"),
+        _ => (json.or(to_raw_value(text).ok()), ""),
+    };
+    match converted {
+        Some(converted) => Ok(converted),
+        None => bail!("`{text}` is not {expected}"),
+    }
+}

@@ -1,0 +1,91 @@
+//! Results go to standard output; everything else goes to standard error.
+
+use std::borrow::Cow;
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use stepbox::{Event, Record, Status, StepError};
+
+/// A step's last output did not end its line.
+static MID_LINE: AtomicBool = AtomicBool::new(false);
+
+/// A step's text must not be able to move the cursor or retitle the terminal.
+fn inert(text: &str) -> Cow<'_, str> {
+    let is_control = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
+    if !text.contains(is_control) {
+        return text.into();
+    }
+    let escape =
+        |character: char| if is_control(character) { character.escape_default().to_string() } else { character.into() };
+    text.replace("\r\n", "\n").chars().map(escape).collect()
+}
+
+/// If standard error is closed, there is nowhere left to say so.
+fn to_stderr(text: &str) {
+    let _ = io::stderr().write_all(inert(text).as_bytes());
+    MID_LINE.store(!text.ends_with('\n'), Ordering::Relaxed);
+}
+
+fn end_line() {
+    if MID_LINE.load(Ordering::Relaxed) {
+        to_stderr("\n");
+    }
+}
+
+pub(crate) fn diagnose(label: &str, message: &str) {
+    end_line();
+    to_stderr(&format!("{label}: {message}\n"));
+}
+
+pub(crate) fn show_event(event: &Event<'_>) {
+    if let Event::Log { text, .. } = event {
+        to_stderr(text);
+    }
+}
+
+/// A reader that has left, as `head` does, is no error.
+pub(crate) fn print(text: &str) -> Result<()> {
+    let text = if io::stdout().is_terminal() { inert(text) } else { text.into() };
+    match writeln!(io::stdout().lock(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {
+    print(&serde_json::to_string(value)?)
+}
+
+pub(crate) fn show_error(error: &StepError) {
+    let place = error.step_id.as_ref().map(|id| format!(" in step {id}")).unwrap_or_default();
+    diagnose(&format!("error{place} ({})", error.kind), &error.to_string());
+    if let Some(stack) = &error.stack {
+        let frames = stack.strip_prefix(&error.to_string()).unwrap_or(stack).trim_start_matches('\n');
+        to_stderr(&if frames.is_empty() { String::new() } else { format!("{frames}\n") });
+    }
+}
+
+/// Prints `record`, whose logs have been shown already unless `as_json`.
+pub(crate) fn finish(record: &Record, as_json: bool) -> Result<ExitCode> {
+    if as_json {
+        print_json(record)?;
+    } else {
+        end_line();
+        if record.logs_truncated {
+            diagnose("warning", "the logs were cut; raise the limit with --max-logs");
+        }
+        record.warnings.iter().for_each(|warning| diagnose("warning", &warning.message));
+        record.error.iter().for_each(show_error);
+        if matches!(record.status, Status::Ok | Status::Skipped) || record.result.get() != "null" {
+            print(record.result.get())?;
+        }
+    }
+    Ok(ExitCode::from(match record.status {
+        Status::Ok | Status::Skipped => 0,
+        Status::Waiting => 3,
+        _ => 1,
+    }))
+}

@@ -1,0 +1,56 @@
+//! What is fixed for the life of an executor.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use etcetera::BaseStrategy;
+
+/// The settings of an [`Executor`](crate::Executor). Start from the default and change fields.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// How many sandboxes may exist at once. Each reserves 4 GiB of address space, not of memory.
+    pub slots: u32,
+    /// How long a run waits for a slot before it fails as [`Busy`](crate::ErrorKind::Busy).
+    pub queue_timeout: Duration,
+    /// The bytes that all sandboxes may hold together beyond 32 MiB each. The run that would pass
+    /// this fails as `Busy`. By default, half of the machine's memory.
+    pub total_memory: u64,
+    /// Where compiled code is kept. By default `STEPBOX_CACHE_DIR`, or the user's cache folder.
+    /// With `None`, each executor compiles the interpreters again.
+    pub cache_dir: Option<PathBuf>,
+    /// Where runs are stored. By default `STEPBOX_STATE_DIR`, or the user's state folder.
+    /// No mount may let a step write there.
+    pub state_dir: Option<PathBuf>,
+    /// Takes messages about slow one-time work and fallbacks. By default they are dropped.
+    pub notices: Arc<dyn Fn(&str) + Send + Sync>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let named = |variable| std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from);
+        let usual = etcetera::choose_base_strategy().ok();
+        let usual_state =
+            || usual.as_ref().map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("stepbox"));
+        Self {
+            slots: 1024,
+            queue_timeout: Duration::from_secs(60),
+            total_memory: machine_memory().map_or(u64::MAX, |bytes| bytes / 2),
+            cache_dir: named("STEPBOX_CACHE_DIR").or_else(|| Some(usual.as_ref()?.cache_dir().join("stepbox"))),
+            state_dir: named("STEPBOX_STATE_DIR").or_else(usual_state),
+            notices: Arc::new(|_| {}),
+        }
+    }
+}
+
+/// The smaller of the machine's memory and the container's.
+fn machine_memory() -> Option<u64> {
+    let read = |path| std::fs::read_to_string(path).ok();
+    let installed = read("/proc/meminfo")?.split_whitespace().nth(1)?.parse::<u64>().ok()? << 10;
+    Some(
+        read("/sys/fs/cgroup/memory.max")
+            .and_then(|text| text.trim().parse().ok())
+            .map_or(installed, |limit| installed.min(limit)),
+    )
+}

@@ -1,0 +1,47 @@
+//! Where a workspace's files come from.
+
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+use cap_std::fs::Dir;
+use stepbox_policy::format_size;
+use stepbox_sandbox::MAX_COMPONENT_BYTES;
+
+/// Supplies the files of a [`Workspace`](crate::Workspace).
+pub trait Catalog: Send + Sync {
+    /// The content of `file`, such as `f/crm/quote.py` or `f/crm/sale.flow/flow.yaml`, if there is
+    /// one. The path is relative and has no `.` or `..` in it.
+    fn read(&self, file: &str) -> io::Result<Option<Vec<u8>>>;
+
+    /// The file that holds the script version with this Windmill hash.
+    fn script_with_hash(&self, _hash: &str) -> Option<String> {
+        None
+    }
+}
+
+/// A folder on disk. A link that leads out of it is an error.
+pub(super) struct Folder(Dir);
+
+impl Folder {
+    pub(super) fn open(root: &Path) -> io::Result<Self> {
+        Dir::open_ambient_dir(root, cap_std::ambient_authority()).map(Self)
+    }
+}
+
+impl Catalog for Folder {
+    fn read(&self, file: &str) -> io::Result<Option<Vec<u8>>> {
+        const ABSENT: [ErrorKind; 4] =
+            [ErrorKind::NotFound, ErrorKind::NotADirectory, ErrorKind::InvalidFilename, ErrorKind::InvalidInput];
+        let metadata = match self.0.metadata(file) {
+            Ok(metadata) if metadata.is_file() => metadata,
+            Err(error) if !ABSENT.contains(&error.kind()) => return Err(error),
+            _ => return Ok(None),
+        };
+        if metadata.len() > MAX_COMPONENT_BYTES as u64 {
+            return Err(io::Error::other(format!("it is larger than {}", format_size(MAX_COMPONENT_BYTES as u64))));
+        }
+        let mut content = Vec::new();
+        self.0.open(file)?.read_to_end(&mut content)?;
+        Ok(Some(content))
+    }
+}

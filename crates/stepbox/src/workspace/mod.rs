@@ -1,0 +1,245 @@
+//! A Windmill workspace: scripts, flows, variables and resources, by path.
+
+mod catalog;
+mod document;
+mod packages;
+mod settings;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
+use stepbox_source::{Modules, Surroundings};
+
+pub use self::catalog::Catalog;
+use self::catalog::Folder;
+pub(crate) use self::document::Document;
+pub use self::packages::Requirements;
+use crate::variables::Variable;
+use crate::{ErrorKind, Language, Step, StepError, locked};
+
+const ROOT_MARKERS: [&str; 2] = ["stepbox.toml", "wmill.yaml"];
+
+/// Something could not be read or understood. The text names the file and the cause.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// A file is missing, unreadable or malformed.
+    #[error("{0}")]
+    Unreadable(String),
+    /// The step was read, but cannot be run.
+    #[error("{}", .0.message)]
+    Step(#[from] StepError),
+}
+
+impl From<LoadError> for StepError {
+    fn from(error: LoadError) -> Self {
+        match error {
+            LoadError::Unreadable(message) => Self::new(ErrorKind::Exception, message).named("LoadError"),
+            LoadError::Step(error) => error,
+        }
+    }
+}
+
+/// Scripts, flows, variables and resources, laid out as `wmill sync` leaves them.
+///
+/// It is cheap to clone. A script is read once, so open the workspace again to see edits.
+#[derive(Clone)]
+pub struct Workspace {
+    catalog: Arc<dyn Catalog>,
+    root: Option<Arc<Path>>,
+    package_dirs: Arc<[PathBuf]>,
+    ignores_hashes: bool,
+    scripts: Arc<Mutex<HashMap<String, Step>>>,
+}
+
+impl Workspace {
+    /// The workspace whose root is the folder `root`. Nothing outside it is read through it.
+    pub fn open(root: impl AsRef<Path>) -> Result<Self, LoadError> {
+        let unreadable = |error| LoadError::Unreadable(format!("cannot open {}: {error}", root.as_ref().display()));
+        let root = root.as_ref().canonicalize().map_err(unreadable)?;
+        Ok(Self { root: Some(root.as_path().into()), ..Self::new(Folder::open(&root).map_err(unreadable)?) })
+    }
+
+    /// A workspace whose files come from elsewhere, such as a database.
+    pub fn new(catalog: impl Catalog + 'static) -> Self {
+        Self {
+            catalog: Arc::new(catalog),
+            root: None,
+            package_dirs: Arc::new([]),
+            ignores_hashes: false,
+            scripts: Arc::default(),
+        }
+    }
+
+    /// The workspace that holds `path`: the nearest folder above it with a `stepbox.toml` or a
+    /// `wmill.yaml`, or else the parent of an `f` or `u` folder that holds synced items.
+    pub fn find(path: impl AsRef<Path>) -> Result<Option<Self>, LoadError> {
+        let Ok(path) = path.as_ref().canonicalize() else { return Ok(None) };
+        let marked = path.ancestors().find(|folder| ROOT_MARKERS.iter().any(|marker| folder.join(marker).is_file()));
+        let is_item = path
+            .ancestors()
+            .any(|part| part.to_str().is_some_and(|part| part.ends_with(".flow") || part.ends_with("__flow")))
+            || path
+                .to_str()
+                .and_then(split_ending)
+                .is_some_and(|(stem, _)| Path::new(&format!("{stem}.script.yaml")).is_file());
+        let top_folder =
+            || path.ancestors().skip(2).find(|folder| is_item && (folder.ends_with("f") || folder.ends_with("u")));
+        marked.or_else(|| top_folder()?.parent()).map(Self::open).transpose()
+    }
+
+    /// Also looks for packages in `folders`: folders of Python packages, or `node_modules` folders.
+    #[must_use]
+    pub fn with_packages(self, folders: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self {
+            package_dirs: folders.into_iter().chain(self.package_dirs.iter().cloned()).collect(),
+            scripts: Arc::default(),
+            ..self
+        }
+    }
+
+    /// Uses the script at its path where a flow pins a hash that the catalog does not know.
+    #[must_use]
+    pub fn ignoring_hashes(self) -> Self {
+        Self { ignores_hashes: true, ..self }
+    }
+
+    /// The root folder, if the workspace is on disk.
+    pub fn root(&self) -> Option<&Path> {
+        self.root.as_deref()
+    }
+
+    /// The script at a workspace path, such as `f/crm/quote`, or at a file's path from the root.
+    pub fn script(&self, path: &str) -> Result<Step, LoadError> {
+        if let Some(step) = locked(&self.scripts).get(path) {
+            return Ok(step.clone());
+        }
+        let (file, content) = self.script_file(path)?;
+        let stem = split_ending(&file).map_or(path, |(stem, _)| stem);
+        let step =
+            self.bundle(Language::of_file(&file)?, &file, content, Some(stem), self.script_lock(stem)?.as_deref())?;
+        Ok(locked(&self.scripts).entry(path.to_owned()).or_insert(step).clone())
+    }
+
+    /// A step that can import the workspace's scripts and packages, as if it were the file `file`,
+    /// but is not one of the workspace's own: it reads no variable unless that is granted.
+    pub fn outside_step(&self, language: Language, file: &str, source: impl Into<Vec<u8>>) -> Result<Step, LoadError> {
+        self.bundle(language, file, source.into(), None, None)
+    }
+
+    fn script_file(&self, path: &str) -> Result<(String, Vec<u8>), LoadError> {
+        if path.starts_with("hub/") {
+            let message = format!(
+                "{path} is a script of Windmill's hub, which is not on disk; copy it into the workspace, or mock the step"
+            );
+            return Err(StepError::new(ErrorKind::Unsupported, message).into());
+        }
+        let endings = Language::file_endings().map(|(ending, _)| ending);
+        let files = endings.flat_map(|ending| [format!("{path}{ending}"), format!("{path}__mod/script{ending}")]);
+        for file in split_ending(path).map(|_| path.to_owned()).into_iter().chain(files) {
+            if let Some(content) = self.read(&file)? {
+                return Ok((file, content));
+            }
+        }
+        Err(LoadError::Unreadable(format!("the workspace has no script {path}")))
+    }
+
+    /// The script that a flow or a step names by its path, its hash or both.
+    pub(crate) fn referenced_script(&self, path: &str, hash: Option<&str>) -> Result<Step, LoadError> {
+        let Some(hash) = hash.filter(|hash| !hash.is_empty()) else { return self.script(path) };
+        let recorded =
+            || Ok::<_, LoadError>(self.item(path, "script")?.is_some_and(|script| script.value["hash"] == hash));
+        match self.catalog.script_with_hash(hash) {
+            Some(file) => self.script(&file),
+            None if !path.is_empty() && (self.ignores_hashes || recorded()?) => self.script(path),
+            None if path.is_empty() => Err(LoadError::Unreadable(format!(
+                "no script on disk is known to have the hash {hash}; run it by its path"
+            ))),
+            None => Err(LoadError::Unreadable(format!(
+                "{path} is pinned to the hash {hash}, which cannot be matched on disk; use the file at that path with --ignore-hashes"
+            ))),
+        }
+    }
+
+    pub(crate) fn bundle(
+        &self,
+        language: Language,
+        file: &str,
+        content: Vec<u8>,
+        path: Option<&str>,
+        lock: Option<&str>,
+    ) -> Result<Step, LoadError> {
+        let package_dirs = self.package_dirs_for(language, lock);
+        Ok(Step::gathered(
+            language,
+            file,
+            content,
+            path,
+            Surroundings { modules: Some(self), package_dirs: &package_dirs },
+        )?)
+    }
+
+    pub(crate) fn read(&self, file: &str) -> Result<Option<Vec<u8>>, LoadError> {
+        if file.split('/').any(|part| matches!(part, "" | "." | "..")) {
+            return Ok(None);
+        }
+        self.catalog.read(file).map_err(|error| LoadError::Unreadable(format!("cannot read {file}: {error}")))
+    }
+
+    pub(crate) fn read_text(&self, file: &str) -> Result<Option<String>, LoadError> {
+        let decode = |bytes: Vec<u8>| {
+            stepbox_source::decode(&bytes).map_err(|why| LoadError::Unreadable(format!("{file}: {why}")))
+        };
+        self.read(file)?.map(decode).transpose()
+    }
+
+    /// The YAML or JSON file `stem` with one of their endings.
+    pub(crate) fn document(&self, stem: &str) -> Result<Option<Document>, LoadError> {
+        for file in ["yaml", "yml", "json"].map(|ending| format!("{stem}.{ending}")) {
+            if let Some(text) = self.read_text(&file)? {
+                return Document::parse(&file, &text).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    fn item(&self, path: &str, kind: &str) -> Result<Option<Document>, LoadError> {
+        self.document(&format!("{path}.{kind}"))
+    }
+
+    pub(crate) fn variable(&self, path: &str) -> Result<Option<Variable>, LoadError> {
+        Ok(self.item(path, "variable")?.map(|Document { value: item, .. }| Variable {
+            value: item["value"].as_str().map_or_else(|| item["value"].to_string(), str::to_owned),
+            secret: item["is_secret"] == true,
+            hosts: Vec::new(),
+        }))
+    }
+
+    pub(crate) fn resource(&self, path: &str) -> Result<Option<Value>, LoadError> {
+        let Some(mut value) = self.item(path, "resource")?.map(|item| item.value["value"].clone()) else {
+            return Ok(None);
+        };
+        for field in value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+            if let Some(file) = document::inline_file(field) {
+                let missing = || {
+                    LoadError::Unreadable(format!("the resource {path} names the file {file}, which does not exist"))
+                };
+                *field = self.read_text(file)?.ok_or_else(missing)?.into();
+            }
+        }
+        Ok(Some(value))
+    }
+}
+
+impl Modules for Workspace {
+    fn read(&self, path: &str) -> Result<Option<Vec<u8>>, StepError> {
+        Ok(Self::read(self, path)?)
+    }
+}
+
+/// `("f/a/x", ".bun.ts")` for `f/a/x.bun.ts`.
+fn split_ending(file: &str) -> Option<(&str, &str)> {
+    Language::file_endings().find_map(|(ending, _)| Some((file.strip_suffix(ending)?, ending)))
+}

@@ -1,0 +1,143 @@
+//! `stepbox.toml`. It grants nothing by merely being there: grants, and variables that come from
+//! the host's environment, apply only for an environment that the user names.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{LoadError, Workspace};
+use crate::{Mount, RunOptions};
+
+const FILE: &str = "stepbox.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Settings {
+    limits: BTreeMap<String, toml::Value>,
+    variables: BTreeMap<String, VariableSetting>,
+    resources: BTreeMap<String, Value>,
+    environments: BTreeMap<String, Environment>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Environment {
+    limits: BTreeMap<String, toml::Value>,
+    variables: BTreeMap<String, VariableSetting>,
+    resources: BTreeMap<String, Value>,
+    allow_net: Vec<String>,
+    allow_private: Vec<String>,
+    allow_var: Vec<String>,
+    mount: Vec<String>,
+    env: BTreeMap<String, String>,
+    ca_file: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(
+    untagged,
+    expecting = "a variable is a string, or a table with `value` or `env`, and maybe `secret` and `hosts`"
+)]
+enum VariableSetting {
+    Plain(String),
+    Detailed(DetailedVariable),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DetailedVariable {
+    value: Option<String>,
+    env: Option<String>,
+    secret: Option<bool>,
+    #[serde(default)]
+    hosts: Vec<String>,
+}
+
+impl Workspace {
+    /// Options for running in this workspace: the limits, variables and resources of its
+    /// `stepbox.toml`, and those of the named `environment` with its grants.
+    pub fn run_options(&self, environment: Option<&str>) -> Result<RunOptions, LoadError> {
+        let text = self.read_text(FILE)?.unwrap_or_default();
+        let options = toml::from_str(&text)
+            .map_err(|error| error.to_string())
+            .and_then(|settings| self.apply(settings, environment));
+        options.map_err(|why| LoadError::Unreadable(format!("{FILE}: {}", why.trim_end())))
+    }
+
+    fn apply(&self, mut settings: Settings, environment: Option<&str>) -> Result<RunOptions, String> {
+        let chosen = match environment {
+            None => Environment::default(),
+            Some(name) => settings.environments.remove(name).ok_or_else(|| {
+                let known: Vec<_> = settings.environments.keys().map(String::as_str).collect();
+                format!(
+                    "there is no [environments.{name}]{}{}",
+                    if known.is_empty() { "" } else { "; there are " },
+                    known.join(", ")
+                )
+            })?,
+        };
+        let mut options = RunOptions { workspace: Some(self.clone()), ..RunOptions::default() };
+        for (name, value) in settings.limits.iter().chain(&chosen.limits) {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            options.limits.set(name, &text).map_err(|error| error.to_string())?;
+        }
+        for (path, value) in settings.resources.into_iter().chain(chosen.resources) {
+            options.variables.set_resource(&path, value);
+        }
+        settings.variables.extend(chosen.variables);
+        for (path, variable) in settings.variables {
+            set_variable(&mut options, &path, variable, environment.is_some())
+                .map_err(|why| format!("the variable {path}: {why}"))?;
+        }
+
+        let (grants, root) = (&mut options.grants, self.root().unwrap_or(Path::new(".")));
+        let granted = (chosen.allow_net.iter().try_for_each(|pattern| grants.network.allow(pattern)))
+            .and_then(|()| chosen.allow_private.iter().try_for_each(|host| grants.network.allow_private(host)))
+            .and_then(|()| chosen.allow_var.iter().try_for_each(|glob| grants.allow_variables(glob)))
+            .and_then(|()| chosen.mount.iter().map(|mount| mount.parse::<Mount>()).collect());
+        grants.mounts = granted.map_err(|error| error.to_string())?;
+        grants.mounts.iter_mut().for_each(|mount| mount.host = root.join(&mount.host));
+        grants.env = chosen.env;
+        if let Some(file) = chosen.ca_file {
+            options.extra_certificates = Some(
+                std::fs::read_to_string(root.join(&file))
+                    .map_err(|error| format!("cannot read {file}: {error}"))?
+                    .into(),
+            );
+        }
+        Ok(options)
+    }
+}
+
+fn set_variable(
+    options: &mut RunOptions,
+    path: &str,
+    setting: VariableSetting,
+    reads_host: bool,
+) -> Result<(), String> {
+    let DetailedVariable { value, env, secret, hosts } = match setting {
+        VariableSetting::Plain(value) => {
+            DetailedVariable { value: Some(value), env: None, secret: None, hosts: Vec::new() }
+        }
+        VariableSetting::Detailed(detailed) => detailed,
+    };
+    let secret = secret.unwrap_or(env.is_some()) || !hosts.is_empty();
+    let value = match (value, env) {
+        (Some(value), None) => value,
+        (None, Some(_)) if !reads_host => return Ok(()),
+        (None, Some(name)) => {
+            std::env::var(&name).map_err(|_| format!("set the environment variable {name}, which it comes from"))?
+        }
+        _ => return Err("give either `value` or `env`".to_owned()),
+    };
+    if !secret {
+        options.variables.set(path, value);
+        return Ok(());
+    }
+    options
+        .variables
+        .set_secret(path, value, &hosts.iter().map(String::as_str).collect::<Vec<_>>())
+        .map_err(|error| error.to_string())
+}
