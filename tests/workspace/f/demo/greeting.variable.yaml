@@ -1,0 +1,2 @@
+value: hello
+is_secret: false

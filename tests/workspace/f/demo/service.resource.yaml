@@ -1,0 +1,4 @@
+resource_type: service
+value:
+  url: https://service.example
+  greeting: $var:f/demo/greeting
