@@ -1,11 +1,32 @@
 // Installs everything that a step finds on `globalThis`.
 
-import { log } from "./core/door.js";
-import { inspect } from "./core/inspect.js";
-import { cancel, startTimer } from "./core/loop.js";
+import { Intl, localeMethods } from "./intl/intl.js";
+import { Buffer } from "./support/buffer.js";
+import { defineHidden } from "./support/missing.js";
+import { Bun, Deno, process } from "./support/process.js";
+import { tools } from "./support/tools.js";
+import { AbortController, AbortSignal } from "./web/abort.js";
+import { Blob, File } from "./web/blob.js";
+import { structuredClone } from "./web/clone.js";
+import { console } from "./web/console.js";
+import { crypto, CryptoKey } from "./web/crypto.js";
+import { TextDecoder, TextEncoder } from "./web/encoding.js";
+import { CustomEvent, Event, EventTarget } from "./web/events.js";
+import { fetch } from "./web/fetch.js";
+import { FormData } from "./web/form-data.js";
+import { Headers } from "./web/headers.js";
+import { performance } from "./web/performance.js";
+import { Request } from "./web/request.js";
+import { Response } from "./web/response.js";
+import { ReadableStream } from "./web/streams.js";
+import { timers } from "./web/timers.js";
+import { URL, URLSearchParams } from "./web/url.js";
 
-Object.assign(globalThis, {
-  console: { log: (...values) => log(`${values.map(inspect).join(" ")}\n`) },
-  setTimeout: (callback, milliseconds = 0) => startTimer(milliseconds, callback),
-  clearTimeout: cancel,
+defineHidden(globalThis, {
+  ...timers,
+  AbortController, AbortSignal, Blob, Buffer, Bun, console, crypto, CryptoKey, CustomEvent, Deno, Event, EventTarget,
+  fetch, File, FormData, global: globalThis, Headers, Intl, performance, process, ReadableStream, Request, Response,
+  self: globalThis, structuredClone, TextDecoder, TextEncoder, tools, URL, URLSearchParams,
 });
+
+for (const [prototype, methods] of localeMethods) defineHidden(prototype, methods);

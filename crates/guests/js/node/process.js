@@ -1,0 +1,4 @@
+import { guarded } from "../support/missing.js";
+import { process } from "../support/process.js";
+
+export default guarded("node:process", process);

@@ -1,0 +1,62 @@
+// Bytes, and what the host computes from them.
+
+import { call, operation, queryBytes, queryText, receive } from "../core/door.js";
+
+const RANDOM = operation("random");
+const MAX_RANDOM_BYTES = 1 << 20;
+
+/** @param {string} text */
+export const encodeUtf8 = (text) => queryBytes({ query: "echo" }, text.toWellFormed());
+
+/** @param {Uint8Array} bytes */
+export const decodeUtf8 = (bytes, keepsMark = true) =>
+  queryText({ query: "decode", label: "utf-8", fatal: false, ignore_bom: keepsMark }, bytes);
+
+/** @param {unknown} value @returns {value is ArrayBuffer | ArrayBufferView} */
+export const isBinary = (value) => value instanceof ArrayBuffer || ArrayBuffer.isView(value);
+
+/**
+ * A plain view of the same memory.
+ * @param {unknown} source
+ */
+export function viewOf(source) {
+  if (ArrayBuffer.isView(source)) return new Uint8Array(source.buffer, source.byteOffset, source.byteLength);
+  if (source instanceof ArrayBuffer) return new Uint8Array(source);
+  throw new TypeError("expected an ArrayBuffer, a typed array or a DataView");
+}
+
+/** @param {Uint8Array[]} chunks */
+export function concatenate(chunks) {
+  const joined = new Uint8Array(chunks.reduce((length, chunk) => length + chunk.length, 0));
+  let offset = 0;
+  for (const chunk of chunks) {
+    joined.set(chunk, offset);
+    offset += chunk.length;
+  }
+  return joined;
+}
+
+/** @param {Uint8Array} left @param {Uint8Array} right */
+export function isSameInConstantTime(left, right) {
+  return left.length === right.length && left.reduce((bits, byte, index) => bits | (byte ^ right[index]), 0) === 0;
+}
+
+/**
+ * @template {Uint8Array} T
+ * @param {T} target
+ */
+export function fillRandom(target) {
+  for (let offset = 0; offset < target.length; offset += MAX_RANDOM_BYTES) {
+    target.set(receive(call(RANDOM, Math.min(MAX_RANDOM_BYTES, target.length - offset))), offset);
+  }
+  return target;
+}
+
+export const DIGESTS = ["md5", "sha1", "sha224", "sha256", "sha384", "sha512"];
+
+/** @param {string} algorithm @param {Uint8Array} data */
+export const digest = (algorithm, data) => queryBytes({ query: "digest", algorithm }, data);
+
+/** @param {string} algorithm @param {Uint8Array} key @param {Uint8Array} data */
+export const hmac = (algorithm, key, data) =>
+  queryBytes({ query: "hmac", algorithm, key_length: key.length }, concatenate([key, data]));

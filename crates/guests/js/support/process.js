@@ -1,0 +1,85 @@
+// `process`, and the little of `Bun` and `Deno` that scripts use in passing.
+
+import { ask, call, log, millisecondsSinceStart, operation, warn } from "../core/door.js";
+import { environment } from "../core/environment.js";
+import { startTimer } from "../core/loop.js";
+import { viewOf } from "./bytes.js";
+import { checked, WORKING_DIRECTORY } from "./file-errors.js";
+import { guarded, markMissing } from "./missing.js";
+
+const CHANGE_DIRECTORY = operation("change_directory");
+const CURRENT_DIRECTORY = operation("working_directory");
+const EXIT = operation("exit");
+
+const nanoseconds = () => Math.round(millisecondsSinceStart() * 1e6);
+
+/** @param {[number, number]} since */
+function hrtime([seconds, fraction] = [0, 0]) {
+  const elapsed = nanoseconds() - seconds * 1e9 - fraction;
+  return [Math.floor(elapsed / 1e9), elapsed % 1e9];
+}
+hrtime.bigint = () => BigInt(nanoseconds());
+
+/** @param {number} fd */
+const outputStream = (fd) => ({
+  fd,
+  isTTY: false,
+  /** @param {unknown} data @param {any[]} rest */
+  write(data, ...rest) {
+    log(typeof data === "string" ? data.toWellFormed() : viewOf(data));
+    if (typeof rest.at(-1) === "function") queueMicrotask(rest.at(-1));
+    return true;
+  },
+});
+
+export const process = {
+  env: environment,
+  argv: ["stepbox"],
+  execArgv: [],
+  pid: 1,
+  platform: "linux",
+  arch: "wasm32",
+  // Packages that find a version of Node here go on to ask for sockets and streams.
+  version: "",
+  versions: { quickjs: "0.16.2" },
+  stdout: outputStream(1),
+  stderr: outputStream(2),
+  hrtime,
+  uptime: () => millisecondsSinceStart() / 1000,
+  cwd: () => String(ask(CURRENT_DIRECTORY)),
+  /** @param {string} path */
+  chdir: (path) => void checked(call(CHANGE_DIRECTORY, 0, WORKING_DIRECTORY, path), "chdir", path),
+  exit: (code = 0) => void call(EXIT, Number(code)),
+  /** @param {Function} callback @param {unknown[]} values */
+  nextTick: (callback, ...values) => queueMicrotask(() => callback(...values)),
+  /** @param {unknown} warning */
+  emitWarning: (warning) => void warn(String(warning)),
+};
+
+markMissing("process", process, "on once off kill memoryUsage cpuUsage");
+
+export const Bun = guarded("Bun", {
+  env: environment,
+  nanoseconds,
+  /** @param {number | Date} until */
+  sleep(until) {
+    const delay = until instanceof Date ? until.getTime() - Date.now() : Number(until);
+    return new Promise((resolve) => startTimer(delay > 0 ? delay : 0, () => resolve(undefined)));
+  },
+});
+
+export const Deno = guarded("Deno", {
+  cwd: process.cwd,
+  exit: process.exit,
+  env: {
+    /** @param {string} name */
+    get: (name) => environment[name],
+    /** @param {string} name */
+    has: (name) => name in environment,
+    /** @param {string} name @param {string} value */
+    set: (name, value) => void (environment[name] = value),
+    /** @param {string} name */
+    delete: (name) => void delete environment[name],
+    toObject: () => ({ ...environment }),
+  },
+});

@@ -1,0 +1,114 @@
+// What requests and responses share. A body stays plain bytes until someone asks for its stream.
+
+import { parse } from "../core/door.js";
+import { unsupported } from "../core/errors.js";
+import { concatenate, decodeUtf8, encodeUtf8, isBinary, viewOf } from "../support/bytes.js";
+import { Blob, bytesOfBlob } from "./blob.js";
+import { FormData, toMultipart } from "./form-data.js";
+import { Headers } from "./headers.js";
+import { disturbed, ReadableStream, streamOf } from "./streams.js";
+import { URLSearchParams } from "./url.js";
+
+const URL_ENCODED = "application/x-www-form-urlencoded";
+
+/** @typedef {Uint8Array<ArrayBuffer> | ReadableStream | null} Content */
+
+/** @param {any} source @returns {{content: Content, type?: string}} */
+function extract(source) {
+  if (source === undefined || source === null) return { content: null };
+  if (source instanceof ReadableStream) return { content: source };
+  if (source instanceof FormData) return extract(toMultipart(source));
+  if (source instanceof Blob) return { content: bytesOfBlob(source).slice(), type: source.type };
+  if (isBinary(source)) return { content: viewOf(source).slice() };
+  if (source[Symbol.asyncIterator]) return { content: ReadableStream.from(source) };
+  const type = source instanceof URLSearchParams ? URL_ENCODED : "text/plain";
+  return { content: encodeUtf8(`${source}`), type: `${type};charset=UTF-8` };
+}
+
+/** Uses the body up. @type {(body: Body) => Content} */
+export let takeContent;
+/** Leaves the body usable. @type {(body: Body) => Content} */
+export let copyContent;
+
+/** @param {Content} content */
+export async function readAll(content) {
+  if (!(content instanceof ReadableStream)) return content ?? new Uint8Array();
+  const chunks = await Array.fromAsync(content);
+  return concatenate(chunks.map((chunk) => (typeof chunk === "string" ? encodeUtf8(chunk) : viewOf(chunk))));
+}
+
+export class Body {
+  /** @type {Content} */
+  #content;
+  #isTaken = false;
+  /** @type {Headers} */
+  #headers;
+
+  static {
+    takeContent = (body) => {
+      body.#checkUnused();
+      body.#isTaken = body.#content !== null;
+      return body.#content;
+    };
+    copyContent = (body) => {
+      body.#checkUnused();
+      if (!(body.#content instanceof ReadableStream)) return body.#content;
+      const [kept, copy] = body.#content.tee();
+      body.#content = kept;
+      return copy;
+    };
+  }
+
+  /** @param {unknown} source @param {unknown} headers */
+  constructor(source, headers) {
+    const { content, type } = extract(source);
+    this.#content = content;
+    this.#headers = new Headers(headers);
+    if (type && !this.#headers.has("content-type")) this.#headers.set("content-type", type);
+  }
+
+  #checkUnused() {
+    if (this.bodyUsed) throw new TypeError("Body is unusable: Body has already been read");
+  }
+
+  get headers() {
+    return this.#headers;
+  }
+
+  get body() {
+    if (this.#content instanceof Uint8Array) this.#content = streamOf(this.#isTaken ? new Uint8Array() : this.#content);
+    return this.#content;
+  }
+
+  get bodyUsed() {
+    return this.#isTaken || (this.#content instanceof ReadableStream && disturbed.has(this.#content));
+  }
+
+  async bytes() {
+    return readAll(takeContent(this));
+  }
+
+  async arrayBuffer() {
+    return (await this.bytes()).buffer;
+  }
+
+  async text() {
+    return decodeUtf8(await this.bytes(), false);
+  }
+
+  async json() {
+    return parse(await this.text());
+  }
+
+  async blob() {
+    return new Blob([await this.bytes()], { type: this.#headers.get("content-type") ?? "" });
+  }
+
+  async formData() {
+    const type = this.#headers.get("content-type");
+    if (!type?.startsWith(URL_ENCODED)) throw unsupported(`formData() of a body of the type ${type}`);
+    const form = new FormData();
+    for (const [name, value] of new URLSearchParams(await this.text())) form.append(name, value);
+    return form;
+  }
+}

@@ -1,0 +1,60 @@
+import { refuseOptions } from "../support/missing.js";
+import { Blob } from "./blob.js";
+
+const ERROR_TYPES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
+const UNCLONEABLE = [Function, Promise, WeakMap, WeakSet, WeakRef, Symbol];
+
+/** @param {unknown} value @param {{transfer?: unknown[]}} [options] */
+export function structuredClone(value, options) {
+  refuseOptions("structuredClone", { transfer: options?.transfer?.length }, ["transfer"]);
+  return clone(value, new Map());
+}
+
+/** @param {any} value @param {Map<object, unknown>} copies @returns {any} */
+function clone(value, copies) {
+  if (typeof value !== "symbol" && Object(value) !== value) return value;
+  if (copies.has(value)) return copies.get(value);
+  const isPlain = Array.isArray(value) || Object.getPrototypeOf(value) === Object.prototype;
+  const builtIn = isPlain ? undefined : shellOf(value, copies);
+  const copy = builtIn ?? (Array.isArray(value) ? Object.assign([], { length: value.length }) : {});
+  copies.set(value, copy);
+  if (builtIn === undefined) {
+    for (const key of Object.keys(value)) define(copy, key, clone(value[key], copies), true);
+  } else if (value instanceof Map) {
+    for (const [key, item] of value) copy.set(clone(key, copies), clone(item, copies));
+  } else if (value instanceof Set) {
+    for (const item of value) copy.add(clone(item, copies));
+  } else if (value instanceof Error) {
+    define(copy, "stack", value.stack, false);
+    if ("cause" in value) define(copy, "cause", clone(value.cause, copies), false);
+  }
+  return copy;
+}
+
+/**
+ * Assignment would treat the key `__proto__` specially.
+ * @param {object} target @param {string} key @param {unknown} value @param {boolean} enumerable
+ */
+const define = (target, key, value, enumerable) =>
+  Object.defineProperty(target, key, { value, enumerable, writable: true, configurable: true });
+
+/**
+ * A copy of a built-in object without the values that it holds, or `undefined` for any other object.
+ * @param {any} value @param {Map<object, unknown>} copies @returns {any}
+ */
+function shellOf(value, copies) {
+  if (UNCLONEABLE.some((type) => Object(value) instanceof type)) {
+    throw new DOMException(`${String(value)} could not be cloned.`, "DataCloneError");
+  }
+  if (value instanceof Date) return new Date(value.getTime());
+  if (value instanceof RegExp) return new RegExp(value);
+  if (value instanceof Map) return new Map();
+  if (value instanceof Set) return new Set();
+  if (value instanceof Blob) return value;
+  if (value instanceof ArrayBuffer) return value.slice(0);
+  if (value instanceof Error) return new (ERROR_TYPES.find(({ name }) => name === value.name) ?? Error)(value.message);
+  if ([Number, String, Boolean, BigInt].some((type) => value instanceof type)) return Object(value.valueOf());
+  if (!ArrayBuffer.isView(/** @type {unknown} */ (value))) return undefined;
+  const View = Reflect.get(globalThis, value[Symbol.toStringTag]);
+  return new View(clone(value.buffer, copies), value.byteOffset, value.length ?? value.byteLength);
+}

@@ -1,0 +1,112 @@
+// Web Crypto: random values, digests and HMAC.
+
+import { unsupported } from "../core/errors.js";
+import { showAs } from "../core/inspect.js";
+import { digest, fillRandom, hmac, isSameInConstantTime, viewOf } from "../support/bytes.js";
+import { guarded } from "../support/missing.js";
+
+const MAX_RANDOM_BYTES = 65536;
+
+/** @typedef {string | {name: string, hash?: any}} Algorithm */
+
+/** @type {WeakMap<CryptoKey, Uint8Array>} */
+const secrets = new WeakMap();
+
+export class CryptoKey {
+  type = "secret";
+
+  /** @param {{name: string, hash: {name: string}, length: number}} algorithm @param {boolean} extractable @param {string[]} usages */
+  constructor(algorithm, extractable, usages) {
+    this.extractable = extractable;
+    this.algorithm = algorithm;
+    this.usages = usages;
+  }
+}
+
+showAs(CryptoKey);
+
+/** @param {Algorithm} algorithm */
+const nameOf = (algorithm) => String(typeof algorithm === "string" ? algorithm : algorithm?.name).toUpperCase();
+
+/** @param {Algorithm} algorithm */
+function digestName(algorithm) {
+  const name = nameOf(algorithm);
+  if (!/^SHA-(1|256|384|512)$/.test(name)) throw unsupported(`the digest ${name} of crypto.subtle`);
+  return name.replace("SHA-", "sha");
+}
+
+/** @param {Algorithm} algorithm @param {string} format */
+function requireRawHmac(algorithm, format = "raw") {
+  if (nameOf(algorithm) !== "HMAC") throw unsupported(`the algorithm ${nameOf(algorithm)} of crypto.subtle`);
+  if (format !== "raw") throw unsupported(`the key format ${format} of crypto.subtle`);
+}
+
+/** @param {CryptoKey} key */
+function secretOf(key) {
+  const secret = secrets.get(key);
+  if (secret === undefined) throw new TypeError("expected a CryptoKey");
+  return secret;
+}
+
+/** @param {string} usage @param {Algorithm} algorithm @param {CryptoKey} key @param {unknown} data */
+function signatureFor(usage, algorithm, key, data) {
+  requireRawHmac(algorithm);
+  const secret = secretOf(key);
+  if (!key.usages.includes(usage)) throw new DOMException(`Unable to use this key to ${usage}`, "InvalidAccessError");
+  return hmac(digestName(key.algorithm.hash), secret, viewOf(data));
+}
+
+const subtle = guarded("crypto.subtle", {
+  /** @param {Algorithm} algorithm @param {unknown} data */
+  digest: async (algorithm, data) => digest(digestName(algorithm), viewOf(data)).buffer,
+
+  /** @param {string} format @param {unknown} data @param {{name: string, hash: Algorithm}} algorithm @param {boolean} extractable @param {string[]} usages */
+  async importKey(format, data, algorithm, extractable, usages) {
+    requireRawHmac(algorithm, format);
+    digestName(algorithm.hash);
+    const secret = viewOf(data).slice();
+    if (secret.length === 0) throw new DOMException("Zero-length key is not supported", "DataError");
+    const description = { name: "HMAC", hash: { name: nameOf(algorithm.hash) }, length: secret.length * 8 };
+    const key = new CryptoKey(description, extractable, [...usages]);
+    secrets.set(key, secret);
+    return key;
+  },
+
+  /** @param {string} format @param {CryptoKey} key */
+  async exportKey(format, key) {
+    requireRawHmac(key.algorithm, format);
+    if (!key.extractable) throw new DOMException("key is not extractable", "InvalidAccessError");
+    return secretOf(key).slice().buffer;
+  },
+
+  /** @param {Algorithm} algorithm @param {CryptoKey} key @param {unknown} data */
+  sign: async (algorithm, key, data) => signatureFor("sign", algorithm, key, data).buffer,
+
+  /** @param {Algorithm} algorithm @param {CryptoKey} key @param {unknown} signature @param {unknown} data */
+  verify: async (algorithm, key, signature, data) =>
+    isSameInConstantTime(signatureFor("verify", algorithm, key, data), viewOf(signature)),
+});
+
+// Scripts for Bun and Deno often reach for Node's functions here without importing them.
+export const crypto = guarded("crypto", {
+  subtle,
+
+  /** @param {ArrayBufferView} array */
+  getRandomValues(array) {
+    if (!/(Int|Uint)\d+(Clamped)?Array\]$/.test(Object.prototype.toString.call(array))) {
+      throw new DOMException("The data argument must be an integer-type TypedArray", "TypeMismatchError");
+    }
+    if (array.byteLength > MAX_RANDOM_BYTES) {
+      throw new DOMException("The requested length exceeds 65,536 bytes", "QuotaExceededError");
+    }
+    fillRandom(viewOf(array));
+    return array;
+  },
+
+  randomUUID() {
+    const bytes = fillRandom(new Uint8Array(16));
+    bytes[6] = (bytes[6] & 0x0f) | 0x40;
+    bytes[8] = (bytes[8] & 0x3f) | 0x80;
+    return bytes.toHex().replace(/(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+  },
+});
