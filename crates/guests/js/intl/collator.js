@@ -27,7 +27,7 @@ const ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0
 /** Letters that count as others with an accent, though Unicode does not decompose them. @type {Record<string, string>} */
 const EQUIVALENTS = { æ: "a\u0363e", œ: "o\u0363e", ß: "s\u0363s", ø: "o\u0338", ł: "l\u0335", đ: "d\u0335", ħ: "h\u0335", ð: "d\u0363" };
 /** @type {Record<string, string>} */
-const SWEDISH = { å: "å", ä: "ä", ö: "ö", æ: "ä\u0363", ø: "ö\u0338", ü: "y\u0308", þ: "t\u0363h" };
+const SWEDISH = { å: "å", ä: "ä", ö: "ö", æ: "ä\u0363", ø: "ö\u0338", œ: "ö\u0363", ü: "y\u0308", þ: "t\u0363h" };
 
 /** Sorting compares each text many times. */
 const MAX_CACHED_KEYS = 20_000;

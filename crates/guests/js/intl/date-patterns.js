@@ -35,8 +35,8 @@ function datePattern(locale, options) {
   const isNumeric = month === "numeric" || month === "2-digit";
   const key = [weekday && "E", year && "y", month && (isNumeric ? "M" : "N"), day && "d"].filter(Boolean).join("");
   const text = key.length > 1 ? locale.dates[key] : key;
-  // Locales disagree on what a day and a month of different widths mean without a year.
-  if (text === undefined || (isNumeric && day && day !== month && !year)) {
+  // Locales disagree on what a day and a month of different widths mean, except in a plain date.
+  if (text === undefined || (isNumeric && day && day !== month && key !== "yMd")) {
     throw unsupported(`a date format with ${JSON.stringify({ weekday, year, month, day })}`);
   }
   const keepsWidths = month === "numeric" && day !== "2-digit";
@@ -49,9 +49,9 @@ function padsHour(locale, options) {
   const isTwelve = hourCycle === "h11" || hourCycle === "h12";
   if (timeStyle) return !(isTwelve && locale.hasTwelveHours);
   if (hour === "2-digit" || isTwelve) return hour === "2-digit";
-  // With 24 hours, a numeric hour has two digits unless it is asked for beside two-digit minutes.
-  const contrasts = minute === "2-digit" || second === "2-digit";
-  return locale.hasTwelveHours || !contrasts || Boolean(timeZoneName && !second) || isWeekdayAlone(options);
+  if (locale.hasTwelveHours || (timeZoneName && !second)) return true;
+  // Where 24 hours are usual, a numeric hour has two digits unless all that follows is asked to have two.
+  return !timeZoneName && (minute !== "2-digit" || second === "numeric");
 }
 
 /** @param {Options} options */

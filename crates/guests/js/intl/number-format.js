@@ -46,8 +46,8 @@ function integerOption(options, name, low, high) {
 
 /** @param {Options} options */
 function usualFractionDigits({ style, currency, notation }) {
-  if (style === "percent" || notation === "compact") return [0, 0];
-  if (style !== "currency") return [0, 3];
+  if (style === "percent") return [0, 0];
+  if (style !== "currency" || notation === "compact") return [0, 3];
   return WHOLE_CURRENCIES.includes(currency) ? [0, 0] : THOUSANDTH_CURRENCIES.includes(currency) ? [3, 3] : [2, 2];
 }
 
@@ -59,11 +59,13 @@ function precisionOf(options) {
   const minimum = integerOption(options, "minimumFractionDigits", 0, 100);
   const maximum = integerOption(options, "maximumFractionDigits", minimum ?? 0, 100);
   const [usualMinimum, usualMaximum] = usualFractionDigits(options);
-  const keepsTwoDigits = options.notation === "compact" && minimum === undefined && maximum === undefined;
+  if (options.notation === "compact" && minimum === undefined && maximum === undefined) {
+    return { minimumFractionDigits: 0, maximumFractionDigits: 0, roundingPriority: "morePrecision" };
+  }
   return {
     minimumFractionDigits: minimum ?? Math.min(usualMinimum, maximum ?? usualMinimum),
     maximumFractionDigits: maximum ?? Math.max(usualMaximum, minimum ?? 0),
-    roundingPriority: keepsTwoDigits ? "morePrecision" : "auto",
+    roundingPriority: "auto",
   };
 }
 

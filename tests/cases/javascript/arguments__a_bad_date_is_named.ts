@@ -1,0 +1,3 @@
+export function main(when: Date) {
+  return when;
+}

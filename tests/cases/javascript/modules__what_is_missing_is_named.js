@@ -1,0 +1,26 @@
+import * as nodeCrypto from "node:crypto";
+import { watch } from "node:fs";
+import * as wmill from "windmill-client";
+
+function nameOf(action) {
+  try {
+    return action();
+  } catch (error) {
+    return error.message.replace(" is not available in stepbox", "");
+  }
+}
+
+export function main() {
+  return [
+    () => watch("."),
+    () => nodeCrypto.createCipheriv(),
+    () => wmill.JobService.getJob({}),
+    () => wmill.loadS3File({}),
+    () => crypto.subtle.encrypt(),
+    () => Bun.spawn([]),
+    () => new Intl.Segmenter(),
+    () => new Date(0).toLocaleDateString("ja-JP"),
+    () => new Date(0).toLocaleDateString("en-US", { era: "long" }),
+    () => (1).toLocaleString("en-US", { style: "unit", unit: "meter" }),
+  ].map(nameOf);
+}

@@ -1,0 +1,7 @@
+export function main() {
+  try {
+    process.exit(3);
+  } finally {
+    console.log("unreachable");
+  }
+}

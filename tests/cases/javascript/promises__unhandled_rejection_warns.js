@@ -1,0 +1,8 @@
+async function fail() {
+  throw new Error("forgotten");
+}
+
+export function main() {
+  fail();
+  return "done";
+}

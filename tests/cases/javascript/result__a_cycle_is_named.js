@@ -1,0 +1,5 @@
+export function main() {
+  const order = { items: [] };
+  order.items.push(order);
+  return order;
+}

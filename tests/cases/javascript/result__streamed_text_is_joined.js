@@ -1,0 +1,4 @@
+export async function* main() {
+  yield "one ";
+  yield "two";
+}
