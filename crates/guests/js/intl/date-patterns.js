@@ -50,6 +50,8 @@ function padsHour(locale, options) {
   if (timeStyle) return !(isTwelve && locale.hasTwelveHours);
   if (hour === "2-digit" || isTwelve) return hour === "2-digit";
   if (locale.hasTwelveHours || (timeZoneName && !second)) return true;
+  if (hourCycle === "h24") throw unsupported('a numeric hour with hourCycle: "h24" in this locale');
+  if (timeZoneName?.endsWith("Offset")) return minute === "numeric" && second === "numeric";
   // Where 24 hours are usual, a numeric hour has two digits unless all that follows is asked to have two.
   return !timeZoneName && (minute !== "2-digit" || second === "numeric");
 }
@@ -82,7 +84,7 @@ function timePattern(locale, options) {
 function jointOf({ joints }, options) {
   const month = options.dateStyle ? DATE_STYLES[options.dateStyle]?.month : options.month;
   if (month === "long" || month === "short") return month === "long" ? joints.long : joints.short;
-  return isWeekdayAlone(options) && options.minute && !options.timeZoneName ? joints.weekday : joints.other;
+  return isWeekdayAlone(options) && options.hour && options.minute && !options.timeZoneName ? joints.weekday : joints.other;
 }
 
 /** @param {Locale} locale @param {Options} options @returns {Pattern} */

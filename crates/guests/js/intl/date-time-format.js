@@ -101,7 +101,9 @@ export class DateTimeFormat {
   /** @param {string} type @param {any} style @param {Date} local The wall-clock time, as if in UTC. */
   #field(type, style, local) {
     const { months, shortMonths, weekdays, shortWeekdays, dayPeriods } = this.#locale;
-    const alone = DATE_FIELDS.filter((name) => this.#options[name]).length === 1 ? this.#locale.alone : {};
+    const { weekday, year, month, day, hour, minute } = this.#options;
+    const standsAlone = [weekday, year, month, day].filter(Boolean).length === 1 && !(weekday && hour && minute);
+    const alone = standsAlone ? this.#locale.alone : {};
     switch (type) {
       case "weekday":
         return (style === "long" ? weekdays : (alone.weekdays ?? shortWeekdays))[local.getUTCDay()];

@@ -111,7 +111,7 @@ export class NumberFormat {
       const part = Number.isNaN(number) ? { type: "nan", value: "NaN" } : { type: "infinity", value: "∞" };
       return [...this.#sign(isNegative, Number.isNaN(number)), ...this.#withUnit([part])];
     }
-    const exact = parseDecimal(`${isExact ? value : number}`.replace("-", ""));
+    const exact = parseDecimal(`${isExact ? value : number}`.replace(/^-/, ""));
     const { decimal, suffix } = this.#scale(shifted(exact, this.#options.style === "percent" ? 2 : 0));
     const parts = [...this.#digits(decimal), ...(suffix ? [{ type: "compact", value: suffix }] : [])];
     return [...this.#sign(isNegative, decimal.digits === ""), ...this.#withUnit(parts)];
