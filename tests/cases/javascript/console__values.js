@@ -9,7 +9,12 @@ export function main() {
   console.log(new Map([["k", { v: 1 }]]), new Set([1]), new Map(), new Date(0), /a/g, Object(1));
   console.log(new Point(), Point, Labelled, main, async () => {}, Object.create(null));
   console.log(Uint8Array.of(1, 2), Buffer.from("hi"), new ArrayBuffer(2), Object.assign([1], { 3: 4, key: 5 }));
-  const cycle = { get lazy() { return 1; }, [Symbol("key")]: 2 };
+  const cycle = {
+    get lazy() {
+      return 1;
+    },
+    [Symbol("key")]: 2,
+  };
   cycle.self = cycle;
   console.log(cycle, { [Symbol.for("nodejs.util.inspect.custom")]: () => "custom" });
   console.log(Array.from({ length: 120 }, (_, index) => index * 7));

@@ -1,5 +1,8 @@
 export async function main(base) {
-  const outcome = (url, options) => fetch(url, options).then((response) => response.text()).catch((error) => error.name ?? error);
+  const outcome = (url, options) =>
+    fetch(url, options)
+      .then((response) => response.text())
+      .catch((error) => error.name ?? error);
   const controller = new AbortController();
   setTimeout(() => controller.abort("enough"), 20);
   return Promise.all([

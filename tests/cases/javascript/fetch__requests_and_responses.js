@@ -14,7 +14,14 @@ export async function main(base) {
   let length = 0;
   for await (const chunk of bytes.body) length += chunk.length;
   return {
-    text: await echo({ method: "post", body: "é", headers: [["X-Id", "1"], ["x-id", "2"]] }),
+    text: await echo({
+      method: "post",
+      body: "é",
+      headers: [
+        ["X-Id", "1"],
+        ["x-id", "2"],
+      ],
+    }),
     form: await echo({ method: "PUT", body: new URLSearchParams({ a: "b c" }) }),
     blob: await echo({ method: "POST", body: new Blob(["a", Uint8Array.of(98)], { type: "text/csv" }) }),
     statuses: [missing.status, missing.ok, manual.status, manual.headers.get("Location")],

@@ -15,7 +15,9 @@ export async function main() {
   });
   return {
     seen,
-    referenced: setTimeout(() => {}, 1).unref().hasRef(),
+    referenced: setTimeout(() => {}, 1)
+      .unref()
+      .hasRef(),
     aborted: await sleep(5000, null, { signal: AbortSignal.timeout(1) }).catch((error) => error.name),
     waited: performance.now() - started >= 25,
     origin: Math.abs(performance.timeOrigin + performance.now() - Date.now()) < 1000,

@@ -1,8 +1,16 @@
-enum Colour { Red, Green }
-enum Size { Large = "large" }
+enum Colour {
+  Red,
+  Green,
+}
+enum Size {
+  Large = "large",
+}
 
 class Point {
-  constructor(private x: number, readonly y: number) {}
+  constructor(
+    private x: number,
+    readonly y: number,
+  ) {}
 
   length(): number {
     return Math.hypot(this.x, this.y);

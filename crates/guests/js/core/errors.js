@@ -56,6 +56,15 @@ function kindOf(thrown) {
   return causesOf(thrown).map((error) => kinds.get(error)).find(Boolean) ?? "exception";
 }
 
+/**
+ * A library may wrap a refusal in an error of its own, which does not say how to allow the call.
+ * @param {any} thrown
+ */
+function messageOf(thrown) {
+  const refusal = causesOf(thrown).find((error) => kinds.get(error) === "denied")?.message ?? "";
+  return `${thrown.message}`.includes(refusal) ? thrown.message : `${thrown.message}: ${refusal}`;
+}
+
 /** @param {object} error */
 function extraOf(error) {
   const entries = Object.entries(error).filter(([key]) => !["name", "message", "stack"].includes(key));
@@ -77,7 +86,7 @@ export function report(thrown, kind) {
   try {
     const isErrorLike = thrown instanceof Error || typeof thrown?.message === "string";
     const name = text((isErrorLike && thrown.name) || "Error");
-    const message = text(isErrorLike ? thrown.message : typeof thrown === "string" ? thrown : inspect(thrown));
+    const message = text(isErrorLike ? messageOf(thrown) : typeof thrown === "string" ? thrown : inspect(thrown));
     const traces = causesOf(thrown).map((error) => `${error.name}: ${text(error.message)}\n${ownFrames(error.stack)}`);
     const stack = traces.length > 0 ? text(traces.map((trace) => trace.trimEnd()).join("\nCaused by: ")) : null;
     const fields = stringify({ kind: kind ?? kindOf(thrown), name, message, stack });

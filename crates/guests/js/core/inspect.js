@@ -57,7 +57,17 @@ function showString(context, text) {
   const kept = text.slice(0, context.maxStringLength);
   const rest = kept.length < text.length ? `... ${plural(text.length - kept.length, "more character")}` : "";
   const fits = kept.length <= Math.max(16, context.breakLength - context.indent - 4);
-  return (fits ? quote(kept) : indented(context, kept.split(/(?<=\n)/).map(quote).join(" +\n  "))) + rest;
+  return (
+    (fits
+      ? quote(kept)
+      : indented(
+          context,
+          kept
+            .split(/(?<=\n)/)
+            .map(quote)
+            .join(" +\n  "),
+        )) + rest
+  );
 }
 
 /** @param {object} value */

@@ -24,13 +24,24 @@ const ORDER = `${PUNCTUATION}\`´^¯¨¸°©®+±÷×<=>¬|¦~${OTHER_SYMBOL}¤�
 /** Combining marks, in their order. */
 const ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304\u0335";
 
-/** Letters that count as others with an accent, though Unicode does not decompose them. @type {Record<string, string>} */
-const EQUIVALENTS = { æ: "a\u0363e", œ: "o\u0363e", ß: "s\u0363s", ø: "o\u0338", ł: "l\u0335", đ: "d\u0335", ħ: "h\u0335", ð: "d\u0363" };
+/**
+ * Letters that count as others with an accent, though Unicode does not decompose them.
+ * @type {Record<string, string>}
+ */
+const EQUIVALENTS = {
+  æ: "a\u0363e",
+  œ: "o\u0363e",
+  ß: "s\u0363s",
+  ø: "o\u0338",
+  ł: "l\u0335",
+  đ: "d\u0335",
+  ħ: "h\u0335",
+  ð: "d\u0363",
+};
 /** @type {Record<string, string>} */
 const SWEDISH = { å: "å", ä: "ä", ö: "ö", æ: "ä\u0363", ø: "ö\u0338", œ: "ö\u0363", ü: "y\u0308", þ: "t\u0363h" };
 
-/** Sorting compares each text many times. */
-const MAX_CACHED_KEYS = 20_000;
+const MAX_REMEMBERED = 100_000;
 
 const { fromCharCode } = String;
 
@@ -50,34 +61,69 @@ function numberWeight(run) {
   return weightOf("0") + fromCharCode(digits.length) + digits;
 }
 
+/** @typedef {{letters: string, accents: string, cases: string}} Weights */
+
 /**
- * A text whose order by code units is the order of `text`.
- * @param {string} text @param {Options} options
+ * @param {string} unit One character, or a run of digits.
+ * @param {Options} options
+ * @returns {Weights}
  */
-function sortKey(text, { locale, sensitivity, numeric, caseFirst, ignorePunctuation }) {
-  const tailored = locale.startsWith("sv") ? SWEDISH : {};
-  let [letters, accents, cases] = ["", "", ""];
-  for (const unit of text.normalize().match(numeric ? /\d+|./gsu : /./gsu) ?? []) {
-    const lower = unit.toLowerCase();
-    const isNumber = numeric && /^\d/.test(unit);
-    const isPlain = isNumber || lower < "\x80";
-    const spelling = isPlain ? lower : (tailored[lower] ?? EQUIVALENTS[lower] ?? lower.normalize("NFKD"));
-    // A variant form, such as a superscript or a no-break space, follows both cases.
-    const isVariant = !isPlain && lower.normalize("NFD") !== lower.normalize("NFKD");
-    const caseWeight = isVariant ? "3" : (lower !== unit) === (caseFirst === "upper") ? "1" : "2";
-    for (const letter of isNumber ? [unit] : spelling) {
-      if (!isPlain && /\p{M}/u.test(letter)) {
-        accents += ACCENTS.includes(letter) ? fromCharCode(ACCENTS.indexOf(letter) + 2) : letter;
-      } else if (PUNCTUATION.includes(letter) ? !ignorePunctuation : !/[\p{Cc}\p{Cf}]/u.test(letter)) {
-        letters += isNumber ? numberWeight(letter) : weightOf(letter);
-        accents += "\x01";
-        cases += caseWeight;
-      }
+function weigh(unit, { locale, numeric, caseFirst, ignorePunctuation }) {
+  const lower = unit.toLowerCase();
+  const isNumber = numeric && /^\d/.test(unit);
+  const spelling = (locale.startsWith("sv") && SWEDISH[lower]) || EQUIVALENTS[lower] || lower.normalize("NFKD");
+  // A variant form, such as a superscript or a no-break space, follows both cases.
+  const isVariant = lower.normalize("NFD") !== lower.normalize("NFKD");
+  const comesFirst = (lower !== unit) === (caseFirst === "upper");
+  const weights = { letters: "", accents: "", cases: "" };
+  for (const letter of isNumber ? [unit] : spelling) {
+    if (/\p{M}/u.test(letter)) {
+      weights.accents += ACCENTS.includes(letter) ? fromCharCode(ACCENTS.indexOf(letter) + 2) : letter;
+    } else if (PUNCTUATION.includes(letter) ? !ignorePunctuation : !/[\p{Cc}\p{Cf}]/u.test(letter)) {
+      weights.letters += isNumber ? numberWeight(letter) : weightOf(letter);
+      weights.accents += "\x01";
+      weights.cases += isVariant ? "3" : comesFirst ? "1" : "2";
     }
   }
-  const seesAccents = sensitivity === "accent" || sensitivity === "variant";
-  const seesCase = sensitivity === "case" || sensitivity === "variant";
-  return [letters, seesAccents ? accents : "", seesCase ? cases : ""].join("\0");
+  return weights;
+}
+
+/**
+ * Sorting meets each text and character many times.
+ * @template T
+ * @param {(text: string) => T} compute
+ * @returns {(text: string) => T}
+ */
+function remembered(compute) {
+  const known = new Map();
+  return (text) => {
+    let value = known.get(text);
+    if (value === undefined) {
+      if (known.size === MAX_REMEMBERED) known.clear();
+      known.set(text, (value = compute(text)));
+    }
+    return value;
+  };
+}
+
+/**
+ * Makes the function that gives each text a key whose order by code units is the order wanted.
+ * @param {Options} options
+ */
+function sortKeys(options) {
+  const weightsOf = remembered((unit) => weigh(unit, options));
+  const seesAccents = options.sensitivity === "accent" || options.sensitivity === "variant";
+  const seesCase = options.sensitivity === "case" || options.sensitivity === "variant";
+  return remembered((text) => {
+    let [letters, accents, cases] = ["", "", ""];
+    for (const unit of options.numeric ? (text.normalize().match(/\d+|./gsu) ?? []) : text.normalize()) {
+      const weights = weightsOf(unit);
+      letters += weights.letters;
+      if (seesAccents) accents += weights.accents;
+      if (seesCase) cases += weights.cases;
+    }
+    return [letters, accents, cases].join("\0");
+  });
 }
 
 export class Collator {
@@ -85,26 +131,21 @@ export class Collator {
 
   /** @type {Options} */
   #options;
-  /** @type {Map<string, string>} */
-  #keys = new Map();
+  #keyOf;
 
   /** @param {unknown} [locales] @param {Options} [given] */
   constructor(locales, given) {
     this.#options = {
       locale: chooseLocale(locales),
-      usage: "sort", sensitivity: "variant", ignorePunctuation: false, collation: "default", numeric: false, caseFirst: "false",
+      usage: "sort",
+      sensitivity: "variant",
+      ignorePunctuation: false,
+      collation: "default",
+      numeric: false,
+      caseFirst: "false",
       ...readOptions("Intl.Collator", given, ACCEPTED),
     };
-  }
-
-  /** @param {string} text */
-  #keyOf(text) {
-    let key = this.#keys.get(text);
-    if (key === undefined) {
-      if (this.#keys.size === MAX_CACHED_KEYS) this.#keys.clear();
-      this.#keys.set(text, (key = sortKey(text, this.#options)));
-    }
-    return key;
+    this.#keyOf = sortKeys(this.#options);
   }
 
   /** Bound, so that it can be passed to `sort`. @type {(left: unknown, right: unknown) => number} */

@@ -40,7 +40,9 @@ function datePattern(locale, options) {
     throw unsupported(`a date format with ${JSON.stringify({ weekday, year, month, day })}`);
   }
   const keepsWidths = month === "numeric" && day !== "2-digit";
-  return expand(text, (type, written) => (keepsWidths && (type === "month" || type === "day") ? written : options[type]));
+  return expand(text, (type, written) =>
+    keepsWidths && (type === "month" || type === "day") ? written : options[type],
+  );
 }
 
 /** @param {Locale} locale @param {Options} options */
@@ -49,27 +51,40 @@ function padsHour(locale, options) {
   const isTwelve = hourCycle === "h11" || hourCycle === "h12";
   if (timeStyle) return !(isTwelve && locale.hasTwelveHours);
   if (hour === "2-digit" || isTwelve) return hour === "2-digit";
-  if (locale.hasTwelveHours || (timeZoneName && !second)) return true;
+  if (locale.hasTwelveHours || (timeZoneName && !second) || isWeekdayAndTime(options)) return true;
   if (hourCycle === "h24") throw unsupported('a numeric hour with hourCycle: "h24" in this locale');
   if (timeZoneName?.endsWith("Offset")) return minute === "numeric" && second === "numeric";
   // Where 24 hours are usual, a numeric hour has two digits unless all that follows is asked to have two.
   return !timeZoneName && (minute !== "2-digit" || second === "numeric");
 }
 
-/** @param {Options} options */
-const isWeekdayAlone = ({ weekday, year, month, day }) => Boolean(weekday) && !year && !month && !day;
+/**
+ * A weekday with a plain time has a pattern of its own.
+ * @param {Options} options
+ */
+export function isWeekdayAndTime(options) {
+  const hasOthers = ["year", "month", "day", "fractionalSecondDigits", "timeZoneName"].some((name) => options[name]);
+  return Boolean(options.weekday && options.hour && (options.minute || options.hour12)) && !hasOthers;
+}
 
 /** @param {Locale} locale @param {Options} options @returns {Pattern} */
 function timePattern(locale, options) {
   const { timeStyle, fractionalSecondDigits, hourCycle } = options;
-  const styled = { hour: true, minute: true, second: timeStyle !== "short", timeZoneName: { full: "long", long: "short" }[String(timeStyle)] };
+  const styled = {
+    hour: true,
+    minute: true,
+    second: timeStyle !== "short",
+    timeZoneName: { full: "long", long: "short" }[String(timeStyle)],
+  };
   const { hour, minute, second, timeZoneName } = timeStyle ? styled : options;
-  if ((hour && second && !minute) || (fractionalSecondDigits && !second)) throw unsupported("a time format that skips a field");
+  if ((hour && second && !minute) || (fractionalSecondDigits && !second))
+    throw unsupported("a time format that skips a field");
 
   /** @type {Pattern} */
   const pattern = [];
   /** @type {(separator: string, type: string, style?: unknown) => void} */
-  const add = (separator, type, style) => void pattern.push(...(pattern.length > 0 ? [separator] : []), { type, style });
+  const add = (separator, type, style) =>
+    void pattern.push(...(pattern.length > 0 ? [separator] : []), { type, style });
   if (hour) add("", "hour", padsHour(locale, options) ? "2-digit" : "numeric");
   if (minute) add(":", "minute", hour || second ? "2-digit" : "numeric");
   if (second) add(":", "second", minute ? "2-digit" : "numeric");
@@ -84,7 +99,8 @@ function timePattern(locale, options) {
 function jointOf({ joints }, options) {
   const month = options.dateStyle ? DATE_STYLES[options.dateStyle]?.month : options.month;
   if (month === "long" || month === "short") return month === "long" ? joints.long : joints.short;
-  return isWeekdayAlone(options) && options.hour && options.minute && !options.timeZoneName ? joints.weekday : joints.other;
+  if (!isWeekdayAndTime(options)) return joints.other;
+  return options.hour12 && options.minute && !options.second ? " " : joints.weekday;
 }
 
 /** @param {Locale} locale @param {Options} options @returns {Pattern} */

@@ -1,5 +1,5 @@
 import { markMissing } from "../support/missing.js";
-import { patternFor } from "./date-patterns.js";
+import { isWeekdayAndTime, patternFor } from "./date-patterns.js";
 import { LOCALES } from "./locales.js";
 import { chooseLocale, joinParts, readOptions, supportedLocalesOf } from "./options.js";
 import { zoneAt, zoneName } from "./zones.js";
@@ -48,8 +48,14 @@ const USES = {
 export function withDefaults(given, use) {
   const options = readOptions("Intl.DateTimeFormat", given, ACCEPTED);
   const { defaults, unless } = USES[use];
-  if (!options.dateStyle && !options.timeStyle) return unless.some((name) => options[name]) ? options : { ...options, ...defaults };
-  const conflicts = [...DATE_FIELDS, ...TIME_FIELDS, "timeZoneName", { date: "timeStyle", time: "dateStyle" }[String(use)]];
+  if (!options.dateStyle && !options.timeStyle)
+    return unless.some((name) => options[name]) ? options : { ...options, ...defaults };
+  const conflicts = [
+    ...DATE_FIELDS,
+    ...TIME_FIELDS,
+    "timeZoneName",
+    { date: "timeStyle", time: "dateStyle" }[String(use)],
+  ];
   const conflict = conflicts.find((name) => name && options[name]);
   if (conflict) throw new TypeError(`the option ${conflict} cannot be used here`);
   return options;
@@ -62,6 +68,7 @@ export class DateTimeFormat {
   static supportedLocalesOf = supportedLocalesOf;
 
   #tag;
+  /** @type {import("./locales.js").Locale} */
   #locale;
   /** @type {Options} */
   #options;
@@ -77,6 +84,8 @@ export class DateTimeFormat {
     const hours = fields.hour || fields.timeStyle ? { hourCycle: cycle, hour12: cycle.startsWith("h1") } : {};
     this.#options = { timeZone: zoneAt(`${timeZone}`, 0).name, ...hours, ...fields };
     this.#pattern = patternFor(this.#locale, this.#options);
+    const standsAlone = DATE_FIELDS.filter((name) => fields[name]).length === 1 && !isWeekdayAndTime(this.#options);
+    if (standsAlone) this.#locale = { ...this.#locale, ...this.#locale.alone };
   }
 
   /** Bound, so that it can be passed to `map`. */
@@ -93,7 +102,8 @@ export class DateTimeFormat {
     return this.#pattern.map((piece) => {
       if (typeof piece === "string") return { type: "literal", value: piece };
       const { type, style } = piece;
-      const value = type === "timeZoneName" ? zoneName(this.#tag, this.#locale, zone, style) : this.#field(type, style, local);
+      const value =
+        type === "timeZoneName" ? zoneName(this.#tag, this.#locale, zone, style) : this.#field(type, style, local);
       return { type, value };
     });
   }
@@ -101,17 +111,14 @@ export class DateTimeFormat {
   /** @param {string} type @param {any} style @param {Date} local The wall-clock time, as if in UTC. */
   #field(type, style, local) {
     const { months, shortMonths, weekdays, shortWeekdays, dayPeriods } = this.#locale;
-    const { weekday, year, month, day, hour, minute } = this.#options;
-    const standsAlone = [weekday, year, month, day].filter(Boolean).length === 1 && !(weekday && hour && minute);
-    const alone = standsAlone ? this.#locale.alone : {};
     switch (type) {
       case "weekday":
-        return (style === "long" ? weekdays : (alone.weekdays ?? shortWeekdays))[local.getUTCDay()];
+        return (style === "long" ? weekdays : shortWeekdays)[local.getUTCDay()];
       case "year":
         return digits(local.getUTCFullYear() > 0 ? local.getUTCFullYear() : 1 - local.getUTCFullYear(), style);
       case "month":
         if (NUMERIC.includes(style)) return digits(local.getUTCMonth() + 1, style);
-        return (style === "long" ? months : (alone.months ?? shortMonths))[local.getUTCMonth()];
+        return (style === "long" ? months : shortMonths)[local.getUTCMonth()];
       case "day":
         return digits(local.getUTCDate(), style);
       case "hour": {

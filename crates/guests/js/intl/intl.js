@@ -85,7 +85,14 @@ const stringMethods = {
 
 /** @type {[object, Record<string, unknown>][]} */
 export const localeMethods = [
-  [Date.prototype, { toLocaleString: dateMethod("both"), toLocaleDateString: dateMethod("date"), toLocaleTimeString: dateMethod("time") }],
+  [
+    Date.prototype,
+    {
+      toLocaleString: dateMethod("both"),
+      toLocaleDateString: dateMethod("date"),
+      toLocaleTimeString: dateMethod("time"),
+    },
+  ],
   [Number.prototype, numberMethods],
   [BigInt.prototype, numberMethods],
   [Array.prototype, listMethods],

@@ -89,7 +89,11 @@ export class NumberFormat {
     const isCompact = options.notation === "compact";
     if (isCompact && !this.#locale.compactUnits) throw unsupported(`compact notation in ${tag}`);
     this.#options = {
-      locale: tag, numberingSystem: "latn", style: "decimal", notation: "standard", signDisplay: "auto",
+      locale: tag,
+      numberingSystem: "latn",
+      style: "decimal",
+      notation: "standard",
+      signDisplay: "auto",
       useGrouping: isCompact ? "min2" : "auto",
       ...options,
       ...precisionOf(options),
@@ -138,7 +142,10 @@ export class NumberFormat {
     const { minimumIntegerDigits, minimumFractionDigits, minimumSignificantDigits, useGrouping } = this.#options;
     const [whole, fraction] = wholeAndFraction(decimal);
     const integer = whole.padStart(minimumIntegerDigits, "0");
-    const decimals = fraction.padEnd(minimumSignificantDigits ? minimumSignificantDigits - decimal.point : minimumFractionDigits, "0");
+    const decimals = fraction.padEnd(
+      minimumSignificantDigits ? minimumSignificantDigits - decimal.point : minimumFractionDigits,
+      "0",
+    );
     const isGrouped = useGrouping === "min2" ? integer.length > 4 : useGrouping;
     const parts = (isGrouped ? integer.split(/(?=(?:\d{3})+$)/) : [integer]).flatMap((value) => [
       { type: "group", value: this.#locale.group },

@@ -5,7 +5,10 @@ import { unsupported } from "../core/errors.js";
 
 /** @typedef {{name: string, offset_seconds: number, abbreviation: string}} Zone */
 
-/** Abbreviations are not unique: CST is also China's. Each counts only at this offset, in hours. @type {Record<string, [number, string]>} */
+/**
+ * Abbreviations are not unique: CST is also China's. Each counts only at this offset, in hours.
+ * @type {Record<string, [number, string]>}
+ */
 const NAMED = {
   UTC: [0, "Coordinated Universal"],
   GMT: [0, "Greenwich Mean"],
@@ -13,8 +16,13 @@ const NAMED = {
   HST: [-10, "Hawaii-Aleutian Standard"],
 };
 for (const [prefix, hours, name] of /** @type {const} */ ([
-  ["N", -3.5, "Newfoundland"], ["A", -4, "Atlantic"], ["E", -5, "Eastern"], ["C", -6, "Central"], ["M", -7, "Mountain"],
-  ["P", -8, "Pacific"], ["AK", -9, "Alaska"],
+  ["N", -3.5, "Newfoundland"],
+  ["A", -4, "Atlantic"],
+  ["E", -5, "Eastern"],
+  ["C", -6, "Central"],
+  ["M", -7, "Mountain"],
+  ["P", -8, "Pacific"],
+  ["AK", -9, "Alaska"],
 ])) {
   NAMED[`${prefix}ST`] = [hours, `${name} Standard`];
   NAMED[`${prefix}DT`] = [hours + 1, `${name} Daylight`];
@@ -52,7 +60,9 @@ export function zoneName(tag, locale, { name, offset_seconds: offset, abbreviati
   if (style.endsWith("Offset")) return offsetName(locale, offset, style === "longOffset");
   const isNamed = NAMED[abbreviation]?.[0] === offset / 3600;
   if (style === "short") {
-    return abbreviation === "UTC" ? "UTC" : (isNamed && locale.zones[abbreviation]) || offsetName(locale, offset, false);
+    return abbreviation === "UTC"
+      ? "UTC"
+      : (isNamed && locale.zones[abbreviation]) || offsetName(locale, offset, false);
   }
   if (!isNamed || !tag.startsWith("en")) throw unsupported(`the long name of the time zone ${name} in ${tag}`);
   return `${NAMED[abbreviation][1]} Time`;

@@ -50,11 +50,17 @@ function fits(error, expected) {
   }
   return [...Object.keys(expected), ...(expected instanceof Error ? ["name", "message"] : [])].every((key) => {
     const [found, wanted] = [error?.[key], expected[key]];
-    return wanted instanceof RegExp && typeof found === "string" ? wanted.test(found) : isDeepEqual(found, wanted, true);
+    return wanted instanceof RegExp && typeof found === "string"
+      ? wanted.test(found)
+      : isDeepEqual(found, wanted, true);
   });
 }
 
-/** @param {{error: unknown} | undefined} thrown @param {string} operator @param {any[]} rest What is expected, and a message. */
+/**
+ * @param {{error: unknown} | undefined} thrown
+ * @param {string} operator
+ * @param {any[]} rest What is expected, and a message.
+ */
 function expectFailure(thrown, operator, rest) {
   const [expected, message] = typeof rest[0] === "string" ? [undefined, rest[0]] : rest;
   if (!thrown) raise(message ?? `Missing expected ${operator === "throws" ? "exception" : "rejection"}.`, { operator });
@@ -74,14 +80,18 @@ function thrownBy(action) {
 
 /** @param {any} action A promise, or a function that returns one. */
 const rejectionOf = (action) =>
-  Promise.resolve(typeof action === "function" ? action() : action).then(() => undefined, (error) => ({ error }));
+  Promise.resolve(typeof action === "function" ? action() : action).then(
+    () => undefined,
+    (error) => ({ error }),
+  );
 
 /** @param {{error: unknown} | undefined} thrown */
 const expectSuccess = (thrown) => thrown && raise(`Got unwanted exception: ${thrown.error}`, { actual: thrown.error });
 
 /** @param {unknown} value @param {Message} [message] */
 function ok(value, message) {
-  if (!value) raise(message ?? "The expression evaluated to a falsy value", { actual: value, expected: true, operator: "==" });
+  if (!value)
+    raise(message ?? "The expression evaluated to a falsy value", { actual: value, expected: true, operator: "==" });
 }
 
 const members = {

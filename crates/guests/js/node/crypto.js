@@ -10,7 +10,9 @@ const RANDOM_INT_LIMIT = 2 ** 48;
 
 /** @param {string} name */
 function algorithmNamed(name) {
-  const algorithm = String(name).toLowerCase().replace(/^rsa-|-/g, "");
+  const algorithm = String(name)
+    .toLowerCase()
+    .replace(/^rsa-|-/g, "");
   if (!DIGESTS.includes(algorithm)) throw unsupported(`the digest ${name}`);
   return algorithm;
 }

@@ -9,7 +9,10 @@ const DEFAULT_MAX_LISTENERS = 10;
  * @typedef {{listener: Function, once: boolean}} Registration
  */
 
-/** Made on first use, since older packages mix the methods in without calling the constructor. @type {WeakMap<object, {events: Map<Name, Registration[]>, max: number}>} */
+/**
+ * Made on first use, since older packages mix the methods in without calling the constructor.
+ * @type {WeakMap<object, {events: Map<Name, Registration[]>, max: number}>}
+ */
 const states = new WeakMap();
 
 /** @param {object} emitter */
@@ -35,7 +38,8 @@ function remove(emitter, name, registration) {
 const adder = ({ once, first }) =>
   /** @this {any} @param {Name} name @param {Function} listener */
   function (name, listener) {
-    if (typeof listener !== "function") throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "a listener must be a function");
+    if (typeof listener !== "function")
+      throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "a listener must be a function");
     if (registered(this, "newListener").length > 0) this.emit("newListener", name, listener);
     const others = registered(this, name);
     stateOf(this).events.set(name, others.toSpliced(first ? 0 : others.length, 0, { listener, once }));
@@ -50,7 +54,11 @@ const methods = {
 
   /** @param {Name} name @param {Function} listener */
   off(name, listener) {
-    remove(this, name, registered(this, name).findLast((known) => known.listener === listener));
+    remove(
+      this,
+      name,
+      registered(this, name).findLast((known) => known.listener === listener),
+    );
     return this;
   },
 
@@ -110,7 +118,8 @@ const once = (emitter, name, options) =>
   new Promise((resolve, reject) => {
     options?.signal?.throwIfAborted();
     options?.signal?.addEventListener("abort", () => reject(options.signal.reason));
-    if (!emitter.once) return emitter.addEventListener(name, (/** @type {unknown} */ event) => resolve([event]), { once: true });
+    if (!emitter.once)
+      return emitter.addEventListener(name, (/** @type {unknown} */ event) => resolve([event]), { once: true });
     emitter.once(name, (/** @type {unknown[]} */ ...values) => {
       emitter.off("error", reject);
       resolve(values);

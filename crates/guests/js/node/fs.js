@@ -35,5 +35,15 @@ const forms = Object.entries(calls).flatMap(([name, perform]) => [
 
 export default guarded("node:fs", {
   ...Object.fromEntries(forms),
-  closeSync, constants, Dirent, existsSync, fstatSync, ftruncateSync, openSync, promises, readSync, Stats, writeSync,
+  closeSync,
+  constants,
+  Dirent,
+  existsSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  promises,
+  readSync,
+  Stats,
+  writeSync,
 });

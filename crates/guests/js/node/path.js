@@ -51,7 +51,13 @@ function parse(path) {
   const slash = trimmed.lastIndexOf("/");
   const base = trimmed.slice(slash + 1);
   const ext = base.lastIndexOf(".") > 0 && base !== ".." ? base.slice(base.lastIndexOf(".")) : "";
-  return { root, dir: slash > 0 ? trimmed.slice(0, slash) : root, base, ext, name: base.slice(0, base.length - ext.length) };
+  return {
+    root,
+    dir: slash > 0 ? trimmed.slice(0, slash) : root,
+    base,
+    ext,
+    name: base.slice(0, base.length - ext.length),
+  };
 }
 
 /** @param {Partial<ReturnType<typeof parse>>} parts */
@@ -70,7 +76,13 @@ function basename(path, suffix = "") {
 const path = guarded("node:path", {
   sep: "/",
   delimiter: ":",
-  basename, format, isAbsolute, normalize, parse, relative, resolve,
+  basename,
+  format,
+  isAbsolute,
+  normalize,
+  parse,
+  relative,
+  resolve,
   /** @param {string[]} paths */
   join: (...paths) => normalize(paths.filter(checkedText).join("/")),
   /** @param {string} file */

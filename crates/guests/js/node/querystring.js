@@ -13,7 +13,9 @@ function encodeValue(value) {
 function stringify(fields, separator, equals, options) {
   refuseOptions("node:querystring.stringify", options, ["encodeURIComponent"]);
   return Object.entries(typeof fields === "object" ? (fields ?? {}) : {})
-    .flatMap(([name, values]) => [values].flat().map((value) => encodeValue(name) + (equals || "=") + encodeValue(value)))
+    .flatMap(([name, values]) =>
+      [values].flat().map((value) => encodeValue(name) + (equals || "=") + encodeValue(value)),
+    )
     .join(separator || "&");
 }
 
@@ -21,7 +23,8 @@ function stringify(fields, separator, equals, options) {
 function parse(query, separator, equals, options) {
   refuseOptions("node:querystring.parse", options, ["decodeURIComponent"]);
   const fields = Object.create(null);
-  const pieces = typeof query === "string" ? query.split(separator || "&", (options?.maxKeys ?? MAX_KEYS) || undefined) : [];
+  const pieces =
+    typeof query === "string" ? query.split(separator || "&", (options?.maxKeys ?? MAX_KEYS) || undefined) : [];
   for (const piece of pieces.filter(Boolean)) {
     const [name, ...rest] = piece.split(equals || "=").map((part) => percentDecode(part.replaceAll("+", " ")));
     const value = rest.join(equals || "=");
@@ -31,5 +34,10 @@ function parse(query, separator, equals, options) {
 }
 
 export default guarded("node:querystring", {
-  parse, stringify, decode: parse, encode: stringify, escape: encodeURIComponent, unescape: percentDecode,
+  parse,
+  stringify,
+  decode: parse,
+  encode: stringify,
+  escape: encodeURIComponent,
+  unescape: percentDecode,
 });

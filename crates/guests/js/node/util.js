@@ -44,7 +44,11 @@ function deprecate(original, message) {
   };
 }
 
-/** @param {unknown} value @param {any} [options] Or, in the older form, whether to show hidden members. @param {number} [depth] */
+/**
+ * @param {unknown} value
+ * @param {any} [options] Or, in the older form, whether to show hidden members.
+ * @param {number} [depth]
+ */
 const inspectEitherWay = (value, options, depth) => inspect(value, Object(options) === options ? options : { depth });
 
 const tests = [ArrayBuffer, DataView, Date, Map, Promise, RegExp, Set, Uint8Array, WeakMap, WeakSet].map((type) => [
@@ -53,7 +57,11 @@ const tests = [ArrayBuffer, DataView, Date, Map, Promise, RegExp, Set, Uint8Arra
 ]);
 
 export default guarded("node:util", {
-  callbackify, deprecate, format, TextDecoder, TextEncoder,
+  callbackify,
+  deprecate,
+  format,
+  TextDecoder,
+  TextEncoder,
   inspect: Object.assign(inspectEitherWay, { custom: CUSTOM_INSPECT }),
   promisify: Object.assign(promisify, { custom: CUSTOM_PROMISIFY }),
   /** @param {unknown} left @param {unknown} right */

@@ -132,7 +132,11 @@ export class Buffer extends Bytes {
     const pattern = patternOf(value, typeof rest.at(-1) === "string" ? rest.pop() : undefined);
     const last = this.length - pattern.length;
     const offset = rest[0] < 0 ? this.length + rest[0] : (rest[0] ?? (direction > 0 ? 0 : last));
-    for (let at = direction > 0 ? Math.max(offset, 0) : Math.min(offset, last); at >= 0 && at <= last; at += direction) {
+    for (
+      let at = direction > 0 ? Math.max(offset, 0) : Math.min(offset, last);
+      at >= 0 && at <= last;
+      at += direction
+    ) {
       let matched = 0;
       while (matched < pattern.length && this[at + matched] === pattern[matched]) matched++;
       if (matched === pattern.length) return at;

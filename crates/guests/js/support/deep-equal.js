@@ -4,7 +4,8 @@ import { URL } from "../web/url.js";
 import { viewOf } from "./bytes.js";
 
 /** @param {object} value */
-const keysOf = (value) => Reflect.ownKeys(value).filter((key) => Object.prototype.propertyIsEnumerable.call(value, key));
+const keysOf = (value) =>
+  Reflect.ownKeys(value).filter((key) => Object.prototype.propertyIsEnumerable.call(value, key));
 
 /** @param {unknown} left @param {unknown} right */
 // oxlint-disable-next-line eqeqeq -- this is what loose equality means
@@ -41,7 +42,8 @@ export function isDeepEqual(left, right, strict, parents = []) {
   /** @type {(one: unknown, other: unknown) => boolean} */
   const isSame = (one, other) => isDeepEqual(one, other, strict, path);
   const [keys, otherKeys, otherValues] = [keysOf(left), new Set(keysOf(right)), innerValues(right)];
-  if (keys.length !== otherKeys.size || !keys.every((key) => otherKeys.has(key) && isSame(left[key], right[key]))) return false;
+  if (keys.length !== otherKeys.size || !keys.every((key) => otherKeys.has(key) && isSame(left[key], right[key])))
+    return false;
   if (!innerValues(left).every((value, index) => isSame(value, otherValues[index]))) return false;
   if (!(left instanceof Map || left instanceof Set)) return true;
 

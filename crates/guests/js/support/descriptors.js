@@ -31,7 +31,8 @@ const FLAGS = {
 /** @param {unknown} file @param {unknown} [flags] */
 export function openSync(file, flags = "r") {
   if (typeof flags !== "string") throw unsupported("opening a file with numeric flags");
-  if (!/^(rs?|wx?|a[sx]?)\+?$/.test(flags)) throw codedError(TypeError, "ERR_INVALID_ARG_VALUE", `invalid flags '${flags}'`);
+  if (!/^(rs?|wx?|a[sx]?)\+?$/.test(flags))
+    throw codedError(TypeError, "ERR_INVALID_ARG_VALUE", `invalid flags '${flags}'`);
   const path = pathOf(file);
   const bits = [...flags].reduce((all, letter) => all | FLAGS[letter], 0);
   return checked(call(OPEN, bits, WORKING_DIRECTORY, path), "open", path);
@@ -79,20 +80,26 @@ const readSome = (descriptor, limit) => receive(checked(call(READ, descriptor, l
 /** @param {number} descriptor */
 export function readToEnd(descriptor) {
   const chunks = [];
-  for (let chunk; (chunk = readSome(descriptor, 2 ** 30)).length > 0; ) chunks.push(chunk);
+  for (let chunk; (chunk = readSome(descriptor, 2 ** 30)).length > 0;) chunks.push(chunk);
   return chunks.length === 1 ? chunks[0] : concatenate(chunks);
 }
 
 /** @param {number} descriptor @param {Uint8Array} bytes */
 export function writeAll(descriptor, bytes) {
-  for (let done = 0; done < bytes.length; ) done += checked(call(WRITE, descriptor, 0, bytes.subarray(done)), "write");
+  for (let done = 0; done < bytes.length;) done += checked(call(WRITE, descriptor, 0, bytes.subarray(done)), "write");
   return bytes.length;
 }
 
 /** @param {unknown} buffer @param {any[]} span An offset, a length and a position, or an object of them. */
 function spanOf(buffer, span) {
-  const [offset, length, position] = Object(span[0]) === span[0] ? [span[0].offset, span[0].length, span[0].position] : span;
-  return { bytes: viewOf(buffer).subarray(offset ?? 0).subarray(0, length ?? undefined), position };
+  const [offset, length, position] =
+    Object(span[0]) === span[0] ? [span[0].offset, span[0].length, span[0].position] : span;
+  return {
+    bytes: viewOf(buffer)
+      .subarray(offset ?? 0)
+      .subarray(0, length ?? undefined),
+    position,
+  };
 }
 
 /** @param {number} descriptor @param {unknown} buffer @param {any[]} span */
@@ -105,8 +112,13 @@ export function readSync(descriptor, buffer, ...span) {
   });
 }
 
-/** @param {number} descriptor @param {unknown} data @param {any[]} rest A span, or for text a position and an encoding. */
+/**
+ * @param {number} descriptor
+ * @param {unknown} data
+ * @param {any[]} rest A span, or for text a position and an encoding.
+ */
 export function writeSync(descriptor, data, ...rest) {
-  const { bytes, position } = typeof data === "string" ? { bytes: toBytes(data, rest[1]), position: rest[0] } : spanOf(data, rest);
+  const { bytes, position } =
+    typeof data === "string" ? { bytes: toBytes(data, rest[1]), position: rest[0] } : spanOf(data, rest);
   return at(descriptor, position, () => writeAll(descriptor, bytes));
 }

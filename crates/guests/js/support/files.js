@@ -18,7 +18,9 @@ const RENAME = operation("rename");
 
 export const constants = { F_OK: 0, X_OK: 1, W_OK: 2, R_OK: 4, COPYFILE_EXCL: 1 };
 
-/** @typedef {{encoding?: string, flag?: string, recursive?: boolean, force?: boolean, withFileTypes?: boolean}} Options */
+/**
+ * @typedef {{encoding?: string, flag?: string, recursive?: boolean, force?: boolean, withFileTypes?: boolean}} Options
+ */
 
 /** @param {string | Options | undefined} options @returns {Options} */
 const optionsOf = (options) => (typeof options === "string" ? { encoding: options } : (options ?? {}));
@@ -65,7 +67,9 @@ function readdir(file, options) {
     if (entry.isDirectory()) entries.push(...entriesOf(path.join(entry.parentPath, entry.name)));
   }
   if (withFileTypes) return entries;
-  return entries.map(({ parentPath, name }) => (parentPath === root ? name : `${path.relative(root, parentPath)}/${name}`));
+  return entries.map(({ parentPath, name }) =>
+    parentPath === root ? name : `${path.relative(root, parentPath)}/${name}`,
+  );
 }
 
 /** @param {unknown} file @param {Options} [options] */
@@ -88,7 +92,10 @@ function realpath(file) {
   // This also fails on a cycle of links.
   statOf(absolute, "stat");
   const parent = path.dirname(absolute);
-  const real = path.join(parent !== absolute && find(parent, "stat") ? realpath(parent) : parent, path.basename(absolute));
+  const real = path.join(
+    parent !== absolute && find(parent, "stat") ? realpath(parent) : parent,
+    path.basename(absolute),
+  );
   return statOf(real, "lstat").isSymbolicLink() ? realpath(path.resolve(path.dirname(real), readlink(real))) : real;
 }
 
@@ -103,7 +110,8 @@ export const calls = {
   /** @param {unknown} file @param {unknown} data @param {string | Options} [options] */
   appendFile: (file, data, options) => writeFile(file, data, { flag: "a", ...optionsOf(options) }),
   /** @param {unknown} source @param {unknown} target */
-  copyFile: (source, target, mode = 0) => writeFile(target, readFile(source), { flag: mode & constants.COPYFILE_EXCL ? "wx" : "w" }),
+  copyFile: (source, target, mode = 0) =>
+    writeFile(target, readFile(source), { flag: mode & constants.COPYFILE_EXCL ? "wx" : "w" }),
   /** @param {unknown} file */
   truncate: (file, length = 0) => withOpen(file, "r+", (descriptor) => ftruncateSync(descriptor, length)),
   /** @param {unknown} file @param {object} [options] */

@@ -84,7 +84,7 @@ export const fstatSync = (descriptor) => new Stats(receive(checked(call(FILE_STA
 export const entriesOf = (path) =>
   withOpen(path, "r", (descriptor) => {
     const entries = [];
-    for (let length; (length = checked(call(READ_DIRECTORY, descriptor), "scandir", path)) > 0; ) {
+    for (let length; (length = checked(call(READ_DIRECTORY, descriptor), "scandir", path)) > 0;) {
       const struct = receive(length);
       const name = decodeUtf8(struct.subarray(ENTRY_NAME_OFFSET, -1));
       if (name !== "." && name !== "..") entries.push(new Dirent(name, path, ENTRY_MODES[struct[ENTRY_TYPE_OFFSET]]));

@@ -43,7 +43,9 @@ export class AbortSignal extends EventTarget {
   static timeout(milliseconds) {
     if (!(typeof milliseconds === "number" && milliseconds >= 0)) throw new TypeError("the delay must be 0 or more");
     const signal = new AbortSignal();
-    startTimer(milliseconds, () => abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError")));
+    startTimer(milliseconds, () =>
+      abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError")),
+    );
     return signal;
   }
 

@@ -28,7 +28,12 @@ function timeLog(label = "default", ...values) {
   const start = stopwatches.get(label);
   if (start === undefined) return print(`Warning: No such label '${label}'`);
   const elapsed = millisecondsSinceStart() - start;
-  print("%s: %s", label, elapsed < 1000 ? `${Number(elapsed.toFixed(3))}ms` : `${(elapsed / 1000).toFixed(3)}s`, ...values);
+  print(
+    "%s: %s",
+    label,
+    elapsed < 1000 ? `${Number(elapsed.toFixed(3))}ms` : `${(elapsed / 1000).toFixed(3)}s`,
+    ...values,
+  );
 }
 
 /** @param {unknown} value */
@@ -83,7 +88,8 @@ export const console = {
   /** @param {unknown} value @param {object} [options] */
   dir: (value, options) => print(inspect(value, options)),
   /** @param {unknown[]} values */
-  trace: (...values) => print(`Trace${values.length > 0 ? ": " : ""}${format(...values)}\n${ownFrames(new Error().stack)}`.trimEnd()),
+  trace: (...values) =>
+    print(`Trace${values.length > 0 ? ": " : ""}${format(...values)}\n${ownFrames(new Error().stack)}`.trimEnd()),
   /** @param {unknown} condition @param {unknown[]} values */
   assert(condition, ...values) {
     if (!condition) print(values.length > 0 ? `Assertion failed: ${format(...values)}` : "Assertion failed");

@@ -15,7 +15,11 @@ const secrets = new WeakMap();
 export class CryptoKey {
   type = "secret";
 
-  /** @param {{name: string, hash: {name: string}, length: number}} algorithm @param {boolean} extractable @param {string[]} usages */
+  /**
+   * @param {{name: string, hash: {name: string}, length: number}} algorithm
+   * @param {boolean} extractable
+   * @param {string[]} usages
+   */
   constructor(algorithm, extractable, usages) {
     this.extractable = extractable;
     this.algorithm = algorithm;
@@ -60,7 +64,13 @@ const subtle = guarded("crypto.subtle", {
   /** @param {Algorithm} algorithm @param {unknown} data */
   digest: async (algorithm, data) => digest(digestName(algorithm), viewOf(data)).buffer,
 
-  /** @param {string} format @param {unknown} data @param {{name: string, hash: Algorithm}} algorithm @param {boolean} extractable @param {string[]} usages */
+  /**
+   * @param {string} format
+   * @param {unknown} data
+   * @param {{name: string, hash: Algorithm}} algorithm
+   * @param {boolean} extractable
+   * @param {string[]} usages
+   */
   async importKey(format, data, algorithm, extractable, usages) {
     requireRawHmac(algorithm, format);
     digestName(algorithm.hash);

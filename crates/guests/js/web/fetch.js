@@ -19,7 +19,10 @@ export async function fetch(input, options) {
   const sent = content instanceof ReadableStream ? await readAll(content) : content;
   signal.throwIfAborted();
 
-  const { id, answer } = startRequest({ kind: "http", method, url, headers: [...headers], redirect }, sent ?? undefined);
+  const { id, answer } = startRequest(
+    { kind: "http", method, url, headers: [...headers], redirect },
+    sent ?? undefined,
+  );
   /** @type {import("../core/loop.js").Answer} */
   const { value, body } = await new Promise((resolve, reject) => {
     const abort = () => {
@@ -29,7 +32,9 @@ export async function fetch(input, options) {
     signal.addEventListener("abort", abort);
     answer
       // The cause carries the kind, so a refusal that is not caught still ends the step as `denied`.
-      .then(resolve, (cause) => reject(Object.assign(new TypeError(`fetch failed: ${cause.message}`, { cause }), { stack })))
+      .then(resolve, (cause) =>
+        reject(Object.assign(new TypeError(`fetch failed: ${cause.message}`, { cause }), { stack })),
+      )
       .finally(() => signal.removeEventListener("abort", abort));
   });
   const { status, status_text: statusText, redirected } = value;

@@ -27,7 +27,10 @@ function parseQuery(query) {
   });
 }
 
-/** Makes `parameters` hold `query` and report changes. @type {(parameters: URLSearchParams, query: string, onChange: () => void) => void} */
+/**
+ * Makes `parameters` hold `query` and report changes.
+ * @type {(parameters: URLSearchParams, query: string, onChange: () => void) => void}
+ */
 let connect;
 
 /** @extends {Iteration<string>} */

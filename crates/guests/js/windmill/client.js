@@ -47,7 +47,11 @@ async function runScript(path, hash, args) {
 const getResumeUrls = (approver) => send({ kind: "get_resume_urls", approver });
 
 const client = {
-  getResource, setResource, getState, runScript, getResumeUrls,
+  getResource,
+  setResource,
+  getState,
+  runScript,
+  getResumeUrls,
   setState: setResource,
   getInternalState: getState,
   setInternalState: setResource,
@@ -77,4 +81,6 @@ const client = {
   uint8ArrayToBase64: (bytes) => bytes.toBase64(),
 };
 
-export default guarded("windmill-client", client, (what) => (what.endsWith("Service") ? guarded(what, {}) : missing(what)));
+export default guarded("windmill-client", client, (what) =>
+  what.endsWith("Service") ? guarded(what, {}) : missing(what),
+);
