@@ -20,7 +20,8 @@ const PUNCTUATION = "\t\n\v\f\r _-–—,;:!¡?¿.·'‘’\"“”„«»()[]{}
 const OTHER_SYMBOL = "\ufffc";
 /** Swedish letters that follow z. Only that locale's keys hold them, since all else is decomposed. */
 const SWEDISH_LETTERS = "åäö";
-const ORDER = `${PUNCTUATION}\`´^¯¨¸°©®+±÷×<=>¬|¦~${OTHER_SYMBOL}¤¢$£¥€0123456789abcdefghiıjklmnŋopqĸrstŧuvwxyzþ${SWEDISH_LETTERS}`;
+const SYMBOLS = `\`´^¯¨¸°©®+±÷×<=>¬|¦~${OTHER_SYMBOL}¤¢$£¥€`;
+const ORDER = `${PUNCTUATION}${SYMBOLS}0123456789abcdefghiıjklmnŋopqĸrstŧuvwxyzþ${SWEDISH_LETTERS}`;
 /** Combining marks, in their order. */
 const ACCENTS = "\u0301\u0300\u0306\u0302\u030c\u030a\u0308\u030b\u0303\u0307\u0338\u0327\u0328\u0304\u0335";
 
