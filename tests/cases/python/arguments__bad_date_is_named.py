@@ -1,0 +1,5 @@
+from datetime import date
+
+
+def main(day: date):
+    return day

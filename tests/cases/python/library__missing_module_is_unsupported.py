@@ -1,0 +1,5 @@
+import ctypes
+
+
+def main():
+    return ctypes.sizeof(ctypes.c_int)

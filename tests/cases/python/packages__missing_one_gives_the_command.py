@@ -1,0 +1,5 @@
+import not_installed
+
+
+def main():
+    return not_installed.VERSION

@@ -1,0 +1,4 @@
+def main():
+    value = {"items": []}
+    value["items"].append(value)
+    return value

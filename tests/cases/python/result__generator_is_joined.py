@@ -1,0 +1,3 @@
+def main():
+    yield "a"
+    yield "b"
