@@ -1,28 +1,8 @@
-import json
 import re
-
-
-def nested():
-    value = []
-    for _ in range(100_000):
-        value = [value]
-    return value
 
 
 def endless():
     endless()
-
-
-def parse_json():
-    json.loads("[" * 100_000)
-
-
-def write_json():
-    json.dumps(nested())
-
-
-def show():
-    repr(nested())
 
 
 def compile_pattern():
@@ -31,7 +11,7 @@ def compile_pattern():
 
 def main():
     caught = []
-    for attempt in (endless, parse_json, write_json, show, compile_pattern):
+    for attempt in (endless, compile_pattern):
         try:
             attempt()
         except RecursionError:

@@ -64,6 +64,8 @@ def boot() -> None:
     preload.provided(COMMON_MODULES)
     sys.setrecursionlimit(RECURSION_LIMIT)
     gc.set_threshold(GC_THRESHOLD)
+    # The step's folders do not exist yet, which the path finder must not remember.
+    sys.path_importer_cache.clear()
     gc.collect()
     gc.freeze()
 

@@ -57,7 +57,7 @@ class Wire:
         self._timeout = timeout if isinstance(timeout, int | float | None) else socket.getdefaulttimeout()
         self._written = bytearray()
         self._head: tuple[str, str, Headers] | None = None
-        self._outcome: io.BytesIO | Exception | None = None
+        self._outcome: io.BytesIO | StepError | None = None
 
     def settimeout(self, timeout: float | None) -> None:
         self._timeout = timeout
@@ -76,18 +76,23 @@ class Wire:
         if self._head is None and b"\r\n\r\n" in self._written:
             head, _, self._written = self._written.partition(b"\r\n\r\n")
             self._head = self._parse_head(head.decode("latin-1"))
-        if self.eager and self._exchange() and isinstance(self._outcome, ConnectionError | ssl.SSLError):
-            raise self._outcome
+        # A timeout is kept for the read, since that is where a real socket's would come.
+        if self.eager and self._exchange() and getattr(self._outcome, "name", None) != "TimeoutError":
+            self.response()
 
     def makefile(self, _mode: str) -> io.BufferedReader[_Response]:
         return io.BufferedReader(_Response(self))
 
     def response(self) -> io.BytesIO:
-        if self._outcome is None and not self._exchange():
-            raise ConnectionError("the request is shorter than its headers say")
-        if not isinstance(self._outcome, io.BytesIO):
-            raise self._outcome or ConnectionError()
-        return self._outcome
+        if self._outcome is None:
+            self._exchange()
+        if isinstance(self._outcome, io.BytesIO):
+            return self._outcome
+        try:
+            raise self._outcome or ConnectionError("the request is shorter than its headers say")
+        except StepError as error:
+            # Raised here to be the context too, as urllib3 1.26 clears the cause. A refusal's kind is found there.
+            raise self.failure(error) from error
 
     def failure(self, error: StepError) -> Exception:
         """What a real socket would have raised."""
@@ -113,9 +118,7 @@ class Wire:
         try:
             answer, content = host.request_now(http_request(*self._head, self._timeout), body)
         except StepError as error:
-            self._outcome = self.failure(error)
-            # Both, since urllib3 1.x clears the cause. A refusal keeps its kind through them.
-            self._outcome.__cause__ = self._outcome.__context__ = error
+            self._outcome = error
         else:
             lines = [f"HTTP/1.1 {answer['status']} {answer['status_text']}"]
             lines += [f"{name}: {value}" for name, value in answer["headers"] if name.lower() != "transfer-encoding"]

@@ -1,0 +1,5 @@
+import json
+
+
+def main():
+    return json.loads("[" * 1_000_000)
