@@ -1,5 +1,5 @@
 def main():
-    value = []
+    value = None
     for _ in range(200_000):
-        value = [value]
+        value = ValueError(value)
     return len(repr(value))

@@ -23,6 +23,10 @@ class _Environment(os._Environ[str]):
         raise KeyError(name)
 
 
+def is_preparing() -> bool:
+    return unset_variables is not None
+
+
 def install() -> None:
     os.environ.clear()
     os.environ.__class__ = _Environment

@@ -4,7 +4,7 @@ import marshal
 import os
 import sys
 from _frozen_importlib import ModuleSpec
-from _frozen_importlib_external import PathFinder
+from _frozen_importlib_external import FileFinder, PathFinder, SourceFileLoader
 
 from _stepbox import door
 
@@ -115,6 +115,8 @@ def install() -> None:
             stem = path.removeprefix(f"{RUNTIME}/").removeprefix("modules/").removesuffix(".py").removesuffix("/__init__")
             add(stem.replace("/", "."), path, path)
     sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
+    # Without the loader of native code, so that a package's optional speed-ups are simply not found.
+    sys.path_hooks[-1] = FileFinder.path_hook((SourceFileLoader, [".py"]))
     sys.path[:] = [STEP, PACKAGES]
     for name in list(sys.modules):
         apply_patch(name)

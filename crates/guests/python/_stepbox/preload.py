@@ -1,6 +1,7 @@
 """Imports libraries while a step is prepared, so that its runs find them in the image."""
 
 import sys
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -8,6 +9,8 @@ from _stepbox import door, importer
 
 # They do their work when they are imported.
 _SCRIPTS = ("this", "antigravity", "__hello__", "__phello__")
+# It notes the current year when it is imported, to read years of two digits.
+_DATE_PARSER = "dateutil.parser._parser"
 
 
 def provided(names: list[str]) -> None:
@@ -36,11 +39,11 @@ def first_that_cannot_wait(packages: list[str]) -> str | None:
         try:
             execute()
         finally:
-            if name.partition(".")[0] in sys.stdlib_module_names:
+            if name.partition(".")[0] in sys.stdlib_module_names or name == _DATE_PARSER:
                 excused = door.call(door.AMBIENT_USES) - unexcused
 
     def marks() -> object:
-        return door.call(door.AMBIENT_USES) - excused, random.getstate()
+        return door.call(door.AMBIENT_USES) - excused, vars(random)["_inst"].getstate()
 
     before = marks()
     importer.observer = observe
@@ -57,15 +60,21 @@ def first_that_cannot_wait(packages: list[str]) -> str | None:
     return None
 
 
+def _refresh_year() -> None:
+    year = time.localtime().tm_year
+    vars(sys.modules[_DATE_PARSER].DEFAULTPARSER.info).update(_year=year, _century=year // 100 * 100)
+
+
 def refreshers() -> list[Callable[[], object]]:
     """What each run must call, because the modules in the image hold a seed or a start time."""
-    import time
-
     found: list[Callable[[], object]] = []
-    if "random" in sys.modules:
+    # Otherwise nothing holds one of its functions yet, and its patch seeds it on first use.
+    if "random" in sys.modules and "seed" in vars(sys.modules["random"]):
         found.append(sys.modules["random"].seed)
     if "logging" in sys.modules:
         found.append(lambda: vars(sys.modules["logging"]).update(_startTime=time.time_ns()))
+    if _DATE_PARSER in sys.modules:
+        found.append(_refresh_year)
     if "tempfile" in sys.modules:
         vars(sys.modules["tempfile"]).update(_name_sequence=None)
     return found

@@ -1,6 +1,7 @@
 """Sends requests through the host."""
 
-import encodings.idna  # noqa: F401 - every request uses it, so it belongs in the image
+import encodings.ascii
+import encodings.idna  # noqa: F401 - requests use both, so they belong in the image
 from typing import Any
 
 from _stepbox.errors import unsupported

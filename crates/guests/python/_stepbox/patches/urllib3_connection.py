@@ -11,12 +11,11 @@ from _stepbox.wire import Wire
 def _review_tls(connection: Any) -> None:
     if connection.assert_fingerprint:
         raise unsupported("pinning a certificate (assert_fingerprint)")
-    context = connection.ssl_context or ssl.create_default_context()
+    context = connection.ssl_context
     locations = (connection.ca_certs, connection.ca_cert_dir)
     tls.review(
         verifies=connection.cert_reqs not in (ssl.CERT_NONE, "CERT_NONE", "NONE")
-        and connection.assert_hostname is not False
-        and context.verify_mode != ssl.CERT_NONE,
+        and connection.assert_hostname is not False,
         custom_authority=any(map(tls.is_custom_authority, locations))
         or bool(connection.ca_cert_data or getattr(context, "custom_authority", False)),
         client_certificate=bool(connection.cert_file or getattr(context, "client_certificate", False)),
