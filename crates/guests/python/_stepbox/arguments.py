@@ -29,7 +29,9 @@ def parameters_of(function: Callable[..., object]) -> tuple[list[Parameter], boo
     """For a function that is not written out in the source. Also says whether it takes any name."""
     found = inspect.signature(function).parameters.values()
     named = [it for it in found if it.kind not in (it.VAR_POSITIONAL, it.VAR_KEYWORD)]
-    parameters: list[Parameter] = [(it.name, it.default is not it.empty, it.kind is it.POSITIONAL_ONLY, None) for it in named]
+    parameters: list[Parameter] = [
+        (it.name, it.default is not it.empty, it.kind is it.POSITIONAL_ONLY, None) for it in named
+    ]
     return parameters, any(it.kind is it.VAR_KEYWORD for it in found)
 
 
@@ -69,5 +71,5 @@ def _convert(name: str, value: Any, conversion: str) -> object:
     convert, expected = _CONVERSIONS[conversion]
     try:
         return convert(value)
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise StepError("bad_args", "BadArguments", f"the argument `{name}` must be {expected}") from None

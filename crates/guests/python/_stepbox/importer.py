@@ -112,7 +112,9 @@ def install() -> None:
     for folder, _, files in os.walk(RUNTIME):
         for file in files if folder != RUNTIME else ():
             path = f"{folder}/{file}"
-            stem = path.removeprefix(f"{RUNTIME}/").removeprefix("modules/").removesuffix(".py").removesuffix("/__init__")
+            stem = (
+                path.removeprefix(f"{RUNTIME}/").removeprefix("modules/").removesuffix(".py").removesuffix("/__init__")
+            )
             add(stem.replace("/", "."), path, path)
     sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
     # Without the loader of native code, so that a package's optional speed-ups are simply not found.

@@ -18,7 +18,18 @@ RECURSION_LIMIT = 5000
 # Most steps end before a collection could pay off.
 GC_THRESHOLD = 50_000
 # Most steps import some of these, and a one-off run then finds them ready.
-COMMON_MODULES = ["collections", "csv", "dataclasses", "decimal", "hashlib", "itertools", "pathlib", "re", "time", "urllib.parse"]
+COMMON_MODULES = [
+    "collections",
+    "csv",
+    "dataclasses",
+    "decimal",
+    "hashlib",
+    "itertools",
+    "pathlib",
+    "re",
+    "time",
+    "urllib.parse",
+]
 
 
 class Step:
@@ -74,11 +85,15 @@ def prepare(manifest: dict[str, Any], packages: list[str]) -> dict[str, object]:
     global step
     for name, path in manifest["modules"].items():
         importer.add(name, f"{importer.STEP}/{path}", path)
-    if any(code.co_flags & ASYNC_FLAGS for code in _functions(importer.compiled[manifest["module"]][1], manifest["function"])):
+    if any(
+        code.co_flags & ASYNC_FLAGS
+        for code in _functions(importer.compiled[manifest["module"]][1], manifest["function"])
+    ):
         manifest["provided"].append("asyncio")
-    preload.provided(manifest["provided"])
+    preload.provided(manifest["provided"] + preload.implied(manifest["modules"]))
     # The standard library's own settings are not worth giving up the image for.
-    environment.unset_variables = looked_for = set()
+    looked_for: set[str] = set()
+    environment.unset_variables = looked_for
     environment.forget()
     if packages and (rejected := preload.first_that_cannot_wait(packages)):
         return {"rejected": rejected}

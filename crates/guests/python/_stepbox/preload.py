@@ -1,8 +1,9 @@
 """Imports libraries while a step is prepared, so that its runs find them in the image."""
 
+import marshal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from _stepbox import door, importer
@@ -11,6 +12,14 @@ from _stepbox import door, importer
 _SCRIPTS = ("this", "antigravity", "__hello__", "__phello__")
 # It notes the current year when it is imported, to read years of two digits.
 _DATE_PARSER = "dateutil.parser._parser"
+# Functions that import a module when they are first called.
+_IMPORTED_BY = {b"strptime": "_strptime", b"to_thread": "concurrent.futures.thread"}
+
+
+def implied(step_modules: Iterable[str]) -> list[str]:
+    """Modules that the step is likely to need although it does not import them."""
+    code = marshal.dumps([importer.compiled[name][1] for name in step_modules])
+    return [module for function, module in _IMPORTED_BY.items() if function in code]
 
 
 def provided(names: list[str]) -> None:

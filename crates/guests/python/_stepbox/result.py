@@ -42,10 +42,12 @@ def to_json(value: object) -> bytes:
     if isinstance(value, bytes):
         value = base64.b64encode(value).decode()
     elif isinstance(value, dict) and bytes in map(type, value.values()):
-        value = {key: base64.b64encode(item).decode() if isinstance(item, bytes) else item for key, item in value.items()}
+        value = {
+            key: base64.b64encode(item).decode() if isinstance(item, bytes) else item for key, item in value.items()
+        }
     try:
         return "".join(_encode(value, 0)).encode()
-    except (RecursionError, TypeError, ValueError):
+    except RecursionError, TypeError, ValueError:
         sys.set_int_max_str_digits(0)
     return "".join(_encode(_plain(value, "result", []), 0)).encode()
 
