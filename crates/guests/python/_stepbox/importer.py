@@ -4,7 +4,7 @@ import marshal
 import os
 import sys
 from _frozen_importlib import ModuleSpec
-from _frozen_importlib_external import PathFinder
+from _frozen_importlib_external import FileFinder, PathFinder, SourceFileLoader
 
 from _stepbox import door
 
@@ -112,9 +112,13 @@ def install() -> None:
     for folder, _, files in os.walk(RUNTIME):
         for file in files if folder != RUNTIME else ():
             path = f"{folder}/{file}"
-            stem = path.removeprefix(f"{RUNTIME}/").removeprefix("modules/").removesuffix(".py").removesuffix("/__init__")
+            stem = (
+                path.removeprefix(f"{RUNTIME}/").removeprefix("modules/").removesuffix(".py").removesuffix("/__init__")
+            )
             add(stem.replace("/", "."), path, path)
     sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
+    # Without the loader of native code, so that a package's optional speed-ups are simply not found.
+    sys.path_hooks[-1] = FileFinder.path_hook((SourceFileLoader, [".py"]))
     sys.path[:] = [STEP, PACKAGES]
     for name in list(sys.modules):
         apply_patch(name)
