@@ -25,7 +25,8 @@ function sourceOf(name) {
   if (file < 0) {
     if (/\.m?[jt]s$/.test(name)) throw unsupported(`require() of the ES module ${name}`);
     // The name of a module that does not exist is the explanation.
-    throw Object.assign(stepError({ kind: "exception", name: "ImportError", message: name }), { code: "MODULE_NOT_FOUND" });
+    const error = stepError({ kind: "exception", name: "ImportError", message: name });
+    throw Object.assign(error, { code: "MODULE_NOT_FOUND" });
   }
   const source = String(ask(READ, file, 2 ** 30));
   const isWhole = ask(READ, file, 1) === "";
@@ -44,7 +45,8 @@ export function load(name) {
   try {
     const body = evaluate(`(function (exports, require, module, __filename, __dirname, global) {${source}\n})`, name);
     const require = (/** @type {string} */ specifier) => requireFrom(name, specifier);
-    body.call(module.exports, module.exports, require, module, `/step/${name}`, `/step/${name.replace(/\/[^/]*$/, "")}`, globalThis);
+    const folder = `/step/${name.replace(/\/[^/]*$/, "")}`;
+    body.call(module.exports, module.exports, require, module, `/step/${name}`, folder, globalThis);
   } catch (error) {
     modules.delete(name);
     throw error;
@@ -56,7 +58,8 @@ export function load(name) {
  * @param {string} referrer
  * @param {string} specifier
  */
-export const requireFrom = (referrer, specifier) => load(String(ask(RESOLVE, 0, 0, `${referrer}\0require:${specifier}`)));
+export const requireFrom = (referrer, specifier) =>
+  load(String(ask(RESOLVE, 0, 0, `${referrer}\0require:${specifier}`)));
 
 /**
  * What `import * as name` gives for a module that exports one object. Names that the object does

@@ -16,7 +16,8 @@ const INPUT = operation("input");
 const SUCCEED = operation("succeed");
 const PREPARE_PHASE = 1;
 
-/** @typedef {{module: string, function: string, signature: import("./arguments.js").Signature, provided: string[]}} Step */
+/** @typedef {import("./arguments.js").Signature} Signature */
+/** @typedef {{module: string, function: string, signature: Signature, provided: string[]}} Step */
 /** @typedef {{state: "pending" | "fulfilled" | "rejected", value: any}} Watched */
 
 /** @type {Step} */
@@ -27,7 +28,8 @@ let loading;
 const unhandled = new Map();
 
 /** @type {(promise: Promise<unknown>, reason: unknown, handled: number) => void} */
-export const trackRejection = (promise, reason, handled) => void (handled ? unhandled.delete(promise) : unhandled.set(promise, reason));
+export const trackRejection = (promise, reason, handled) =>
+  void (handled ? unhandled.delete(promise) : unhandled.set(promise, reason));
 
 /** @param {number} phase */
 export function enter(phase) {
@@ -98,7 +100,9 @@ function firstThatCannotWait(packages) {
   let draws = 0;
   Math.random = () => (draws++, random());
   const uses = call(AMBIENT_USES);
-  const rejected = packages.find((name) => load(name).state !== "fulfilled" || draws > 0 || call(AMBIENT_USES) !== uses);
+  const rejected = packages.find(
+    (name) => load(name).state !== "fulfilled" || draws > 0 || call(AMBIENT_USES) !== uses,
+  );
   Math.random = random;
   return rejected;
 }
@@ -109,7 +113,8 @@ function run() {
   const exported = outcomeOf(loading);
   const entry = exported[step.function] ?? exported.default;
   if (typeof entry !== "function") {
-    throw stepError({ kind: "bad_args", name: "NoEntrypoint", message: `the export \`${step.function}\` is not a function` });
+    const message = `the export \`${step.function}\` is not a function`;
+    throw stepError({ kind: "bad_args", name: "NoEntrypoint", message });
   }
   let value = entry(...bindArguments(step.signature, json));
   if (typeof value === "object" && (typeof value?.then === "function" || value?.[Symbol.asyncIterator])) {

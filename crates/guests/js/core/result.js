@@ -32,9 +32,12 @@ export function resultJson(value) {
 function findFault(value, parents, path, sound) {
   if (typeof value !== "object" || value === null || sound.has(value)) return undefined;
   if (parents.includes(value)) return `the result holds a cycle at ${path}`;
-  if (parents.length === MAX_DEPTH) return `the result holds nesting beyond the depth limit of ${MAX_DEPTH}; flatten it`;
+  if (parents.length === MAX_DEPTH) {
+    return `the result holds nesting beyond the depth limit of ${MAX_DEPTH}; flatten it`;
+  }
   for (const [key, item] of Object.entries(value)) {
-    const fault = findFault(item, [...parents, value], Array.isArray(value) ? `${path}[${key}]` : `${path}.${key}`, sound);
+    const itemPath = Array.isArray(value) ? `${path}[${key}]` : `${path}.${key}`;
+    const fault = findFault(item, [...parents, value], itemPath, sound);
     if (fault !== undefined) return fault;
   }
   sound.add(value);
