@@ -1,0 +1,126 @@
+;; Sends `GET http://AUTHORITY/PATH`, and returns the status or the error code.
+(component
+  (import "wasi:io/poll@0.2.0" (instance $poll
+    (export "pollable" (type $pollable (sub resource)))
+    (export "[method]pollable.block" (func (param "self" (borrow $pollable))))))
+  (alias export $poll "pollable" (type $pollable))
+
+  (import "wasi:http/types@0.2.0" (instance $types
+    (export "fields" (type $fields (sub resource)))
+    (export "outgoing-request" (type $request (sub resource)))
+    (export "request-options" (type (sub resource)))
+    (export "future-incoming-response" (type $future (sub resource)))
+    (export "incoming-response" (type $response (sub resource)))
+    (type $scheme' (variant (case "HTTP") (case "HTTPS") (case "other" string)))
+    (export "scheme" (type $scheme (eq $scheme')))
+    (type $dns' (record (field "rcode" (option string)) (field "info-code" (option u16))))
+    (export "DNS-error-payload" (type $dns (eq $dns')))
+    (type $alert' (record (field "alert-id" (option u8)) (field "alert-message" (option string))))
+    (export "TLS-alert-received-payload" (type $alert (eq $alert')))
+    (type $size' (record (field "field-name" (option string)) (field "field-size" (option u32))))
+    (export "field-size-payload" (type $size (eq $size')))
+    (type $error' (variant
+      (case "DNS-timeout") (case "DNS-error" $dns) (case "destination-not-found") (case "destination-unavailable")
+      (case "destination-IP-prohibited") (case "destination-IP-unroutable") (case "connection-refused")
+      (case "connection-terminated") (case "connection-timeout") (case "connection-read-timeout")
+      (case "connection-write-timeout") (case "connection-limit-reached") (case "TLS-protocol-error")
+      (case "TLS-certificate-error") (case "TLS-alert-received" $alert) (case "HTTP-request-denied")
+      (case "HTTP-request-length-required") (case "HTTP-request-body-size" (option u64))
+      (case "HTTP-request-method-invalid") (case "HTTP-request-URI-invalid") (case "HTTP-request-URI-too-long")
+      (case "HTTP-request-header-section-size" (option u32)) (case "HTTP-request-header-size" (option $size))
+      (case "HTTP-request-trailer-section-size" (option u32)) (case "HTTP-request-trailer-size" $size)
+      (case "HTTP-response-incomplete") (case "HTTP-response-header-section-size" (option u32))
+      (case "HTTP-response-header-size" $size) (case "HTTP-response-body-size" (option u64))
+      (case "HTTP-response-trailer-section-size" (option u32)) (case "HTTP-response-trailer-size" $size)
+      (case "HTTP-response-transfer-coding" (option string)) (case "HTTP-response-content-coding" (option string))
+      (case "HTTP-response-timeout") (case "HTTP-upgrade-failed") (case "HTTP-protocol-error") (case "loop-detected")
+      (case "configuration-error") (case "internal-error" (option string))))
+    (export "error-code" (type $error (eq $error')))
+    (export "[constructor]fields" (func (result (own $fields))))
+    (export "[constructor]outgoing-request" (func (param "headers" (own $fields)) (result (own $request))))
+    (export "[method]outgoing-request.set-scheme"
+      (func (param "self" (borrow $request)) (param "scheme" (option $scheme)) (result (result))))
+    (export "[method]outgoing-request.set-authority"
+      (func (param "self" (borrow $request)) (param "authority" (option string)) (result (result))))
+    (export "[method]outgoing-request.set-path-with-query"
+      (func (param "self" (borrow $request)) (param "path-with-query" (option string)) (result (result))))
+    (export "[method]future-incoming-response.subscribe"
+      (func (param "self" (borrow $future)) (result (own $pollable))))
+    (export "[method]future-incoming-response.get"
+      (func (param "self" (borrow $future)) (result (option (result (result (own $response) (error $error)))))))
+    (export "[method]incoming-response.status" (func (param "self" (borrow $response)) (result u16)))))
+  (alias export $types "outgoing-request" (type $request))
+  (alias export $types "request-options" (type $options))
+  (alias export $types "future-incoming-response" (type $future))
+  (alias export $types "error-code" (type $error))
+
+  (import "wasi:http/outgoing-handler@0.2.0" (instance $handler
+    (export "handle" (func (param "request" (own $request)) (param "options" (option (own $options)))
+      (result (result (own $future) (error $error)))))))
+
+  (core module $heap
+    (memory (export "memory") 1)
+    (global $free (mut i32) (i32.const 128))
+    ;; Only strings are allocated, so nothing needs aligning.
+    (func (export "realloc") (param i32 i32 i32) (param $size i32) (result i32)
+      (global.get $free)
+      (global.set $free (i32.add (global.get $free) (local.get $size)))))
+  (core instance $heap (instantiate $heap))
+  (alias core export $heap "memory" (core memory $memory))
+  (alias core export $heap "realloc" (core func $realloc))
+
+  (core func $block (canon lower (func $poll "[method]pollable.block")))
+  (core func $fields (canon lower (func $types "[constructor]fields")))
+  (core func $request (canon lower (func $types "[constructor]outgoing-request")))
+  (core func $scheme (canon lower (func $types "[method]outgoing-request.set-scheme") (memory $memory)))
+  (core func $authority (canon lower (func $types "[method]outgoing-request.set-authority") (memory $memory)))
+  (core func $path (canon lower (func $types "[method]outgoing-request.set-path-with-query") (memory $memory)))
+  (core func $handle (canon lower (func $handler "handle") (memory $memory) (realloc $realloc)))
+  (core func $subscribe (canon lower (func $types "[method]future-incoming-response.subscribe")))
+  (core func $get
+    (canon lower (func $types "[method]future-incoming-response.get") (memory $memory) (realloc $realloc)))
+  (core func $status (canon lower (func $types "[method]incoming-response.status")))
+
+  (core module $code
+    (import "host" "memory" (memory 1))
+    (import "host" "block" (func $block (param i32)))
+    (import "host" "fields" (func $fields (result i32)))
+    (import "host" "request" (func $request (param i32) (result i32)))
+    (import "host" "scheme" (func $scheme (param i32 i32 i32 i32 i32) (result i32)))
+    (import "host" "authority" (func $authority (param i32 i32 i32 i32) (result i32)))
+    (import "host" "path" (func $path (param i32 i32 i32 i32) (result i32)))
+    (import "host" "handle" (func $handle (param i32 i32 i32 i32)))
+    (import "host" "subscribe" (func $subscribe (param i32) (result i32)))
+    (import "host" "get" (func $get (param i32 i32)))
+    (import "host" "status" (func $status (param i32) (result i32)))
+    (func (export "main") (param i32 i32 i32 i32) (result i32)
+      (local $request i32) (local $future i32)
+      (local.set $request (call $request (call $fields)))
+      (drop (call $scheme (local.get $request) (i32.const 1) (i32.const 0) (i32.const 0) (i32.const 0)))
+      (drop (call $authority (local.get $request) (i32.const 1) (local.get 0) (local.get 1)))
+      (drop (call $path (local.get $request) (i32.const 1) (local.get 2) (local.get 3)))
+      (call $handle (local.get $request) (i32.const 0) (i32.const 0) (i32.const 0))
+      (if (i32.load8_u (i32.const 0)) (then (return (i32.const 0))))
+      (local.set $future (i32.load (i32.const 8)))
+      (call $block (call $subscribe (local.get $future)))
+      ;; The innermost `result` lands at 16. With a status in place of the response, it is our own.
+      (call $get (local.get $future) (i32.const 0))
+      (if (i32.eqz (i32.load8_u (i32.const 16)))
+        (then (i32.store (i32.const 24) (call $status (i32.load (i32.const 24))))))
+      (i32.const 16)))
+  (core instance $code (instantiate $code
+    (with "host" (instance
+      (export "memory" (memory $memory))
+      (export "block" (func $block))
+      (export "fields" (func $fields))
+      (export "request" (func $request))
+      (export "scheme" (func $scheme))
+      (export "authority" (func $authority))
+      (export "path" (func $path))
+      (export "handle" (func $handle))
+      (export "subscribe" (func $subscribe))
+      (export "get" (func $get))
+      (export "status" (func $status))))))
+
+  (func (export "main") (param "authority" string) (param "path" string) (result (result u16 (error $error)))
+    (canon lift (core func $code "main") (memory $memory) (realloc $realloc))))

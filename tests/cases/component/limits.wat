@@ -1,0 +1,25 @@
+(component
+  (core module $code
+    (memory (export "memory") 1)
+    (func (export "trap") unreachable)
+    (func (export "spin") (loop $again (br $again)))
+    (func (export "grow") (loop $again (drop (memory.grow (i32.const 16))) (br $again)))
+    (func $descend (export "descend") (param $depth i32) (result i32)
+      (if (result i32) (local.get $depth)
+        (then (i32.add (call $descend (i32.sub (local.get $depth) (i32.const 1))) (i32.const 1)))
+        (else (i32.const 0))))
+    ;; A list of zeroes at address 8, in 64 MiB of memory.
+    (func (export "zeroes") (param $count i32) (result i32)
+      (drop (memory.grow (i32.const 1024)))
+      (i32.store (i32.const 0) (i32.const 8))
+      (i32.store (i32.const 4) (local.get $count))
+      (i32.const 0)))
+  (core instance $code (instantiate $code))
+  (alias core export $code "memory" (core memory $memory))
+
+  (func (export "trap") (canon lift (core func $code "trap")))
+  (func (export "spin") (canon lift (core func $code "spin")))
+  (func (export "grow") (canon lift (core func $code "grow")))
+  (func (export "descend") (param "depth" u32) (result u32) (canon lift (core func $code "descend")))
+  (func (export "zeroes") (param "count" u32) (result (list u8))
+    (canon lift (core func $code "zeroes") (memory $memory))))

@@ -1,0 +1,2 @@
+(component
+  (import "shop:orders/stock" (instance (export "count" (func (result u32))))))

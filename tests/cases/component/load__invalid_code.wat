@@ -1,0 +1,2 @@
+(component
+  (core module (func (result i32))))
