@@ -29,7 +29,8 @@ async function measure(run) {
     return Float64Array.from(times).sort();
   }
 
-  await sample(Math.min(1, Number(seconds)));
+  // However short the measurement, V8 needs this long to optimise a peer's Wasm.
+  await sample(1);
   const times = await sample(Number(seconds));
   console.log(JSON.stringify({ runs: times.length, p50_us: times[times.length >> 1] * 1e3 }));
 }

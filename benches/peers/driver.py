@@ -18,6 +18,7 @@ PEER, WORKLOAD, SECONDS = sys.argv[1], sys.argv[2], float(sys.argv[3])
 PEERS_DIR = Path(os.environ["PEERS_DIR"])
 WORKLOADS = Path(__file__).parent.parent / "workloads"
 MEMORY_BYTES = 128 << 20
+WARM_UP_SECONDS = 1
 
 
 def read(ending: str) -> str:
@@ -42,7 +43,7 @@ def measure(run: Callable[[], object]) -> None:
                 sys.exit(f"wrong result: {result!s:.200}")
         return sorted(times)
 
-    sample(min(1, SECONDS))
+    sample(WARM_UP_SECONDS)
     times = sample(SECONDS)
     print(json.dumps({"runs": len(times), "p50_us": times[len(times) // 2] * 1e6}))
 
