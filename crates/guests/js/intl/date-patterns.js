@@ -34,7 +34,8 @@ function datePattern(locale, options) {
   const { weekday, year, month, day } = options;
   const isNumeric = month === "numeric" || month === "2-digit";
   const key = [weekday && "E", year && "y", month && (isNumeric ? "M" : "N"), day && "d"].filter(Boolean).join("");
-  const text = key.length > 1 ? locale.dates[key] : key;
+  const abbreviated = weekday === "short" && month === "short" && locale.abbreviatedDates[key];
+  const text = key.length > 1 ? abbreviated || locale.dates[key] : key;
   // Locales disagree on what a day and a month of different widths mean, except in a plain date.
   if (text === undefined || (isNumeric && day && day !== month && key !== "yMd")) {
     throw unsupported(`a date format with ${JSON.stringify({ weekday, year, month, day })}`);
@@ -96,11 +97,12 @@ function timePattern(locale, options) {
 }
 
 /** @param {Locale} locale @param {Options} options */
-function jointOf({ joints }, options) {
+function jointOf({ joints, weekdayJoints }, options) {
   const month = options.dateStyle ? DATE_STYLES[options.dateStyle]?.month : options.month;
   if (month === "long" || month === "short") return month === "long" ? joints.long : joints.short;
   if (!isWeekdayAndTime(options)) return joints.other;
-  return options.hour12 && options.minute && !options.second ? " " : joints.weekday;
+  if (!options.hour12 || options.second) return weekdayJoints.other;
+  return options.minute ? weekdayJoints.minute : weekdayJoints.hour;
 }
 
 /** @param {Locale} locale @param {Options} options @returns {Pattern} */

@@ -64,10 +64,14 @@ const american = {
     ENd: "E, N d",
     EyNd: "E, N d, y",
   },
+  /** The patterns that differ when the weekday and the month are both short. @type {Record<string, string>} */
+  abbreviatedDates: {},
   /** For `dateStyle`. @type {{medium?: string, short: string}} */
   styles: { short: "M/d/yy" },
-  /** What stands between the time and a date with a long month, a short month, a weekday alone or anything else. */
-  joints: { long: " at ", short: ", ", weekday: " ", other: ", " },
+  /** What stands between the time and a date with a long month, a short month or anything else. */
+  joints: { long: " at ", short: ", ", other: ", " },
+  /** What stands between a lone weekday and a time of twelve hours that ends at the hour or minute, or another time. */
+  weekdayJoints: { hour: " ", minute: " ", other: " " },
   hasTwelveHours: true,
   dayPeriods: ["AM", "PM"],
   /** Follows an hour of the 24 that has no minutes. */
@@ -78,6 +82,8 @@ const american = {
   offsetMinus: "-",
   decimal: ".",
   group: ",",
+  /** Where the digits of an integer are split into groups. */
+  groupStarts: /(?=(?:\d{3})+$)/,
   minus: "-",
   /** Whether a currency or percent sign follows the number after a space. */
   spacesUnits: false,
@@ -124,6 +130,20 @@ const canadian = {
   currencies: { ...british.currencies, ...symbols("CAD$ XCGCg") },
 };
 
+/** @type {Locale} */
+const indian = {
+  ...british,
+  dates: { ...british.dates, yMd: "d/M/y", EMd: "E, dd/MM", EyMd: "E, d/M/y", ENd: "E, d N" },
+  abbreviatedDates: { EyNd: "E, d N, y" },
+  styles: { short: "dd/MM/yy" },
+  weekdayJoints: { hour: " ", minute: ", ", other: ", " },
+  hasTwelveHours: true,
+  zones: unchanged("IST GMT"),
+  groupStarts: /(?=(?:\d{2})*\d{3}$)/,
+  compactUnits: undefined,
+  currencies: { ...INTERNATIONAL_SYMBOLS, ...symbols("JPYJP¥") },
+};
+
 const continental = { ...american, hasTwelveHours: false, decimal: ",", spacesUnits: true, compactUnits: undefined };
 
 /** @type {Locale} */
@@ -135,7 +155,7 @@ const swedish = {
   shortWeekdays: words("sön mån tis ons tors fre lör"),
   dates: { ...british.dates, yM: "y-MM", Md: "d/M", yMd: "y-MM-dd", EMd: "E d/M", EyMd: "E, y-MM-dd", EyNd: "E d N y" },
   styles: { short: "y-MM-dd" },
-  joints: { long: " kl. ", short: " ", weekday: " ", other: " " },
+  joints: { long: " kl. ", short: " ", other: " " },
   dayPeriods: ["fm", "em"],
   zones: unchanged(`${EUROPEAN_ZONES} GMT`),
   offsetMinus: "−",
@@ -172,7 +192,8 @@ const german = {
     EyNd: "E, d. N y",
   },
   styles: { medium: "dd.MM.y", short: "dd.MM.yy" },
-  joints: { long: " um ", short: ", ", weekday: ", ", other: ", " },
+  joints: { long: " um ", short: ", ", other: ", " },
+  weekdayJoints: { hour: ", ", minute: " ", other: ", " },
   hourUnit: " Uhr",
   zones: { WET: "WEZ", WEST: "WESZ", CET: "MEZ", CEST: "MESZ", EET: "OEZ", EEST: "OESZ" },
   group: ".",
@@ -188,7 +209,7 @@ const french = {
   shortWeekdays: words("dim. lun. mar. mer. jeu. ven. sam."),
   dates: { ...british.dates, EyMd: "E dd/MM/y", EyNd: "E d N y" },
   styles: british.styles,
-  joints: { long: " à ", short: ", ", weekday: " ", other: " " },
+  joints: { long: " à ", short: ", ", other: " " },
   hourUnit: " h",
   zones: {},
   offsetPrefix: "UTC",
@@ -207,6 +228,7 @@ export const LOCALES = {
   "en-US": american,
   "en-GB": british,
   "en-CA": canadian,
+  "en-IN": indian,
   sv: swedish,
   "sv-SE": swedish,
   de: german,

@@ -147,7 +147,7 @@ export class NumberFormat {
       "0",
     );
     const isGrouped = useGrouping === "min2" ? integer.length > 4 : useGrouping;
-    const parts = (isGrouped ? integer.split(/(?=(?:\d{3})+$)/) : [integer]).flatMap((value) => [
+    const parts = (isGrouped ? integer.split(this.#locale.groupStarts) : [integer]).flatMap((value) => [
       { type: "group", value: this.#locale.group },
       { type: "integer", value },
     ]);

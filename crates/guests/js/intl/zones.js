@@ -13,6 +13,7 @@ const NAMED = {
   UTC: [0, "Coordinated Universal"],
   GMT: [0, "Greenwich Mean"],
   BST: [1, "British Summer"],
+  IST: [5.5, "India Standard"],
   HST: [-10, "Hawaii-Aleutian Standard"],
 };
 for (const [prefix, hours, name] of /** @type {const} */ ([
