@@ -1,0 +1,3 @@
+defaultTs: bun
+includes:
+  - f/**
