@@ -1,20 +1,22 @@
 // Binds named JSON arguments to a function's parameters.
 
-import { parse } from "./door.js";
+import { parse, warn } from "./door.js";
 import { stepError } from "./errors.js";
+import { parameterNames } from "./parameters.js";
 
 /** @typedef {{name: string, conversion: "datetime" | "bigint" | null}} Parameter */
 /** @typedef {{parameters: Parameter[], opaque: boolean}} Signature */
 
-const { hasOwn, values } = Object;
+const { hasOwn, keys, values } = Object;
 
 /**
  * @param {Signature} signature
  * @param {string} json
+ * @param {Function} entry
  */
-export function bindArguments({ parameters, opaque }, json) {
+export function bindArguments({ parameters, opaque }, json, entry) {
   const named = parse(json);
-  if (opaque) return values(named);
+  if (opaque) return bindByText(named, entry);
   const bound = [];
   for (let index = 0; index < parameters.length; index++) {
     const { name, conversion } = parameters[index];
@@ -26,12 +28,37 @@ export function bindArguments({ parameters, opaque }, json) {
   return bound;
 }
 
+/** @param {string} message */
+const badArguments = (message) => stepError({ kind: "bad_args", name: "BadArguments", message });
+
 /**
  * @param {string} name
  * @param {string} expected
  */
-const mismatch = (name, expected) =>
-  stepError({ kind: "bad_args", name: "BadArguments", message: `the argument \`${name}\` must be ${expected}` });
+const mismatch = (name, expected) => badArguments(`the argument \`${name}\` must be ${expected}`);
+
+/**
+ * For an entry point that is imported or computed. The order of the arguments never counts.
+ * @param {Record<string, unknown>} named
+ * @param {Function} entry
+ */
+function bindByText(named, entry) {
+  const given = keys(named);
+  if (given.length === 0) return [];
+  const fix = "write the entry point out, as in `export const main = (a, b) => f(a, b)`";
+  const names = parameterNames(entry);
+  if (names === undefined) {
+    if (given.length === 1) return values(named);
+    throw badArguments(`the entry point's parameters have no names to bind ${given.join(", ")} to; ${fix}`);
+  }
+  const unknown = given.filter((name) => !names.includes(name));
+  // Then the names are likely to be those of a wrapper or a minifier.
+  if (names.length > 0 && unknown.length === given.length) {
+    throw badArguments(`the entry point takes ${names.join(", ")} but was given ${given.join(", ")}; ${fix}`);
+  }
+  if (unknown.length > 0) warn(`arguments that the entry point does not take were dropped: ${unknown.join(", ")}`);
+  return names.map((name) => (hasOwn(named, name) ? named[name] : undefined));
+}
 
 /**
  * @param {string} name

@@ -1,6 +1,7 @@
 // The object behind `process.env`. It asks the host only when a step looks.
 
 import { ask, operation, parse } from "./door.js";
+import { unsupported } from "./errors.js";
 import { preparing } from "./phase.js";
 
 const ENVIRONMENT = operation("environment");
@@ -21,10 +22,23 @@ function current(variables, name) {
   return variables;
 }
 
+/** Local time is always UTC, so any other `TZ` would give wrong times in silence. @param {string} zone */
+function requireUtc(zone) {
+  if (!/^(:?(Etc\/)?(UTC|GMT)0?)?$/.test(zone)) throw unsupported(`a local time zone other than UTC (TZ=${zone})`);
+}
+
+export function checkTimeZone() {
+  const json = String(ask(ENVIRONMENT));
+  if (json.includes('"TZ"')) requireUtc(parse(json).TZ ?? "");
+}
+
 export const environment = new Proxy(/** @type {Record<string, string>} */ ({}), {
   get: (variables, name) => Reflect.get(current(variables, name), name),
   has: (variables, name) => name in current(variables, name),
-  set: (variables, name, value) => Reflect.set(current(variables, name), name, String(value)),
+  set(variables, name, value) {
+    if (name === "TZ") requireUtc(String(value ?? ""));
+    return Reflect.set(current(variables, name), name, String(value));
+  },
   deleteProperty: (variables, name) => Reflect.deleteProperty(current(variables, name), name),
   getOwnPropertyDescriptor: (variables, name) => Reflect.getOwnPropertyDescriptor(current(variables, name), name),
   ownKeys: (variables) => Reflect.ownKeys(current(variables)),

@@ -5,6 +5,8 @@ import { inspect } from "./inspect.js";
 
 const MAX_TEXT = 65536;
 const MAX_CAUSES = 8;
+/** The engine makes the error of a failed `import()`, from the linker's explanation alone. */
+const UNSUPPORTED_IMPORT = / cannot import '.*': (stepbox does not have this module|it is native code)/;
 
 /** @type {WeakMap<object, string>} */
 const kinds = new WeakMap();
@@ -53,7 +55,8 @@ function kindOf(thrown) {
   if (thrown instanceof RangeError && thrown.message === "Maximum call stack size exceeded") return "stack";
   if (/^(Internal|Syntax)Error$/.test(thrown?.name) && thrown.message === "stack overflow") return "stack";
   if (/^out of memory|^(invalid string length|string too long)$/.test(thrown?.message)) return "memory";
-  return causesOf(thrown).map((error) => kinds.get(error)).find(Boolean) ?? "exception";
+  const ownKind = (/** @type {Error} */ error) => (UNSUPPORTED_IMPORT.test(error.message) ? "unsupported" : kinds.get(error));
+  return causesOf(thrown).map(ownKind).find(Boolean) ?? "exception";
 }
 
 /**

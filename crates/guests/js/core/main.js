@@ -4,6 +4,7 @@ import "../globals.js";
 import { bindArguments } from "./arguments.js";
 import "./commonjs.js";
 import { ask, call, operation, parse, runJobs, stringify, warn } from "./door.js";
+import { checkTimeZone } from "./environment.js";
 import { report, stepError } from "./errors.js";
 import { runUntil } from "./loop.js";
 import { preparing, runBegins } from "./phase.js";
@@ -109,6 +110,7 @@ function firstThatCannotWait(packages) {
 
 function run() {
   const json = String(ask(INPUT));
+  checkTimeZone();
   runBegins.resolve();
   const exported = outcomeOf(loading);
   const entry = exported[step.function] ?? exported.default;
@@ -116,7 +118,7 @@ function run() {
     const message = `the export \`${step.function}\` is not a function`;
     throw stepError({ kind: "bad_args", name: "NoEntrypoint", message });
   }
-  let value = entry(...bindArguments(step.signature, json));
+  let value = entry(...bindArguments(step.signature, json, entry));
   if (typeof value === "object" && (typeof value?.then === "function" || value?.[Symbol.asyncIterator])) {
     value = outcomeOf(watch(settle(value)));
   }

@@ -2,12 +2,26 @@
 
 import json
 import os
+import re
 from functools import cached_property
 
 from _stepbox import door
+from _stepbox.errors import unsupported
 
 # While the step is prepared, the variables that were looked for and taken to be unset.
 unset_variables: set[str] | None = set()
+
+
+def _require_utc(zone: str) -> None:
+    """Local time is always UTC, so any other `TZ` would give wrong times in silence."""
+    if not re.fullmatch(r"(:?(Etc/)?(UTC|GMT)0?)?", zone):
+        raise unsupported(f"a local time zone other than UTC (TZ={zone})")
+
+
+def check_time_zone() -> None:
+    variables = door.ask(door.ENVIRONMENT)
+    if b'"TZ"' in variables:
+        _require_utc(json.loads(variables).get("TZ", ""))
 
 
 class _Environment(os._Environ[str]):
@@ -21,6 +35,11 @@ class _Environment(os._Environ[str]):
             return super().__getitem__(name)
         unset_variables.add(name)
         raise KeyError(name)
+
+    def __setitem__(self, name: str, value: str) -> None:
+        if name == "TZ":
+            _require_utc(value)
+        super().__setitem__(name, value)
 
 
 def is_preparing() -> bool:

@@ -70,18 +70,35 @@ def _is_ours(file: str) -> bool:
     return file.startswith((importer.RUNTIME, "<frozen importlib"))
 
 
+def _is_internal(error: BaseException | None) -> bool:
+    """Whether `error` is one of ours that was wrapped before any other code saw it."""
+    if not isinstance(error, StepError):
+        return False
+    return all(_is_ours(frame.f_code.co_filename) for frame, _ in traceback.walk_tb(error.__traceback__))
+
+
 def _own_traceback(error: BaseException) -> str:
-    """The traceback from the step's first frame on, without the runtime's frames."""
+    """The traceback from the step's first frame on, without the runtime's frames and classes."""
     summary = traceback.TracebackException.from_exception(error, limit=-200)
-    pending = [summary]
+    pending: list[tuple[traceback.TracebackException | None, BaseException | None]] = [(summary, error)]
     while pending:
-        current = pending.pop()
+        current, raised = pending.pop()
+        if current is None or raised is None:
+            continue
         frames = [frame for frame in current.stack if not _is_ours(frame.filename)]
         while frames and frames[0].filename.startswith(f"{importer.LIBRARY}/asyncio/"):
             del frames[0]
         current.stack[:] = frames
-        pending += filter(None, [current.__cause__, current.__context__, *(current.exceptions or ())])
-    return "".join(summary.format()).replace("_stepbox.errors.", "").rstrip()
+        if isinstance(raised, StepError) and type(raised).__module__.startswith("_stepbox."):
+            vars(current).update(exc_type_module="builtins", exc_type_qualname=raised.name)
+        if _is_internal(raised.__cause__):
+            current.__cause__ = None
+        if _is_internal(raised.__context__):
+            current.__context__ = None
+        pending += [(current.__cause__, raised.__cause__), (current.__context__, raised.__context__)]
+        if isinstance(raised, BaseExceptionGroup):
+            pending += zip(current.exceptions or (), raised.exceptions, strict=False)
+    return "".join(summary.format()).rstrip()
 
 
 def _text(text: str) -> str:

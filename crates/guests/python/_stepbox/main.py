@@ -50,6 +50,7 @@ class Step:
         sys.argv[:] = [manifest["modules"][name]]
 
     def run(self) -> bytes:
+        environment.check_time_zone()
         for refresh in self.refreshers:
             refresh()
         named = arguments.parse(door.ask(door.INPUT).decode())

@@ -1,0 +1,1 @@
+export const main = ((factor, n) => factor * n).bind(null, 2);

@@ -1,0 +1,3 @@
+export async function main() {
+  await import("node:zlib");
+}

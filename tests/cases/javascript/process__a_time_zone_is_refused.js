@@ -1,0 +1,1 @@
+export const main = () => new Date(0).getHours();

@@ -1,0 +1,4 @@
+export function main() {
+  process.env.TZ = "Etc/UTC";
+  process.env.TZ = "Asia/Tokyo";
+}

@@ -1,0 +1,5 @@
+import time
+
+
+def main():
+    return time.localtime(0).tm_hour
