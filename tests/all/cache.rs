@@ -11,21 +11,27 @@ const STEP: (&str, &str) = ("step.js", "export const main = () => 42;");
 const NOTICE: &str = "compiling the JavaScript interpreter";
 
 fn run(folder: &Path) -> Output {
-    let output = Output::of(Output::command(folder).env("STEPBOX_CACHE_DIR", folder.join("cache")).args(["run", "step.js"]), b"");
+    let output = Output::of(
+        Output::command(folder).env("STEPBOX_CACHE_DIR", folder.join("cache")).args(["run", "step.js"]),
+        b"",
+    );
     assert_eq!(output.json(0), 42);
     output
 }
 
 fn entry(folder: &Path, label: &str) -> PathBuf {
     let mut paths = fs::read_dir(folder.join("cache/compiled")).unwrap().map(|entry| entry.unwrap().path());
-    paths.find(|path| path.extension().is_none() && path.file_name().unwrap().to_str().unwrap().starts_with(label)).unwrap()
+    paths
+        .find(|path| path.extension().is_none() && path.file_name().unwrap().to_str().unwrap().starts_with(label))
+        .unwrap()
 }
 
 #[test]
 fn racing_processes_compile_once_and_damaged_entries_are_replaced() {
     let root = folder(&[STEP]);
     let root = root.path();
-    let outputs = std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| run(root))).map(|racer| racer.join().unwrap()));
+    let outputs =
+        std::thread::scope(|scope| [(); 3].map(|()| scope.spawn(|| run(root))).map(|racer| racer.join().unwrap()));
     assert_eq!(outputs.iter().filter(|output| output.stderr.contains(NOTICE)).count(), 1);
     assert_eq!(run(root).stderr, "");
     assert_eq!(fs::metadata(root.join("cache/compiled")).unwrap().permissions().mode() & 0o777, 0o700);

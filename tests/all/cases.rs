@@ -52,7 +52,8 @@ fn cases(group: &str) -> Vec<Case> {
     let mut files: Vec<_> = std::fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     let read = |file: &PathBuf| {
-        let mut case: Case = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap_or_else(|error| panic!("{file:?}: {error}"));
+        let mut case: Case =
+            serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap_or_else(|error| panic!("{file:?}: {error}"));
         let beside = || files.iter().find(|other| other.file_stem() == file.file_stem() && *other != file).cloned();
         case.source = case.source.map(|source| folder.join(source)).or_else(beside);
         Case { name: file.file_stem().unwrap().to_string_lossy().into(), ..case }
@@ -83,7 +84,8 @@ impl Case {
         let source = self.source.as_ref().unwrap();
         let file = source.file_name().unwrap().to_str().unwrap();
         let workspace = Workspace::open(repository("tests/workspace")).unwrap().with_packages(packages);
-        let step = workspace.outside_step(Language::of_file(file).unwrap(), file, std::fs::read(source).unwrap()).unwrap();
+        let step =
+            workspace.outside_step(Language::of_file(file).unwrap(), file, std::fs::read(source).unwrap()).unwrap();
         let mut options = if self.server { server.allowed() } else { RunOptions::default() };
         options.grants.allow_variables("*").unwrap();
         (options.workspace, options.grants.env) = (Some(workspace), self.env.clone());
@@ -153,13 +155,19 @@ fn check_native(group: &str, program: PathBuf, driver: &str) {
         let scratch = tempfile::tempdir().unwrap();
         let mut command = Command::new(&program);
         command.arg(repository(driver)).arg(case.source.as_ref().unwrap()).arg(case.args_for(&server));
-        command.current_dir(&scratch).env_clear().envs([("TZ", "UTC"), ("LANG", "C.UTF-8"), ("PYTHONDONTWRITEBYTECODE", "1")]);
+        command.current_dir(&scratch).env_clear().envs([
+            ("TZ", "UTC"),
+            ("LANG", "C.UTF-8"),
+            ("PYTHONDONTWRITEBYTECODE", "1"),
+        ]);
         let output = Output::of(command.envs(&case.env), b"");
         let (logs, outcome) = output.stdout.rsplit_once('\0').unwrap_or_default();
         let outcome: BTreeMap<String, Box<RawValue>> = serde_json::from_str(outcome).unwrap_or_default();
         let fits = match (&case.error, outcome.get("result"), outcome.get("error")) {
             (None, Some(result), _) => canonical(result.get()) == canonical(case.result.get()),
-            (Some(expected), _, Some(name)) => expected.name.as_ref().is_none_or(|expected| json!(expected).to_string() == name.get()),
+            (Some(expected), _, Some(name)) => {
+                expected.name.as_ref().is_none_or(|expected| name.get().trim_matches('"') == expected)
+            }
             _ => false,
         };
         if !fits || case.logs.as_ref().is_some_and(|expected| expected != logs) {

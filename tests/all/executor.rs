@@ -16,7 +16,9 @@ async fn a_prepared_step_runs_from_many_tasks_at_once() {
         let prepared = EXECUTOR.prepare(&step(language, "return x * 2"), &RunOptions::default()).await.unwrap();
         let start = |x: i64| {
             let prepared = prepared.clone();
-            tokio::spawn(async move { result(&prepared.run(&json!({ "x": x }).to_string(), &RunOptions::default()).await) })
+            tokio::spawn(
+                async move { result(&prepared.run(&json!({ "x": x }).to_string(), &RunOptions::default()).await) },
+            )
         };
         let doubled: Vec<_> = join_all((0..500).map(start)).await.into_iter().map(Result::unwrap).collect();
         assert_eq!(doubled, (0..500).map(|x| json!(x * 2)).collect::<Vec<_>>());
@@ -33,7 +35,9 @@ async fn a_full_executor_is_busy_until_a_run_is_dropped() {
     let (logged, mut logs) = mpsc::unbounded_channel();
     let mut options = RunOptions::default();
     options.events = Some(Arc::new(move |_| logged.send(()).unwrap()));
-    let endless = tokio::spawn(async move { executor.run(&step(Language::JavaScript, "console.log(1); for (;;);"), "{}", &options).await });
+    let endless = tokio::spawn(async move {
+        executor.run(&step(Language::JavaScript, "console.log(1); for (;;);"), "{}", &options).await
+    });
     logs.recv().await;
     failure(&quick.run("{}", &plain).await, ErrorKind::Busy, "all 1 sandboxes");
 
@@ -63,13 +67,23 @@ async fn logs_stream_in_whole_lines() {
             sink.lock().unwrap().push((*text).to_owned());
         }
     }));
-    let record = EXECUTOR.run(&step(Language::Python, "import os\nprint('a', 1); os.write(2, b'50%\\n'); print('b', end='')"), "{}", &options).await;
-    assert_eq!((record.logs.as_str(), seen.lock().unwrap().clone()), ("a 1\n50%\nb", ["a 1\n", "50%\n", "b"].map(String::from).to_vec()));
+    let record = EXECUTOR
+        .run(
+            &step(Language::Python, "import os\nprint('a', 1); os.write(2, b'50%\\n'); print('b', end='')"),
+            "{}",
+            &options,
+        )
+        .await;
+    assert_eq!(
+        (record.logs.as_str(), seen.lock().unwrap().clone()),
+        ("a 1\n50%\nb", ["a 1\n", "50%\n", "b"].map(String::from).to_vec())
+    );
 }
 
 #[tokio::test]
 async fn a_step_survives_being_serialised() {
-    let step: Step = serde_json::from_str(&json!(step(Language::TypeScript, "return 'é' as string;")).to_string()).unwrap();
+    let step: Step =
+        serde_json::from_str(&json!(step(Language::TypeScript, "return 'é' as string;")).to_string()).unwrap();
     assert_eq!(result(&EXECUTOR.run(&step, "{}", &RunOptions::default()).await), "é");
 }
 
@@ -77,7 +91,12 @@ async fn a_step_survives_being_serialised() {
 #[tokio::test]
 async fn the_workloads_give_their_results_within_their_fuel() {
     let read = |file: String| std::fs::read_to_string(repository(&format!("benches/workloads/{file}"))).unwrap();
-    let ceilings = [("add", [90_000, 80_000]), ("transform", [33_000_000, 37_000_000]), ("text", [63_000_000, 35_000_000]), ("cpu", [630_000_000, 790_000_000])];
+    let ceilings = [
+        ("add", [90_000, 80_000]),
+        ("transform", [33_000_000, 37_000_000]),
+        ("text", [63_000_000, 35_000_000]),
+        ("cpu", [630_000_000, 790_000_000]),
+    ];
     for (name, ceilings) in ceilings {
         for (language, ceiling) in BOTH.into_iter().zip(ceilings) {
             let step = Step::new(language, read(format!("{name}.{}", language.extension())));

@@ -18,8 +18,10 @@ fn mounted(mut options: RunOptions, host: impl AsRef<Path>, access: Access) -> R
 #[tokio::test]
 async fn a_read_only_mount_can_be_read_and_nothing_else() {
     let data = folder(&[("a/b.txt", "é")]);
-    let body = format!("{ATTEMPT}return [open('/data/a/b.txt').read(), os.listdir('/data'), attempt(open, '/data/a/b.txt', 'a'), \
-        attempt(os.remove, '/data/a/b.txt'), attempt(os.mkdir, '/data/c'), attempt(os.rename, '/data/a', '/data/c'), attempt(os.truncate, '/data/a/b.txt', 0)]");
+    let body = format!(
+        "{ATTEMPT}return [open('/data/a/b.txt').read(), os.listdir('/data'), attempt(open, '/data/a/b.txt', 'a'), \
+        attempt(os.remove, '/data/a/b.txt'), attempt(os.mkdir, '/data/c'), attempt(os.rename, '/data/a', '/data/c'), attempt(os.truncate, '/data/a/b.txt', 0)]"
+    );
     let record = python(&body, &mounted(RunOptions::default(), &data, Access::ReadOnly)).await;
     assert_eq!(result(&record), json!(["é", ["a"], "EROFS", "EROFS", "EROFS", "EROFS", "EROFS"]));
 }
@@ -32,8 +34,10 @@ async fn no_path_link_or_special_file_leads_out_of_a_mount() {
     symlink(root.path(), data.join("absolute")).unwrap();
     symlink("inside.txt", data.join("harmless")).unwrap();
     assert!(std::process::Command::new("mkfifo").arg(data.join("fifo")).status().unwrap().success());
-    let body = format!("{ATTEMPT}return [attempt(open, f'/data/{{name}}') for name in ('harmless', '../secret.txt', 'relative', 'absolute/secret.txt', 'fifo')] \
-        + [attempt(open, '/data/relative', 'w'), attempt(os.symlink, '..', '/data/up')]");
+    let body = format!(
+        "{ATTEMPT}return [attempt(open, f'/data/{{name}}') for name in ('harmless', '../secret.txt', 'relative', 'absolute/secret.txt', 'fifo')] \
+        + [attempt(open, '/data/relative', 'w'), attempt(os.symlink, '..', '/data/up')]"
+    );
     let record = python(&body, &mounted(RunOptions::default(), &data, Access::ReadWrite)).await;
     assert_eq!(result(&record), json!(["ok", "ENOENT", "EACCES", "EACCES", "ENOTSUP", "EACCES", "ENOTSUP"]));
     assert_eq!(std::fs::read_to_string(root.path().join("secret.txt")).unwrap(), "x");
@@ -44,8 +48,10 @@ async fn writes_have_a_quota_that_counts_holes_and_files() {
     let data = folder(&[]);
     let options = mounted(with_limits(&[("max_writes", "64KiB"), ("max_tmp", "64KiB")]), &data, Access::ReadWrite);
     for (place, flag) in [("/data", "--max-writes"), ("/tmp", "--max-tmp")] {
-        let body = format!("{ATTEMPT}f = open('{place}/a', 'wb', buffering=0)\nreturn [attempt(f.write, b'x' * 1000), attempt(f.write, b'x' * 70000), \
-            attempt(f.truncate, 10**12), attempt(os.pwrite, f.fileno(), b'x', 10**12), attempt(lambda: [os.mkdir(f'{place}/{{i}}') for i in range(99)])]");
+        let body = format!(
+            "{ATTEMPT}f = open('{place}/a', 'wb', buffering=0)\nreturn [attempt(f.write, b'x' * 1000), attempt(f.write, b'x' * 70000), \
+            attempt(f.truncate, 10**12), attempt(os.pwrite, f.fileno(), b'x', 10**12), attempt(lambda: [os.mkdir(f'{place}/{{i}}') for i in range(99)])]"
+        );
         let record = python(&body, &options).await;
         assert_eq!(result(&record), json!(["ok", "ENOSPC", "ENOSPC", "ENOSPC", "ENOSPC"]));
         assert!(record.warnings[0].message.ends_with(flag));

@@ -11,11 +11,17 @@ use crate::support::{EXECUTOR, Output, failure, folder, result, run_script, step
 #[tokio::test]
 async fn scripts_import_each_other_by_every_spelling() {
     let root = folder(&[
-        ("f/a/main.bun.ts", "import { one } from './one.ts'; import { two } from '../b/two'; import type { T } from './absent.ts';
-            export const main = async (_?: T) => [one, two(), (await import('/f/b/two.ts')).two()];"),
+        (
+            "f/a/main.bun.ts",
+            "import { one } from './one.ts'; import { two } from '../b/two'; import type { T } from './absent.ts';
+            export const main = async (_?: T) => [one, two(), (await import('/f/b/two.ts')).two()];",
+        ),
         ("f/a/one.bun.ts", "export const one: number = 1;"),
         ("f/b/two.ts", "import { one } from '/f/a/one'; export const two = () => one + 1;"),
-        ("f/my-a/run.py", "from f.b.three import three\nfrom .four import four\nfrom ..b import three as t\nimport f.b.three\ndef main(): return [three, four, t.three, f.b.three.three]"),
+        (
+            "f/my-a/run.py",
+            "from f.b.three import three\nfrom .four import four\nfrom ..b import three as t\nimport f.b.three\ndef main(): return [three, four, t.three, f.b.three.three]",
+        ),
         ("f/b/three.py", "three = 3"),
         ("f/my-a/four.py", "four = 4"),
     ]);
@@ -52,8 +58,10 @@ fn a_missing_package_names_the_command_and_native_code_is_called_so() {
     ]);
     stepbox(&root, &["run", "a.py"]).complains(1, "stepbox install");
     stepbox(&root, &["run", "a.js"]).complains(1, "stepbox install");
-    stepbox(&root, &["run", "b.py", "--packages", "lib"]).complains(1, "(unsupported): ModuleNotFoundError: No module named 'fast._core': it is native code");
-    stepbox(&root, &["run", "b.js"]).complains(1, "(unsupported): ImportError: b.js cannot import 'node:child_process'");
+    stepbox(&root, &["run", "b.py", "--packages", "lib"])
+        .complains(1, "(unsupported): ModuleNotFoundError: No module named 'fast._core': it is native code");
+    stepbox(&root, &["run", "b.js"])
+        .complains(1, "(unsupported): ImportError: b.js cannot import 'node:child_process'");
 }
 
 #[tokio::test]
@@ -61,7 +69,10 @@ async fn packages_are_imported_ahead_unless_they_depend_on_the_run() {
     let packages = folder(&[
         ("heavy.py", "import os\ntotal = sum(range(10**5))\nmode = os.getenv('MODE')"),
         ("timely.py", "import time\nat = int(time.time())"),
-        ("node_modules/heavy/index.js", "exports.total = 0; for (let i = 0; i < 1e5; i++) exports.total += i; exports.mode = process.env.MODE;"),
+        (
+            "node_modules/heavy/index.js",
+            "exports.total = 0; for (let i = 0; i < 1e5; i++) exports.total += i; exports.mode = process.env.MODE;",
+        ),
         ("node_modules/timely/package.json", r#"{"exports": {"import": "./module.mjs"}}"#),
         ("node_modules/timely/module.mjs", "export const at = Date.now() / 1000;"),
     ]);
@@ -69,16 +80,24 @@ async fn packages_are_imported_ahead_unless_they_depend_on_the_run() {
     let elsewhere = Workspace::open(folder(&[]).keep()).unwrap().with_packages(workspace.root().map(Into::into));
     let sources = [
         (Language::Python, "step.py", "import heavy, timely\ndef main(): return [heavy.total, heavy.mode, timely.at]"),
-        (Language::JavaScript, "step.js", "import * as heavy from 'heavy'; import { at } from 'timely'; export const main = () => [heavy.total, heavy.mode, at];"),
+        (
+            Language::JavaScript,
+            "step.js",
+            "import * as heavy from 'heavy'; import { at } from 'timely'; export const main = () => [heavy.total, heavy.mode, at];",
+        ),
     ];
     for (language, file, source) in sources {
         let mut options = RunOptions::default();
-        let prepared = EXECUTOR.prepare(&elsewhere.outside_step(language, file, source).unwrap(), &options).await.unwrap();
+        let prepared =
+            EXECUTOR.prepare(&elsewhere.outside_step(language, file, source).unwrap(), &options).await.unwrap();
         options.now = Some(UNIX_EPOCH + Duration::from_secs(5));
         let ahead = prepared.run("{}", &options).await;
         options.grants.env.insert("MODE".into(), "live".into());
         let in_run = prepared.run("{}", &options).await;
-        assert_eq!([result(&ahead), result(&in_run)], [json!([4_999_950_000_u64, null, 5]), json!([4_999_950_000_u64, "live", 5])]);
+        assert_eq!(
+            [result(&ahead), result(&in_run)],
+            [json!([4_999_950_000_u64, null, 5]), json!([4_999_950_000_u64, "live", 5])]
+        );
         assert!(ahead.usage.fuel * 5 < in_run.usage.fuel, "{language:?}: {:?} {:?}", ahead.usage, in_run.usage);
     }
     std::fs::remove_dir(elsewhere.root().unwrap()).unwrap();
@@ -86,33 +105,51 @@ async fn packages_are_imported_ahead_unless_they_depend_on_the_run() {
 
 #[tokio::test]
 async fn a_package_that_never_finishes_loading_meets_the_runs_limits() {
-    let root = folder(&[("lib/greedy.py", "a = []\nwhile True: a.append(bytes(10**6) + b'x')"), ("step.py", "import greedy\ndef main(): pass")]);
+    let root = folder(&[
+        ("lib/greedy.py", "a = []\nwhile True: a.append(bytes(10**6) + b'x')"),
+        ("step.py", "import greedy\ndef main(): pass"),
+    ]);
     let workspace = Workspace::open(&root).unwrap().with_packages([root.path().join("lib")]);
-    failure(&EXECUTOR.run(&workspace.script("step").unwrap(), "{}", &RunOptions::default()).await, ErrorKind::Memory, "--memory");
+    failure(
+        &EXECUTOR.run(&workspace.script("step").unwrap(), "{}", &RunOptions::default()).await,
+        ErrorKind::Memory,
+        "--memory",
+    );
 }
 
 #[test]
 fn install_asks_the_users_package_manager_for_wheels_only_and_no_scripts() {
     // Each stand-in notes its arguments, and "installs" one module into the folder that it is given.
     let manager = |file: &str, code: &str| {
-        format!("#!/bin/sh\nPATH=/usr/bin:/bin\necho \"$@\" > \"$0.args\"\nwhile [ \"$2\" != -- ]; do shift; done\nmkdir -p \"$1/node_modules/zod\"\necho '{code}' > \"$1/{file}\"\n")
+        format!(
+            "#!/bin/sh\nPATH=/usr/bin:/bin\necho \"$@\" > \"$0.args\"\nwhile [ \"$2\" != -- ]; do shift; done\nmkdir -p \"$1/node_modules/zod\"\necho '{code}' > \"$1/{file}\"\n"
+        )
     };
     let root = folder(&[
         ("wmill.yaml", ""),
         ("f/a/p.py", "import json, wmill, yaml\ndef main(): return yaml.value"),
         ("f/a/p.script.lock", "# py: 3.12\npyyaml==6.0.2\nwmill==1.500.0\n"),
-        ("f/a/t.ts", "import z from 'npm:zod@3'; import 'windmill-client'; import 'node:fs'; export const main = () => z;"),
+        (
+            "f/a/t.ts",
+            "import z from 'npm:zod@3'; import 'windmill-client'; import 'node:fs'; export const main = () => z;",
+        ),
         ("bin/pip", &manager("yaml.py", "value = 1")),
         ("bin/npm", &manager("node_modules/zod/index.js", "module.exports = 2;")),
     ]);
-    for (target, program, ending, value) in [("f/a/p", "pip", "-- pyyaml==6.0.2\n", 1), ("f/a/t", "npm", "-- zod@3\n", 2)] {
+    for (target, program, ending, value) in
+        [("f/a/p", "pip", "-- pyyaml==6.0.2\n", 1), ("f/a/t", "npm", "-- zod@3\n", 2)]
+    {
         let program = root.path().join("bin").join(program);
         std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
         stepbox(&root, &["run", target]).complains(1, "stepbox install");
-        let installed = Output::of(Output::command(&root).env("PATH", root.path().join("bin")).args(["install", target]), b"");
+        let installed =
+            Output::of(Output::command(&root).env("PATH", root.path().join("bin")).args(["install", target]), b"");
         assert_eq!(installed.code, 0, "{installed:?}");
         let asked = std::fs::read_to_string(program.with_extension("args")).unwrap();
-        assert!(asked.ends_with(ending) && (asked.contains("--only-binary :all:") || asked.contains("--ignore-scripts")), "{asked}");
+        assert!(
+            asked.ends_with(ending) && (asked.contains("--only-binary :all:") || asked.contains("--ignore-scripts")),
+            "{asked}"
+        );
         assert_eq!(stepbox(&root, &["run", target]).json(0), value);
     }
 }

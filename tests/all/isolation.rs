@@ -12,7 +12,10 @@ use crate::support::{BOTH, EXECUTOR, config, js, python, result, step};
 
 const RANDOM: [(Language, &str); 2] = [
     (Language::JavaScript, "return [Math.random(), crypto.randomUUID()];"),
-    (Language::Python, "import random, uuid, secrets\nreturn [random.random(), str(uuid.uuid4()), secrets.token_hex()]"),
+    (
+        Language::Python,
+        "import random, uuid, secrets\nreturn [random.random(), str(uuid.uuid4()), secrets.token_hex()]",
+    ),
 ];
 
 #[tokio::test]
@@ -48,7 +51,9 @@ async fn randomness_differs_between_runs_and_executors() {
         for executor in [&*EXECUTOR, &other] {
             let prepared = executor.prepare(&step(language, body), &options).await.unwrap();
             for _ in 0..2 {
-                values.extend(result(&prepared.run("{}", &options).await).as_array().unwrap().iter().map(Value::to_string));
+                values.extend(
+                    result(&prepared.run("{}", &options).await).as_array().unwrap().iter().map(Value::to_string),
+                );
             }
         }
         assert_eq!(values.iter().collect::<BTreeSet<_>>().len(), values.len(), "{values:?}");
@@ -82,7 +87,10 @@ async fn a_set_clock_advances_only_by_sleeps() {
 
 #[tokio::test]
 async fn top_level_code_runs_in_every_run() {
-    let sources = ["const at = Date.now(); console.log('top'); export const main = () => at / 1000;", "import time\nat = int(time.time()); print('top')\ndef main(): return at"];
+    let sources = [
+        "const at = Date.now(); console.log('top'); export const main = () => at / 1000;",
+        "import time\nat = int(time.time()); print('top')\ndef main(): return at",
+    ];
     for (language, source) in BOTH.into_iter().zip(sources) {
         let mut options = RunOptions::default();
         let prepared = EXECUTOR.prepare(&Step::new(language, source), &options).await.unwrap();
@@ -103,7 +111,9 @@ fn random_json(random: &mut ChaCha8Rng, depth: u32) -> Value {
         3 => (random.random::<f64>() * 10_f64.powi(random.random_range(-300..0))).into(),
         4 => TEXTS[random.random_range(0..TEXTS.len())].into(),
         5 => (0..random.random_range(0..4)).map(|_| random_json(random, depth - 1)).collect(),
-        _ => (0..random.random_range(0..4)).map(|_| (TEXTS[random.random_range(0..TEXTS.len())], random_json(random, depth - 1))).collect(),
+        _ => (0..random.random_range(0..4))
+            .map(|_| (TEXTS[random.random_range(0..TEXTS.len())], random_json(random, depth - 1)))
+            .collect(),
     }
 }
 
@@ -114,7 +124,10 @@ async fn json_comes_back_from_each_language_unchanged_and_in_order() {
         let echo = EXECUTOR.prepare(&step(language, "return x"), &options).await.unwrap();
         for _ in 0..500 {
             let value = random_json(&mut random, 4);
-            assert_eq!(result(&echo.run(&json!({ "x": value }).to_string(), &options).await).to_string(), value.to_string());
+            assert_eq!(
+                result(&echo.run(&json!({ "x": value }).to_string(), &options).await).to_string(),
+                value.to_string()
+            );
         }
     }
 }

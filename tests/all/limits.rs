@@ -24,10 +24,20 @@ async fn an_endless_loop_runs_out_of_fuel_and_keeps_its_logs() {
 #[tokio::test]
 async fn the_timeout_ends_computing_sleeping_and_looping_on_the_host() {
     let options = with_limits(&[("timeout", "200ms")]);
-    for body in ["for (;;);", "await new Promise((wake) => setTimeout(wake, 1e9));", "for (;;) await null;", "/(a+)+$/.test('a'.repeat(99) + 'b');"] {
+    for body in [
+        "for (;;);",
+        "await new Promise((wake) => setTimeout(wake, 1e9));",
+        "for (;;) await null;",
+        "/(a+)+$/.test('a'.repeat(99) + 'b');",
+    ] {
         failure(&js(body, &options).await, Timeout, "(the limit is 200ms); raise it with --timeout");
     }
-    for body in ["while True: pass", "import time; time.sleep(1e6)", "import os\nwhile True: os.urandom(1 << 20)", "return 9 ** 9 ** 9"] {
+    for body in [
+        "while True: pass",
+        "import time; time.sleep(1e6)",
+        "import os\nwhile True: os.urandom(1 << 20)",
+        "return 9 ** 9 ** 9",
+    ] {
         failure(&python(body, &options).await, Timeout, "--timeout");
     }
 }
@@ -51,10 +61,18 @@ async fn a_timeout_fires_while_other_steps_hog_the_thread() {
 async fn endless_allocation_meets_the_memory_limit_even_if_it_is_caught() {
     let options = with_limits(&[("memory", "32MiB")]);
     let mut records = Vec::new();
-    for body in ["const a = []; for (;;) try { a.push(new Uint8Array(1e6)); } catch {}", "for (let a; ; ) a = { a };", "'x'.repeat(1e9).split('');"] {
+    for body in [
+        "const a = []; for (;;) try { a.push(new Uint8Array(1e6)); } catch {}",
+        "for (let a; ; ) a = { a };",
+        "'x'.repeat(1e9).split('');",
+    ] {
         records.push(js(body, &options).await);
     }
-    for body in ["a = []\nwhile True:\n  try: a.append(bytearray(10**6))\n  except MemoryError: pass", "a = None\nwhile True: a = [a]", "bytes(2 * 10**9)"] {
+    for body in [
+        "a = []\nwhile True:\n  try: a.append(bytearray(10**6))\n  except MemoryError: pass",
+        "a = None\nwhile True: a = [a]",
+        "bytes(2 * 10**9)",
+    ] {
         records.push(python(body, &options).await);
     }
     for record in records {
@@ -88,11 +106,23 @@ async fn pending_timers_cannot_fill_the_host() {
 async fn deep_recursion_meets_the_stack_limit_also_inside_the_interpreter() {
     let options = RunOptions::default();
     let nested = "let a = []; for (let i = 0; i < 1e5; i++) a = [a];";
-    for body in ["const f = () => f() + 1; f();", "JSON.parse('['.repeat(1e6));", &format!("{nested} String(a);"), "new RegExp('(?:'.repeat(1e6));", "eval('('.repeat(1e6));"] {
+    for body in [
+        "const f = () => f() + 1; f();",
+        "JSON.parse('['.repeat(1e6));",
+        &format!("{nested} String(a);"),
+        "new RegExp('(?:'.repeat(1e6));",
+        "eval('('.repeat(1e6));",
+    ] {
         failure(&js(body, &options).await, Stack, "recursion");
     }
     let nested = "a = []\nfor _ in range(10**5): a = [a]\n";
-    for body in ["main(x)", "import json; json.loads('[' * 100000)", &format!("{nested}repr(a)"), "import re; re.compile('(' * 10**5)", "import sys; sys.setrecursionlimit(10**8); list(map(main, [x]))"] {
+    for body in [
+        "main(x)",
+        "import json; json.loads('[' * 100000)",
+        &format!("{nested}repr(a)"),
+        "import re; re.compile('(' * 10**5)",
+        "import sys; sys.setrecursionlimit(10**8); list(map(main, [x]))",
+    ] {
         failure(&python(body, &options).await, Stack, "recursion");
     }
 }
@@ -110,9 +140,17 @@ async fn ordinary_recursion_works_and_overflow_can_be_caught() {
 async fn a_result_must_be_small_shallow_and_free_of_cycles() {
     let options = with_limits(&[("max_result", "100KiB")]);
     assert_eq!(js("return 'x'.repeat(102398);", &options).await.result.get().len(), 102_400);
-    failure(&js("return 'x'.repeat(102399);", &options).await, ResultSize, "(the limit is 100KiB); raise it with --max-result");
+    failure(
+        &js("return 'x'.repeat(102399);", &options).await,
+        ResultSize,
+        "(the limit is 100KiB); raise it with --max-result",
+    );
     failure(&python("return 'x' * 10**6", &options).await, ResultSize, "--max-result");
-    failure(&js("let a = null; for (let i = 0; i < 5000; i++) a = { a }; return a;", &options).await, BadResult, "depth");
+    failure(
+        &js("let a = null; for (let i = 0; i < 5000; i++) a = { a }; return a;", &options).await,
+        BadResult,
+        "depth",
+    );
     failure(&python("a = None\nfor _ in range(5000): a = {'a': a}\nreturn a", &options).await, BadResult, "depth");
     failure(&js("const a = { b: [] }; a.b.push(a); return a;", &options).await, BadResult, "cycle at result.b[0]");
     failure(&python("a = {'b': []}; a['b'].append(a); return a", &options).await, BadResult, "cycle at result['b'][0]");
@@ -123,7 +161,10 @@ async fn a_result_must_be_small_shallow_and_free_of_cycles() {
 #[tokio::test]
 async fn a_flood_of_output_is_cut_and_the_step_goes_on() {
     let options = with_limits(&[("max_logs", "1001")]);
-    for record in [js("for (let i = 0; i < 1e4; i++) console.log('éé'); return 1;", &options).await, python("print('éé\\n' * 10**6); return 1", &options).await] {
+    for record in [
+        js("for (let i = 0; i < 1e4; i++) console.log('éé'); return 1;", &options).await,
+        python("print('éé\\n' * 10**6); return 1", &options).await,
+    ] {
         assert_eq!((result(&record), record.logs_truncated, record.logs), (json!(1), true, "éé\n".repeat(200)));
     }
 }
@@ -131,7 +172,10 @@ async fn a_flood_of_output_is_cut_and_the_step_goes_on() {
 #[tokio::test]
 async fn a_huge_error_is_cut() {
     let options = RunOptions::default();
-    for record in [js("throw new Error('x'.repeat(1e7));", &options).await, python("raise ValueError('x' * 10**7)", &options).await] {
+    for record in [
+        js("throw new Error('x'.repeat(1e7));", &options).await,
+        python("raise ValueError('x' * 10**7)", &options).await,
+    ] {
         assert!(failure(&record, Exception, "(cut)").message.len() < 70_000);
     }
 }
@@ -146,8 +190,15 @@ async fn a_promise_that_nothing_can_settle_fails_without_waiting_for_the_timeout
 #[tokio::test]
 async fn arguments_must_be_a_small_and_shallow_object() {
     let (step, options) = (step(Language::Python, "return x"), with_limits(&[("max_args", "1KiB")]));
-    let (deep, long) = (format!("{{\"x\":{}{}}}", "[".repeat(100), "]".repeat(100)), json!({"x": "x".repeat(1024)}).to_string());
-    for (args, words) in [("[1]", "object"), ("{", "not JSON"), (&deep, "depth"), (&long, "--max-args"), (r#"{"x":"\ud800"}"#, "surrogate")] {
+    let (deep, long) =
+        (format!("{{\"x\":{}{}}}", "[".repeat(100), "]".repeat(100)), json!({"x": "x".repeat(1024)}).to_string());
+    for (args, words) in [
+        ("[1]", "object"),
+        ("{", "not JSON"),
+        (&deep, "depth"),
+        (&long, "--max-args"),
+        (r#"{"x":"\ud800"}"#, "surrogate"),
+    ] {
         failure(&EXECUTOR.run(&step, args, &options).await, BadArgs, words);
     }
 }
@@ -159,8 +210,13 @@ async fn deeply_nested_source_is_refused_and_the_host_lives() {
         failure(&EXECUTOR.run(&step(language, &"(".repeat(100_000)), "{}", &options).await, Syntax, "nest");
         failure(&EXECUTOR.run(&Step::new(language, " ".repeat(2 << 20)), "{}", &options).await, Syntax, "at most 1MiB");
         for unit in ["- ", "(')'+", "x."] {
-            let record = EXECUTOR.run(&step(language, &format!("return {}x", unit.repeat(20_000))), "{}", &options).await;
-            assert!(record.error.is_some_and(|error| [Syntax, Stack, Memory, Exception].contains(&error.kind)) || unit == "- ", "{language:?} {unit}");
+            let record =
+                EXECUTOR.run(&step(language, &format!("return {}x", unit.repeat(20_000))), "{}", &options).await;
+            assert!(
+                record.error.is_some_and(|error| [Syntax, Stack, Memory, Exception].contains(&error.kind))
+                    || unit == "- ",
+                "{language:?} {unit}"
+            );
         }
     }
 }

@@ -18,7 +18,11 @@ async fn loopback_stays_closed_under_a_wildcard_and_the_refusal_can_be_caught() 
     options.grants.network.allow("*").unwrap();
     let fix = format!("--allow-private {}", server.authority);
     failure(&get(&server.base, &options).await, Denied, &fix);
-    failure(&python(&format!("import urllib.request\nurllib.request.urlopen('{}')", server.base), &options).await, Denied, &fix);
+    failure(
+        &python(&format!("import urllib.request\nurllib.request.urlopen('{}')", server.base), &options).await,
+        Denied,
+        &fix,
+    );
 
     let caught = js(&format!("return fetch('{}').catch(() => 'caught');", server.base), &options).await;
     assert_eq!((result(&caught), caught.calls[0].error.as_ref().unwrap().kind), (json!("caught"), Denied));
@@ -31,13 +35,19 @@ async fn a_call_appears_in_the_record() {
     let record = get(&format!("{}/bytes/3", server.base), &server.allowed()).await;
     let [call] = &record.calls[..] else { panic!("{record:?}") };
     assert_eq!((result(&record), call.kind.as_str(), call.status), (json!("xxx"), "http", Status::Ok));
-    assert_eq!((call.name.clone(), call.result.get()), (format!("{}/bytes/3", server.base), r#"{"status":200,"body_bytes":3}"#));
+    assert_eq!(
+        (call.name.clone(), call.result.get()),
+        (format!("{}/bytes/3", server.base), r#"{"status":200,"body_bytes":3}"#)
+    );
 }
 
 #[tokio::test]
 async fn each_redirect_is_checked_and_credentials_stay_with_their_origin() {
     let (first, second) = (Server::start(), Server::start());
-    let body = format!("await fetch('{}/redirect?to={}/echo', {{ headers: {{ authorization: 'a', 'x-api-key': 'b', 'x-trace': 'c' }} }});", first.base, second.base);
+    let body = format!(
+        "await fetch('{}/redirect?to={}/echo', {{ headers: {{ authorization: 'a', 'x-api-key': 'b', 'x-trace': 'c' }} }});",
+        first.base, second.base
+    );
     let mut options = first.allowed();
     failure(&js(&body, &options).await, Denied, &second.authority);
     assert_eq!(second.connections(), 0);

@@ -13,7 +13,8 @@ const READER: &str = "import wmill\ndef main(): return len(wmill.get_variable('f
 
 #[test]
 fn only_the_workspaces_own_scripts_read_its_variables_unless_a_pattern_says_otherwise() {
-    let (root, outside) = (folder(&[("wmill.yaml", ""), TOKEN, ("f/a/read.py", READER)]), folder(&[("read.py", READER)]));
+    let (root, outside) =
+        (folder(&[("wmill.yaml", ""), TOKEN, ("f/a/read.py", READER)]), folder(&[("read.py", READER)]));
     let stranger = outside.path().join("read.py");
     let stranger = stranger.to_str().unwrap();
     assert_eq!(stepbox(&root, &["run", "f/a/read"]).json(0), SECRET.len());
@@ -28,7 +29,13 @@ fn a_secret_is_masked_wherever_it_is_shown() {
         for c in t: sys.stdout.write(c)\n  print(json.dumps(t), base64.b64encode(t.encode()))\n  \
         if fail: raise ValueError(t)\n  return {'t': t}";
     let root = folder(&[("wmill.yaml", ""), TOKEN, ("f/a/leak.py", leak)]);
-    for flags in [&["-a", "fail=0"][..], &["-a", "fail=1"], &["-a", "fail=0", "--json"], &["-a", "fail=1", "--json"], &["--max-logs", "5", "--json"]] {
+    for flags in [
+        &["-a", "fail=0"][..],
+        &["-a", "fail=1"],
+        &["-a", "fail=0", "--json"],
+        &["-a", "fail=1", "--json"],
+        &["--max-logs", "5", "--json"],
+    ] {
         let Output { stdout, stderr, .. } = stepbox(&root, &[&["run", "f/a/leak"], flags].concat());
         let shown = stdout + &stderr;
         assert!(!shown.contains("s3cr") && !shown.contains("czNjcjN0") && shown.contains("***"), "{shown}");
@@ -39,11 +46,14 @@ fn a_secret_is_masked_wherever_it_is_shown() {
 fn the_settings_file_reads_the_hosts_environment_only_for_a_named_environment() {
     let settings = "[variables]\n'f/a/token' = { env = 'HOST_TOKEN' }\n[environments.live]\n";
     let root = folder(&[("stepbox.toml", settings), ("f/a/read.py", READER)]);
-    let run = |flags: &[&str]| Output::of(Output::command(&root).env("HOST_TOKEN", "12345").args(["run", "f/a/read"]).args(flags), b"");
+    let run = |flags: &[&str]| {
+        Output::of(Output::command(&root).env("HOST_TOKEN", "12345").args(["run", "f/a/read"]).args(flags), b"")
+    };
     run(&[]).complains(1, "there is no variable f/a/token");
     assert_eq!(run(&["--environment", "live"]).json(0), 5);
     run(&["--environment", "lvie"]).complains(2, "there are live");
-    stepbox(&root, &["run", "f/a/read", "--environment", "live"]).complains(2, "set the environment variable HOST_TOKEN");
+    stepbox(&root, &["run", "f/a/read", "--environment", "live"])
+        .complains(2, "set the environment variable HOST_TOKEN");
 }
 
 #[tokio::test]
@@ -83,10 +93,19 @@ async fn a_bound_secret_reaches_its_host_alone_and_never_the_step() {
     );
     let seen_by_step = result(&python(&body, &options).await).to_string().chars().rev().collect::<String>();
     let basic = BASE64_STANDARD.encode(format!("me:{SECRET}"));
-    assert!(seen_by_step.contains("stepbox-secret-") && !seen_by_step.contains("s3cr3t") && !seen_by_step.contains(&basic), "{seen_by_step}");
+    assert!(
+        seen_by_step.contains("stepbox-secret-") && !seen_by_step.contains("s3cr3t") && !seen_by_step.contains(&basic),
+        "{seen_by_step}"
+    );
 
     let request = &bound.requests()[0];
-    assert_eq!((&request["headers"]["x-t"], &request["headers"]["authorization"]), (&json!(SECRET), &json!(format!("Basic {basic}"))));
-    assert_eq!((&request["path"], &request["body"]), (&json!("/echo?t=s3cr3t%2F%22value%22"), &json!(json!([SECRET]).to_string())));
+    assert_eq!(
+        (&request["headers"]["x-t"], &request["headers"]["authorization"]),
+        (&json!(SECRET), &json!(format!("Basic {basic}")))
+    );
+    assert_eq!(
+        (&request["path"], &request["body"]),
+        (&json!("/echo?t=s3cr3t%2F%22value%22"), &json!(json!([SECRET]).to_string()))
+    );
     assert!(other.requests()[0]["headers"]["x-t"].as_str().unwrap().starts_with("stepbox-secret-"));
 }

@@ -8,10 +8,10 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use stepbox::{PreparedStep, Record, RunOptions};
+use stepbox::{Executor, PreparedStep, Record, RunOptions, Target};
 
 use crate::arguments::ArgumentFlags;
-use crate::flags::{RunFlags, executor};
+use crate::flags::{FLOW_SLOTS, RunFlags, SCRIPT_SLOTS, executor};
 use crate::output;
 use crate::target::TargetFlags;
 
@@ -47,23 +47,32 @@ struct Figures<'a> {
 }
 
 struct Workload {
-    step: PreparedStep,
+    executor: Executor,
+    target: Target,
+    prepared: Option<PreparedStep>,
     args: String,
     options: RunOptions,
 }
 
 impl Bench {
     pub(crate) async fn execute(self) -> Result<ExitCode> {
-        let target = self.target.locate()?;
-        let (options, executor) = (self.flags.options(target.workspace.as_ref())?, executor(self.jobs + 8)?);
-        let (step, args, warnings) = match crate::run::invocation(&target, &self.arguments, &executor, &options).await?
-        {
-            Ok(invocation) => invocation,
-            Err(error) => return output::finish(&error.into(), self.json),
-        };
+        let located = self.target.locate()?;
+        let (options, executor) = (
+            self.flags.options(located.workspace.as_ref())?,
+            executor(self.jobs + if self.target.names_script() { SCRIPT_SLOTS } else { FLOW_SLOTS })?,
+        );
+        let (target, args, warnings) =
+            match crate::run::invocation(&located, &self.arguments, &executor, &options).await? {
+                Ok(invocation) => invocation,
+                Err(error) => return output::finish(&error.into(), self.json),
+            };
         warnings.iter().for_each(|warning| output::diagnose("warning", &warning.message));
-        let workload = match executor.prepare(&step, &options).await {
-            Ok(step) => Arc::new(Workload { step, args, options }),
+        let prepared = match &target {
+            Target::Step(step) => executor.prepare(step, &options).await.map(Some),
+            _ => Ok(None),
+        };
+        let workload = match prepared {
+            Ok(prepared) => Arc::new(Workload { executor, target, prepared, args, options }),
             Err(error) => return output::finish(&error.into(), self.json),
         };
 
@@ -109,7 +118,10 @@ impl Workload {
         let (started, mut times) = (Instant::now(), Vec::new());
         loop {
             let before = Instant::now();
-            let record = self.step.run(&self.args, &self.options).await;
+            let record = match &self.prepared {
+                Some(step) => step.run(&self.args, &self.options).await,
+                None => self.target.run(&self.executor, &self.args, &self.options).await,
+            };
             let after = Instant::now();
             times.push(after - before);
             if record.error.is_some() || after - started >= duration {

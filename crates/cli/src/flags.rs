@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use stepbox::{Config, Executor, Mount, RunOptions, Workspace};
+use stepbox::{Config, Executor, Mount, RunOptions, Store, Workspace};
 
 use crate::output;
 
@@ -48,7 +48,7 @@ pub(crate) struct LimitFlags {
 }
 
 impl LimitFlags {
-    fn apply(&self, options: &mut RunOptions) -> Result<()> {
+    pub(crate) fn apply(&self, options: &mut RunOptions) -> Result<()> {
         let flags = [
             ("fuel", &self.fuel),
             ("timeout", &self.timeout),
@@ -156,6 +156,15 @@ impl RunFlags {
             (self.seed, self.now.map(|now| std::time::UNIX_EPOCH + now.as_duration().unsigned_abs()), true);
         Ok(options)
     }
+}
+
+/// Enough for a component with several memories, or a step that starts scripts.
+pub(crate) const SCRIPT_SLOTS: u32 = 8;
+/// How many steps of a flow can be under way at once.
+pub(crate) const FLOW_SLOTS: u32 = 128;
+
+pub(crate) fn store() -> Result<Store> {
+    Ok(Store::open(Config::default().state_dir.context("there is no home folder; set STEPBOX_STATE_DIR")?)?)
 }
 
 /// Each slot takes a little time to set up, so a command asks for no more than it can use.

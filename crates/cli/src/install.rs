@@ -26,7 +26,7 @@ pub(crate) struct Install {
 impl Install {
     pub(crate) fn execute(self) -> Result<ExitCode> {
         let target = self.target.locate()?;
-        let mut needs = vec![target.home.script_requirements(&target.path)?];
+        let mut needs = target.home.requirements(&target.path)?;
         if !self.chosen.is_empty() {
             needs.iter_mut().for_each(|need| need.packages.clone_from(&self.chosen));
         }
@@ -63,8 +63,33 @@ fn require_registry_name(package: &str) -> Result<()> {
     Ok(())
 }
 
+/// npm removes what it is not asked for, and other scripts share the folder.
+fn installed_before(need: &Requirements) -> Vec<String> {
+    let list = need.folder.join("requested.txt");
+    let before = if list.is_symlink() { String::new() } else { std::fs::read_to_string(&list).unwrap_or_default() };
+    let name = |package: &str| package[..package.rfind('@').filter(|at| *at > 0).unwrap_or(package.len())].to_owned();
+    let is_other =
+        |old: &&str| require_registry_name(old).is_ok() && need.packages.iter().all(|new| name(new) != name(old));
+    before.lines().filter(is_other).map(str::to_owned).collect()
+}
+
 /// Whether the package manager succeeded.
 fn install(need: &Requirements) -> Result<bool> {
+    // A stranger's workspace could bring links there, or files that tell npm what to fetch and run.
+    let is_link = |folder: &&Path| folder.is_symlink();
+    if let Some(link) = need.folder.ancestors().take(3).chain([&*need.folder.join("node_modules")]).find(is_link) {
+        bail!("remove the link {}, which stepbox did not make", link.display());
+    }
+    for settings in [
+        ".npmrc",
+        "package.json",
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "node_modules/.package-lock.json",
+        "../../.gitignore",
+    ] {
+        let _ = std::fs::remove_file(need.folder.join(settings));
+    }
     std::fs::create_dir_all(&need.folder).with_context(|| format!("cannot create {}", need.folder.display()))?;
     if let Some(ours) = need.folder.ancestors().nth(2) {
         std::fs::write(ours.join(".gitignore"), "*\n")?;
@@ -89,18 +114,27 @@ fn install(need: &Requirements) -> Result<bool> {
             "--prefix",
         ]],
     };
-    // A stranger's workspace could bring settings there that name programs to run.
-    ensure!(
-        !need.folder.join(".npmrc").exists(),
-        "remove {}, which stepbox did not write",
-        need.folder.join(".npmrc").display()
-    );
+    let kept = if need.language == Language::Python { Vec::new() } else { installed_before(need) };
     for manager in &managers {
         let mut command = Command::new(manager[0]);
-        command.args(&manager[1..]).arg(&need.folder).arg("--").args(&need.packages).current_dir(Path::new("/"));
+        command
+            .args(&manager[1..])
+            .arg(&need.folder)
+            .arg("--")
+            .args(&kept)
+            .args(&need.packages)
+            .current_dir(Path::new("/"));
         match command.stdout(std::io::stderr()).status() {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
-            status => return Ok(status.with_context(|| format!("cannot run {}", manager[0]))?.success()),
+            status => {
+                let succeeded = status.with_context(|| format!("cannot run {}", manager[0]))?.success();
+                if succeeded {
+                    let list = need.folder.join("requested.txt");
+                    let _ = std::fs::remove_file(&list);
+                    std::fs::write(list, [&*kept, &need.packages].concat().join("\n"))?;
+                }
+                return Ok(succeeded);
+            }
         }
     }
     bail!("installing needs {} on the PATH", if need.language == Language::Python { "uv or pip" } else { "npm" })

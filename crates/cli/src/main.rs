@@ -6,8 +6,14 @@ mod flags;
 mod install;
 mod output;
 mod policy;
+mod pretend;
 mod run;
+mod runs;
+mod step;
 mod target;
+mod test;
+mod validate;
+mod views;
 
 use std::process::ExitCode;
 
@@ -31,6 +37,21 @@ enum Command {
         after_help = "Examples:\n  stepbox run add.py -a a=19 -a b=23\n  stepbox run f/crm/quote --args @enquiry.json --allow-net api.example.com --json"
     )]
     Run(run::Run),
+    /// Run one step of a flow alone, as a test
+    #[command(
+        after_help = "Examples:\n  stepbox step f/crm/sale quote --from last\n  stepbox step f/crm/sale quote --result price='{\"total\": 100}' --stub 'POST https://crm.example.com/*={}'"
+    )]
+    Step(step::Step),
+    /// Run saved test cases
+    #[command(after_help = "Examples:\n  stepbox test\n  stepbox test f/crm --filter approval --watch")]
+    Test(test::Test),
+    /// Check a flow, a script or a workspace without running it
+    Validate(validate::Validate),
+    /// Look at, answer, resume and replay recorded runs
+    #[command(
+        after_help = "Examples:\n  stepbox runs show last\n  stepbox runs answer last 1 --answer '{\"approved\": true}' --approver NAME"
+    )]
+    Runs(runs::Runs),
     /// Print the JSON Schema of a target's arguments
     Schema(run::Schema),
     /// Time repeated fresh runs of a step
@@ -46,8 +67,9 @@ fn main() -> ExitCode {
     let command = Cli::parse().command;
     // Starting threads is a good part of a short run's time, and one step needs none.
     let mut runtime = match &command {
-        Command::Bench(bench) if bench.jobs > 1 => tokio::runtime::Builder::new_multi_thread(),
-        _ => tokio::runtime::Builder::new_current_thread(),
+        Command::Run(run) if run.target.names_script() => tokio::runtime::Builder::new_current_thread(),
+        Command::Bench(bench) if bench.jobs == 1 => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
     };
     let finished = runtime.enable_all().build().map_err(anyhow::Error::from).and_then(|runtime| {
         let finished = runtime.block_on(dispatch(command));
@@ -64,6 +86,10 @@ fn main() -> ExitCode {
 async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Run(run) => run.execute().await,
+        Command::Step(step) => step.execute().await,
+        Command::Test(test) => test.execute().await,
+        Command::Validate(validate) => validate.execute().await,
+        Command::Runs(runs) => runs.execute().await,
         Command::Schema(schema) => schema.execute().await,
         Command::Bench(bench) => bench.execute().await,
         Command::Install(install) => install.execute(),

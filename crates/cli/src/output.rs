@@ -12,6 +12,9 @@ use stepbox::{Event, Record, Status, StepError};
 /// A step's last output did not end its line.
 static MID_LINE: AtomicBool = AtomicBool::new(false);
 
+/// A flow's `early_return` has been printed as its result.
+static ANSWERED: AtomicBool = AtomicBool::new(false);
+
 /// A step's text must not be able to move the cursor or retitle the terminal.
 fn inert(text: &str) -> Cow<'_, str> {
     let is_control = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
@@ -40,9 +43,38 @@ pub(crate) fn diagnose(label: &str, message: &str) {
     to_stderr(&format!("{label}: {message}\n"));
 }
 
+/// Whole lines for a person, on standard error.
+pub(crate) fn inform(text: &str) {
+    end_line();
+    to_stderr(&format!("{text}\n"));
+}
+
+/// `1 run`, `2 runs`.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// For an error that is about the command line, where its class would say nothing.
+pub(crate) fn plain(error: StepError) -> anyhow::Error {
+    anyhow::Error::msg(error.message)
+}
+
+pub(crate) fn show_log(event: &Event<'_>) {
+    match event {
+        Event::Log { step: Some(step), text, .. } => text.lines().for_each(|line| inform(&format!("[{step}] {line}"))),
+        Event::Log { text, .. } => to_stderr(text),
+        _ => {}
+    }
+}
+
 pub(crate) fn show_event(event: &Event<'_>) {
-    if let Event::Log { text, .. } = event {
-        to_stderr(text);
+    match event {
+        // A line for each iteration would bury the rest.
+        Event::StepEnded { step, .. } if !step.address.contains('[') || step.error.is_some() => {
+            inform(&crate::views::progress(step))
+        }
+        Event::EarlyReturn { result, .. } => ANSWERED.store(print(result.get()).is_ok(), Ordering::Relaxed),
+        _ => show_log(event),
     }
 }
 
@@ -79,13 +111,18 @@ pub(crate) fn finish(record: &Record, as_json: bool) -> Result<ExitCode> {
         }
         record.warnings.iter().for_each(|warning| diagnose("warning", &warning.message));
         record.error.iter().for_each(show_error);
-        if matches!(record.status, Status::Ok | Status::Skipped) || record.result.get() != "null" {
+        let has_result = matches!(record.status, Status::Ok | Status::Skipped) || record.result.get() != "null";
+        if has_result && !ANSWERED.load(Ordering::Relaxed) {
             print(record.result.get())?;
         }
     }
-    Ok(ExitCode::from(match record.status {
+    Ok(exit_code(record))
+}
+
+pub(crate) fn exit_code(record: &Record) -> ExitCode {
+    ExitCode::from(match record.status {
         Status::Ok | Status::Skipped => 0,
         Status::Waiting => 3,
         _ => 1,
-    }))
+    })
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use stepbox::{Language, LoadError, Step, StepError, Workspace};
+use stepbox::{Flow, Language, LoadError, StepError, Target, Workspace};
 
 #[derive(Args)]
 pub(crate) struct TargetFlags {
@@ -24,19 +24,24 @@ pub(crate) struct TargetFlags {
     ignore_hashes: bool,
 }
 
-pub(crate) struct Target {
+pub(crate) struct Located {
     /// The workspace that supplies settings, variables and other scripts.
     pub(crate) workspace: Option<Workspace>,
     /// Where the target itself is read from: the workspace, or else the target's own folder.
     pub(crate) home: Workspace,
     /// The target's path in `home`.
     pub(crate) path: String,
-    is_outside: bool,
+    pub(crate) is_outside: bool,
     entrypoint: Option<String>,
 }
 
 impl TargetFlags {
-    pub(crate) fn locate(&self) -> Result<Target> {
+    /// Told from the name alone, before anything is read.
+    pub(crate) fn names_script(&self) -> bool {
+        Language::of_file(&self.target.to_string_lossy()).is_ok()
+    }
+
+    pub(crate) fn locate(&self) -> Result<Located> {
         for folder in &self.packages {
             ensure!(folder.is_dir(), "--packages: {} is not a folder", folder.display());
         }
@@ -59,35 +64,68 @@ impl TargetFlags {
                 bail!("{path} does not exist");
             }
             let home = workspace.map_or_else(|| Workspace::open(".").map(configured), Ok)?;
-            return Ok(Target { workspace: Some(home.clone()), home, path, is_outside: false, entrypoint });
+            return Ok(Located { workspace: Some(home.clone()), home, path, is_outside: false, entrypoint });
         };
         if let Some((home, path)) =
             workspace.as_ref().and_then(|home| Some((home.clone(), file.strip_prefix(home.root()?).ok()?)))
         {
-            return Ok(Target { workspace, home, path: text(path)?, is_outside: false, entrypoint });
+            return Ok(Located { workspace, home, path: text(path)?, is_outside: false, entrypoint });
         }
-        let folder = file.parent().unwrap_or(&file);
+        // A flow's folder is named for the flow, and its scripts may import from beside it.
+        let is_flow_folder =
+            |folder: &&Path| folder.to_str().is_some_and(|name| name.ends_with(".flow") || name.ends_with("__flow"));
+        let item = file.ancestors().take(2).find(is_flow_folder).unwrap_or(&file);
+        let is_item = item.is_file()
+            || is_flow_folder(&item)
+            || ["yaml", "yml", "json"].iter().any(|ending| item.join("flow").with_extension(ending).is_file());
+        let folder = item.parent().filter(|_| is_item).unwrap_or(item);
         let (home, path) = (configured(Workspace::open(folder)?), text(file.strip_prefix(folder)?)?);
-        Ok(Target { workspace, home, path, is_outside: true, entrypoint })
+        Ok(Located { workspace, home, path, is_outside: true, entrypoint })
     }
 }
 
-impl Target {
+impl Located {
     /// The outer error is input that cannot be read; the inner one is a step that cannot run.
-    pub(crate) fn step(&self) -> Result<Result<Step, StepError>> {
-        let file = self.home.root().map(|root| root.join(&self.path)).filter(|file| file.is_file());
-        let loaded = match file.map(|file| (Language::of_file(&self.path), file)) {
-            Some((Err(unsupported), _)) => return Ok(Err(unsupported)),
-            Some((Ok(language), file)) if self.is_outside => {
-                self.home.outside_step(language, &self.path, crate::arguments::read(&file, 64 << 20)?)
-            }
-            _ => self.home.script(&self.path),
-        };
-        match (loaded, &self.entrypoint) {
-            (Ok(step), Some(name)) => Ok(Ok(step.with_entrypoint(name))),
-            (Ok(step), None) => Ok(Ok(step)),
+    pub(crate) fn load(&self) -> Result<Result<Target, StepError>> {
+        let on_disk = self.home.root().map(|root| root.join(&self.path));
+        let is_document = [".yaml", ".yml", ".json"].iter().any(|ending| self.path.ends_with(ending));
+        if let (true, false, Err(unsupported)) =
+            (on_disk.as_ref().is_some_and(|file| file.is_file()), is_document, Language::of_file(&self.path))
+        {
+            return Ok(Err(unsupported));
+        }
+        match (
+            self.home.target(&self.path).map(|target| if self.is_outside { target.into_outsider() } else { target }),
+            &self.entrypoint,
+        ) {
+            (Ok(Target::Step(step)), Some(name)) => Ok(Ok(Target::Step(step.with_entrypoint(name)))),
+            (Ok(_), Some(_)) => bail!("a flow has no --entrypoint"),
+            (Ok(target), None) => Ok(Ok(target)),
             (Err(LoadError::Step(error)), _) => Ok(Err(error)),
+            (Err(error), _) if self.has_no_item(on_disk.as_deref(), &error) => {
+                bail!("the folder {} is not a flow: it has no flow.yaml", self.shown(&self.path))
+            }
             (Err(error), _) => Err(error.into()),
         }
+    }
+
+    fn has_no_item(&self, on_disk: Option<&Path>, error: &LoadError) -> bool {
+        on_disk.is_some_and(Path::is_dir) && error.to_string().starts_with("the workspace has no")
+    }
+
+    pub(crate) fn flow(&self) -> Result<Flow> {
+        match self.load()? {
+            Ok(Target::Flow(flow)) => Ok(flow),
+            _ => bail!("{} is not a flow; run a script with `stepbox run`", self.path),
+        }
+    }
+
+    /// A file of the target's home, as the user can open it from here.
+    pub(crate) fn shown(&self, file: &str) -> String {
+        let path = self.home.root().unwrap_or(Path::new("")).join(file);
+        let near = std::env::current_dir().ok().and_then(|here| path.strip_prefix(here).ok());
+        Some(near.unwrap_or(&path).display().to_string())
+            .filter(|shown| !shown.is_empty())
+            .unwrap_or_else(|| ".".to_owned())
     }
 }

@@ -1,1 +1,28 @@
-//! x
+//! OpenFlow: its types, its checks, and what a flow does next.
+//!
+//! Nothing here reads a file or a clock, or runs a guest. A [`Runner`] is a state machine, written
+//! as async functions, that asks its [`Host`] for each effect. Given the same answers it asks the
+//! same questions, so a host makes a run durable by writing down its answers.
+//! This crate is internal to stepbox and makes no promise of stability.
+
+mod check;
+mod evaluate;
+mod host;
+mod isolate;
+mod json;
+mod model;
+mod parse;
+mod retry;
+mod run;
+mod scope;
+mod suggest;
+
+pub use check::check;
+pub use host::{Approval, Call, Halt, Host, Notice, Outcome, Place, Verdict, Wait};
+pub use isolate::{Given, Need, Origin, results_read};
+pub use json::{Author, Json, split_reference};
+pub use model::{Action, Branch, Code, Definition, Module, Step, Suspend, Target, Transform};
+pub use parse::Problem;
+pub use run::{End, MAX_STEPS, Runner, Settings};
+pub use scope::State;
+pub use suggest::{listed, nearest};

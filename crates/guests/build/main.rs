@@ -28,6 +28,7 @@ use crate::pack::Pack;
 
 type Files = BTreeMap<String, Vec<u8>>;
 
+#[expect(clippy::print_stdout, reason = "cargo reads a build script's output")]
 fn main() -> Result<()> {
     for input in ["build", "glue", "js", "python"] {
         println!("cargo::rerun-if-changed={input}");

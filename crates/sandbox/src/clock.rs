@@ -1,7 +1,11 @@
 //! The clocks that a guest reads.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use crate::track::Reading;
+use crate::{Run, Track};
 
 /// How a run's clock moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,11 +22,21 @@ pub(crate) struct Clock {
     time: Time,
     started: Instant,
     slept: AtomicU64,
+    track: Option<Arc<Track>>,
 }
 
 impl Clock {
-    pub(crate) fn new(time: Time) -> Self {
-        Self { time, started: Instant::now(), slept: AtomicU64::new(0) }
+    pub(crate) fn new(run: &Run) -> Self {
+        Self { time: run.time, started: Instant::now(), slept: AtomicU64::new(0), track: run.track.clone() }
+    }
+
+    /// A reading for the guest, in nanoseconds.
+    pub(crate) fn read(&self, which: Reading) -> u64 {
+        let actual = match which {
+            Reading::Wall => u64::try_from(self.wall().as_nanos()).unwrap_or(u64::MAX),
+            Reading::Monotonic => self.monotonic(),
+        };
+        self.track.as_ref().map_or(actual, |track| track.reading(which, actual))
     }
 
     /// Nanoseconds since the run began.
@@ -34,7 +48,7 @@ impl Clock {
     }
 
     /// The time since the Unix epoch.
-    pub(crate) fn wall(&self) -> Duration {
+    fn wall(&self) -> Duration {
         let since_epoch = |time: SystemTime| time.duration_since(UNIX_EPOCH).unwrap_or_default();
         match self.time {
             Time::Real => since_epoch(SystemTime::now()),

@@ -8,6 +8,7 @@ use futures::future::BoxFuture;
 use serde_json::value::RawValue;
 use stepbox_policy::{Limits, StepError};
 
+use crate::Track;
 use crate::clock::Time;
 use crate::fs::OpenMount;
 
@@ -30,6 +31,9 @@ pub trait Host: Oracle {
 
     /// Starts a JSON request. Dropping the future cancels it.
     fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, Answer>;
+
+    /// Hears that the guest is about to wait, and so needs no processor for a while.
+    fn waits(&self) {}
 
     /// How long the run has waited for things that do not count against its timeout.
     fn paused_for(&self) -> Duration {
@@ -59,6 +63,8 @@ pub struct Run {
     pub seed: [u8; 32],
     /// How its clock moves.
     pub time: Time,
+    /// Where its clock readings and the order of its replies are written, or played from.
+    pub track: Option<Arc<Track>>,
     /// A step is waiting for this run while holding a slot, so this one must not wait for a slot.
     pub nested: bool,
 }

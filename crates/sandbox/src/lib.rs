@@ -15,6 +15,7 @@ mod interpreter;
 mod meter;
 mod sandboxes;
 mod text;
+mod track;
 
 pub use artifacts::Notices;
 pub use clock::Time;
@@ -24,3 +25,4 @@ pub use host::{Answer, Host, Oracle, Outcome, Run};
 pub use interpreter::{Language, PreparedScript, Program};
 pub use sandboxes::{Sandboxes, Settings};
 pub use text::check_arguments;
+pub use track::{Timeline, Track};

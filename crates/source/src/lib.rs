@@ -13,7 +13,7 @@ mod signature;
 mod text;
 
 pub use bundle::{Bundle, Compiled, MAX_SOURCE_BYTES, Modules, Surroundings};
-pub use javascript::SourceMaps;
+pub use javascript::{Expression, Link, Read, SourceMaps};
 pub use language::Language;
 pub use signature::Signature;
 pub use text::decode;

@@ -23,6 +23,7 @@ pub struct Executor(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub(crate) sandboxes: Sandboxes,
     pub(crate) http: HttpClients,
+    pub(crate) slots: usize,
     /// With the most recently used last.
     loaded: Mutex<IndexMap<blake3::Hash, Arc<Loaded>>>,
 }
@@ -46,6 +47,7 @@ impl Executor {
         Ok(Self(Arc::new(Shared {
             sandboxes: Sandboxes::new(settings)?,
             http: HttpClients::default(),
+            slots: slots.clamp(1, MOST_SLOTS) as usize,
             loaded: Mutex::default(),
         })))
     }

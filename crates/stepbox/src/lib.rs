@@ -25,14 +25,19 @@
 mod config;
 mod door;
 mod executor;
+mod flows;
 mod json;
 mod options;
+mod page;
 mod prepared;
 mod record;
 mod schema;
 mod secrets;
 mod session;
 mod step;
+mod store;
+mod target;
+mod testing;
 mod tools;
 mod variables;
 mod workspace;
@@ -42,15 +47,33 @@ pub use stepbox_source::Language;
 
 pub use self::config::Config;
 pub use self::executor::Executor;
-pub use self::options::{Event, RunOptions};
+pub use self::flows::{Diagnostic, Flow, Severity, StepInputs};
+pub use self::options::{Event, FlowOptions, RunOptions};
 pub use self::prepared::PreparedStep;
-pub use self::record::{Call, Mode, Record, Status, Usage, Warning};
+pub use self::record::{Argument, Call, Mode, Record, Status, StepRecord, Usage, Warning};
 pub use self::step::Step;
+pub use self::store::{Answer, Interaction, RunState, Store, StoreError, StoredRun};
+pub use self::target::Target;
+pub use self::testing::{CaseOutcome, CaseReport, Difference, Replay, SavedCase, Stubs, Test, TestReport, Unreached};
 pub use self::tools::Tools;
 pub use self::variables::Variables;
 pub use self::workspace::{Catalog, LoadError, Requirements, Workspace};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// Microseconds since the Unix epoch.
+fn micros(time: std::time::SystemTime) -> u64 {
+    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
+}
+
+fn now_us() -> u64 {
+    micros(std::time::SystemTime::now())
+}
+
+/// A time from [`micros`] in RFC 3339 form, to the second.
+fn rfc3339(micros: u64) -> String {
+    jiff::Timestamp::from_second((micros / 1_000_000) as i64).unwrap_or(jiff::Timestamp::MAX).to_string()
+}
 
 /// No lock here guards state that a panic could leave half changed.
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

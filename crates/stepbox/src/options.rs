@@ -1,9 +1,12 @@
 //! What may differ from run to run.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use crate::{Grants, Limits, Tools, Variables, Workspace};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{Grants, Limits, StepRecord, Store, Test, Tools, Variables, Workspace};
 
 /// The surroundings of a run. The default has the usual limits and grants nothing.
 #[derive(Clone, Default)]
@@ -28,8 +31,44 @@ pub struct RunOptions {
     /// The arguments were written by the operator, so `$var:` and `$res:` references in them are
     /// resolved. Leave it off for data: rows, requests, and what a model wrote.
     pub trusted_args: bool,
+    /// The environment of `stepbox.toml` that these options came from. A stored run notes it.
+    pub environment: Option<String>,
+    /// Where the run is recorded. Without a store, a flow sleeps in place and cannot be resumed.
+    pub store: Option<Store>,
+    /// Marks the run as a test, which alone may have stubs, made-up answers and skipped waits.
+    pub test: Option<Test>,
+    /// What applies to flows alone.
+    pub flow: FlowOptions,
     /// Hears what happens while the run goes on. It is called on the run's own task, so keep it quick.
-    pub events: Option<Arc<dyn Fn(&Event<'_>) + Send + Sync>>,
+    pub events: Option<Listener>,
+}
+
+type Listener = Arc<dyn Fn(&Event<'_>) + Send + Sync>;
+
+/// How a flow is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct FlowOptions {
+    /// An expression that reads something that is not there fails the run, instead of warning.
+    pub strict: bool,
+    /// The arguments come from a trigger, so the flow's preprocessor gets them first.
+    pub triggered: bool,
+    /// A stored run parks at a sleep or retry delay that is longer than this.
+    pub park_after: Duration,
+    /// How many steps the run may start, counting each iteration and retry.
+    pub max_steps: u64,
+}
+
+impl Default for FlowOptions {
+    fn default() -> Self {
+        Self {
+            strict: false,
+            triggered: false,
+            park_after: Duration::from_secs(60),
+            max_steps: stepbox_flow::MAX_STEPS,
+        }
+    }
 }
 
 /// Something that has just happened in a run.
@@ -43,5 +82,17 @@ pub enum Event<'a> {
         step: Option<&'a str>,
         /// What it wrote.
         text: &'a str,
+    },
+    /// A step of a flow has ended.
+    #[non_exhaustive]
+    StepEnded {
+        /// What it did.
+        step: &'a StepRecord,
+    },
+    /// The step that a flow's `early_return` names has its result. The flow runs on.
+    #[non_exhaustive]
+    EarlyReturn {
+        /// What a caller who does not wait for the end is to be given.
+        result: &'a RawValue,
     },
 }

@@ -1,7 +1,6 @@
 //! What a run did.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::StepError;
@@ -28,8 +27,16 @@ pub struct Record {
     pub calls: Vec<Call>,
     /// There were more calls than are listed.
     pub calls_truncated: bool,
-    /// The steps of a flow.
-    pub steps: Vec<Value>,
+    /// The first 1,000 steps of a flow in the order in which they began, and up to 100 later ones that failed.
+    pub steps: Vec<StepRecord>,
+    /// There were more steps than are listed.
+    pub steps_truncated: bool,
+    /// The arguments of a step that was run alone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arguments: Vec<Argument>,
+    /// It was a test run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub test: bool,
     /// The name of the run in the store, if it is stored.
     pub run_id: Option<String>,
 }
@@ -51,8 +58,20 @@ impl Record {
             calls: Vec::new(),
             calls_truncated: false,
             steps: Vec::new(),
+            steps_truncated: false,
+            arguments: Vec::new(),
+            test: false,
             run_id: None,
         }
+    }
+
+    /// Ends a run that had not ended, and with it the steps that were under way.
+    pub(crate) fn fail(&mut self, error: StepError) {
+        self.steps
+            .iter_mut()
+            .filter(|step| step.status == Status::Waiting)
+            .for_each(|step| step.status = Status::Failed);
+        (self.status, self.error) = (Status::Failed, Some(error));
     }
 
     /// The result, or the error of a failed run.
@@ -83,7 +102,7 @@ pub enum Status {
     Waiting,
 }
 
-/// What a run cost.
+/// What a run cost. A flow's is the sum over its sandboxes, and the largest of their memories.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
@@ -96,6 +115,63 @@ pub struct Usage {
     /// The time spent waiting for a slot.
     #[serde(default)]
     pub queued_us: u64,
+}
+
+impl Usage {
+    pub(crate) fn add(&mut self, other: &Self) {
+        self.fuel = self.fuel.saturating_add(other.fuel);
+        self.peak_memory_bytes = self.peak_memory_bytes.max(other.peak_memory_bytes);
+        self.duration_us += other.duration_us;
+        self.queued_us += other.queued_us;
+    }
+}
+
+/// One step of a flow: a script, or a loop, branch or flow with its own steps after it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct StepRecord {
+    /// Its id in the flow.
+    pub id: String,
+    /// Where it ran, such as `each[3]/b`.
+    pub address: String,
+    /// OpenFlow's name for its type, such as `rawscript` or `forloopflow`.
+    #[serde(rename = "type")]
+    pub kind: String,
+    /// How its last try ended.
+    pub status: Status,
+    /// Its arguments. In a flow's record, JSON of more than 16 KiB is replaced by a string with its start.
+    pub args: Box<RawValue>,
+    /// Its result, cut like `args`.
+    pub result: Box<RawValue>,
+    /// Why it failed.
+    pub error: Option<StepError>,
+    /// Whether it really ran.
+    pub mode: Mode,
+    /// How often it was tried.
+    pub attempts: u32,
+    /// The branch that a `branchone` took, from 0. The default comes last.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub branch: Option<usize>,
+    /// What its last try printed, cut like `args`.
+    pub logs: String,
+    /// What its last try cost. It is zero for a step that only holds others.
+    pub usage: Usage,
+    /// When its first try began, in microseconds since the Unix epoch.
+    pub started_at_us: u64,
+    /// The time from then to its end.
+    pub duration_us: u64,
+}
+
+/// An argument of a step that was run alone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Argument {
+    /// The parameter's name.
+    pub name: String,
+    /// What the step was given, with references not resolved.
+    pub value: Box<RawValue>,
+    /// Where that came from, in words.
+    pub source: String,
 }
 
 /// Something that looks wrong but did not fail the run.
@@ -135,6 +211,8 @@ pub struct Call {
     pub result: Box<RawValue>,
     /// Why it failed.
     pub error: Option<StepError>,
+    /// When it began, in microseconds since the Unix epoch.
+    pub started_at_us: u64,
     /// How long it took.
     pub duration_us: u64,
     /// The address of the step that made it, in a flow.

@@ -16,27 +16,33 @@ impl Validator {
         let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
         // The default loader would let a `$ref` read the host's files.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let root =
-            compiler.add_resource(LOCATION, schema.clone()).and_then(|()| compiler.compile(LOCATION, &mut schemas));
-        Ok(Self { root: root.map_err(|error| format!("its schema is not valid: {error:#}"))?, schemas })
+        let invalid = |error| format!("its schema is not valid: {error:#}");
+        compiler.add_resource(LOCATION, schema.clone()).map_err(invalid)?;
+        Ok(Self { root: compiler.compile(LOCATION, &mut schemas).map_err(invalid)?, schemas })
     }
 
     /// What is wrong with `value`, each with its path.
     pub(crate) fn problems(&self, value: &Value) -> Vec<String> {
+        self.problems_except(value, |_| false)
+    }
+
+    /// The same, leaving out the parts of `value` that `is_excused`.
+    pub(crate) fn problems_except(&self, value: &Value, is_excused: fn(&Value) -> bool) -> Vec<String> {
         let mut problems = Vec::new();
         if let Err(error) = self.schemas.validate(value, self.root) {
-            collect(&error, &mut problems);
+            collect(&error, &|pointer| value.pointer(pointer).is_some_and(is_excused), &mut problems);
         }
         problems
     }
 }
 
-fn collect(error: &ValidationError<'_, '_>, problems: &mut Vec<String>) {
+fn collect(error: &ValidationError<'_, '_>, is_excused: &dyn Fn(&str) -> bool, problems: &mut Vec<String>) {
     if !error.causes.is_empty() {
-        return error.causes.iter().for_each(|cause| collect(cause, problems));
+        return error.causes.iter().for_each(|cause| collect(cause, is_excused, problems));
     }
-    let path = error.instance_location.to_string().trim_start_matches('/').replace('/', ".");
-    if problems.len() < MAX_PROBLEMS {
+    let pointer = error.instance_location.to_string();
+    let path = pointer.trim_start_matches('/').replace('/', ".");
+    if problems.len() < MAX_PROBLEMS && !is_excused(&pointer) {
         problems.push(if path.is_empty() { error.kind.to_string() } else { format!("{path}: {}", error.kind) });
     }
 }

@@ -9,18 +9,44 @@ use serde_json::value::RawValue;
 use crate::StepError;
 use crate::json::{Json, map_text};
 
-const MASK: &str = "***";
+pub(crate) const MASK: &str = "***";
 /// Masking anything shorter would garble ordinary text, and give the value away by doing so.
 const SHORTEST: usize = 4;
 /// For parts of a secret: its lines, and its base64 forms.
-const SHORTEST_PART: usize = 8;
+pub(crate) const SHORTEST_PART: usize = 8;
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
     /// The values by path.
     pub(crate) known: BTreeMap<String, String>,
     /// Longest first, so that a secret that holds another is masked whole.
-    forms: Vec<String>,
+    forms: Vec<Form>,
+}
+
+/// One way of writing a secret.
+#[derive(Clone)]
+struct Form {
+    text: String,
+    path: String,
+    /// Its place in [`forms_of`].
+    number: usize,
+}
+
+/// The ways in which `value` is usually written. Stored runs refer to them by position.
+pub(crate) fn forms_of(value: &str) -> Vec<String> {
+    let form_encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
+    let whole = [value.to_owned(), json_escaped(value), form_encoded.replace('+', "%20"), form_encoded];
+    whole.into_iter().chain(base64_forms(value)).chain(value.lines().map(|line| line.trim().to_owned())).collect()
+}
+
+const WHOLE_FORMS: usize = 4;
+
+/// In one pass, so that what is put in is not searched again.
+fn replace_forms(text: &str, forms: &[Form], replacement: &impl Fn(&Form) -> String) -> String {
+    let Some(position) = forms.iter().position(|form| text.contains(&form.text)) else { return text.to_owned() };
+    let (form, shorter) = (&forms[position], &forms[position + 1..]);
+    let parts: Vec<_> = text.split(&form.text).map(|part| replace_forms(part, shorter, replacement)).collect();
+    parts.join(&replacement(form))
 }
 
 impl Secrets {
@@ -30,28 +56,38 @@ impl Secrets {
         {
             return;
         }
-        let form_encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-        self.forms.extend([value.to_owned(), json_escaped(value), form_encoded.replace('+', "%20"), form_encoded]);
-        let parts = value.lines().map(|line| line.trim().to_owned()).chain(base64_forms(value));
-        self.forms.extend(parts.filter(|part| part.len() >= SHORTEST_PART));
-        self.forms.sort_by(|left, right| right.len().cmp(&left.len()).then_with(|| left.cmp(right)));
-        self.forms.dedup();
+        let forms =
+            forms_of(value).into_iter().enumerate().map(|(number, text)| Form { text, path: path.to_owned(), number });
+        self.forms.extend(forms.filter(|form| form.number < WHOLE_FORMS || form.text.len() >= SHORTEST_PART));
+        self.forms
+            .sort_by(|left, right| right.text.len().cmp(&left.text.len()).then_with(|| left.text.cmp(&right.text)));
+        self.forms.dedup_by(|later, earlier| later.text == earlier.text);
     }
 
     pub(crate) fn longest(&self) -> usize {
-        self.forms.first().map_or(0, String::len)
+        self.forms.first().map_or(0, |form| form.text.len())
     }
 
     pub(crate) fn total_bytes(&self) -> usize {
-        self.forms.iter().map(String::len).sum()
+        self.forms.iter().map(|form| form.text.len()).sum()
     }
 
     pub(crate) fn occur_in(&self, text: &str) -> bool {
-        self.forms.iter().any(|form| text.contains(form))
+        self.forms.iter().any(|form| text.contains(&form.text))
     }
 
     pub(crate) fn mask(&self, text: String) -> String {
-        self.forms.iter().fold(text, |text, form| if text.contains(form) { text.replace(form, MASK) } else { text })
+        let mask =
+            |text: String, form: &Form| if text.contains(&form.text) { text.replace(&form.text, MASK) } else { text };
+        self.forms.iter().fold(text, mask)
+    }
+
+    /// Puts `reference(path, form number)` in the place of each secret in the strings of `json`.
+    pub(crate) fn conceal(&self, json: Json, reference: impl Fn(&str, usize) -> String) -> Json {
+        if self.forms.is_empty() {
+            return json;
+        }
+        map_text(&json, |text| replace_forms(text, &self.forms, &|form| reference(&form.path, form.number)))
     }
 
     pub(crate) fn mask_json(&self, json: &mut Json) {

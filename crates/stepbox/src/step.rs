@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use stepbox_source::{Bundle, Surroundings};
 
 use crate::Language;
+use crate::workspace::Origin;
 
 /// A step with all of its sources, and nothing compiled. It is cheap to clone, and serialisable.
 ///
@@ -15,6 +16,9 @@ pub struct Step {
     pub(crate) bundle: Arc<Bundle>,
     /// The step's path in its workspace, if it is one of the workspace's own.
     pub(crate) path: Option<Arc<str>>,
+    /// The workspace on disk that it was read from, and its file there.
+    #[serde(skip)]
+    pub(crate) source: Option<Arc<(Origin, String)>>,
     #[serde(skip)]
     hash: Arc<OnceLock<blake3::Hash>>,
 }
@@ -36,8 +40,8 @@ impl Step {
         Ok(Self::of(Bundle::gather(language, file, content, surroundings)?, path.map(Arc::from)))
     }
 
-    fn of(bundle: Bundle, path: Option<Arc<str>>) -> Self {
-        Self { bundle: Arc::new(bundle), path, hash: Arc::default() }
+    pub(crate) fn of(bundle: Bundle, path: Option<Arc<str>>) -> Self {
+        Self { bundle: Arc::new(bundle), path, source: None, hash: Arc::default() }
     }
 
     /// The same step, calling the function or export `name` instead of `main`.
@@ -45,7 +49,12 @@ impl Step {
     pub fn with_entrypoint(self, name: &str) -> Self {
         let mut bundle = Arc::unwrap_or_clone(self.bundle);
         bundle.entrypoint = Some(name.to_owned());
-        Self::of(bundle, self.path)
+        Self { source: self.source, ..Self::of(bundle, self.path) }
+    }
+
+    /// The same code with no standing in a workspace.
+    pub(crate) fn as_outsider(&self) -> Self {
+        Self { path: None, ..self.clone() }
     }
 
     /// What the step is written in.

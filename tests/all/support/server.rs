@@ -39,7 +39,10 @@ impl Server {
         let builder = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
         let builder = builder.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        Self::listen(Some(Arc::new(builder.with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap())), identity.cert.pem())
+        Self::listen(
+            Some(Arc::new(builder.with_single_cert(vec![identity.cert.der().clone()], key.into()).unwrap())),
+            identity.cert.pem(),
+        )
     }
 
     fn listen(tls: Option<Arc<ServerConfig>>, certificate: String) -> Self {
@@ -88,8 +91,15 @@ fn serve(stream: impl Read + Write, seen: &Seen) -> io::Result<()> {
     let mut reader = BufReader::new(stream);
     let head: Vec<_> = (&mut reader).split(b'\n').map_while(Result::ok).take_while(|line| line.len() > 1).collect();
     let head: Vec<String> = head.into_iter().map(|line| line.into_iter().map(char::from).collect()).collect();
-    let [method, path, ..] = head.first().ok_or(io::ErrorKind::UnexpectedEof)?.split(' ').collect::<Vec<_>>()[..] else { return Ok(()) };
-    let headers: BTreeMap<_, _> = head[1..].iter().filter_map(|line| line.split_once(':')).map(|(name, value)| (name.to_lowercase(), value.trim())).collect();
+    let [method, path, ..] = head.first().ok_or(io::ErrorKind::UnexpectedEof)?.split(' ').collect::<Vec<_>>()[..]
+    else {
+        return Ok(());
+    };
+    let headers: BTreeMap<_, _> = head[1..]
+        .iter()
+        .filter_map(|line| line.split_once(':'))
+        .map(|(name, value)| (name.to_lowercase(), value.trim()))
+        .collect();
     let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
     reader.read_exact(&mut body)?;
     let request = json!({ "method": method, "path": path, "headers": headers, "body": String::from_utf8_lossy(&body) });
@@ -105,8 +115,16 @@ fn serve(stream: impl Read + Write, seen: &Seen) -> io::Result<()> {
     let stream = reader.get_mut();
     let (status, extra, body) = match route.split('/').nth(1).unwrap_or_default() {
         "status" => (number.unwrap(), String::new(), Vec::new()),
-        "redirect" => (parameter("status").map_or(302, |status| status.parse().unwrap()), format!("location: {}\r\n", parameter("to").unwrap_or(path)), Vec::new()),
-        "gzip" => (200, "content-encoding: gzip\r\n".to_owned(), gzip(&number.map_or(b"squeezed".to_vec(), |length| vec![b'x'; length]))),
+        "redirect" => (
+            parameter("status").map_or(302, |status| status.parse().unwrap()),
+            format!("location: {}\r\n", parameter("to").unwrap_or(path)),
+            Vec::new(),
+        ),
+        "gzip" => (
+            200,
+            "content-encoding: gzip\r\n".to_owned(),
+            gzip(&number.map_or(b"squeezed".to_vec(), |length| vec![b'x'; length])),
+        ),
         "bytes" => (200, String::new(), vec![b'x'; number.unwrap()]),
         "cookies" => (200, "set-cookie: a=1\r\nset-cookie: b=2\r\n".to_owned(), Vec::new()),
         "slow" => {
@@ -118,7 +136,13 @@ fn serve(stream: impl Read + Write, seen: &Seen) -> io::Result<()> {
         }
         _ => (200, "content-type: application/json\r\n".to_owned(), request.to_string().into_bytes()),
     };
-    let reason = if status == 200 { "OK" } else if status == 404 { "Not Found" } else { "Other" };
+    let reason = if status == 200 {
+        "OK"
+    } else if status == 404 {
+        "Not Found"
+    } else {
+        "Other"
+    };
     write!(stream, "HTTP/1.1 {status} {reason}\r\nconnection: close\r\ncontent-length: {}\r\n{extra}\r\n", body.len())?;
     stream.write_all(if method == "HEAD" { &[] } else { &body }).and_then(|()| stream.flush())
 }

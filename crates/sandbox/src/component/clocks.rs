@@ -11,6 +11,7 @@ use wasmtime_wasi::{HostWallClock, async_trait};
 
 use super::ComponentState;
 use crate::clock::{Alarm, Clock};
+use crate::track::Reading;
 
 pub(super) struct WallClock(pub(super) Arc<Clock>);
 
@@ -20,7 +21,7 @@ impl HostWallClock for WallClock {
     }
 
     fn now(&self) -> Duration {
-        self.0.wall()
+        Duration::from_nanos(self.0.read(Reading::Wall))
     }
 }
 
@@ -29,14 +30,16 @@ struct Sleep(Arc<Clock>, Alarm);
 #[async_trait]
 impl Pollable for Sleep {
     async fn ready(&mut self) {
-        self.1.ring().await;
+        if !self.0.skips_sleeps() {
+            self.1.ring().await;
+        }
         self.0.reach(self.1);
     }
 }
 
 impl monotonic_clock::Host for ComponentState {
     fn now(&mut self) -> Result<u64> {
-        Ok(self.clock.monotonic())
+        Ok(self.clock.read(Reading::Monotonic))
     }
 
     fn resolution(&mut self) -> Result<u64> {
@@ -48,6 +51,7 @@ impl monotonic_clock::Host for ComponentState {
     }
 
     fn subscribe_duration(&mut self, nanoseconds: u64) -> Result<Resource<DynPollable>> {
+        self.run.host.waits();
         let sleep = self.table.push(Sleep(self.clock.clone(), self.clock.alarm_after(nanoseconds)))?;
         subscribe(&mut self.table, sleep)
     }

@@ -43,7 +43,7 @@ pub(crate) struct ComponentState {
 
 impl ComponentState {
     pub(super) fn new(run: Run, meter: Meter, stdin: Bytes, stdout: Output) -> Self {
-        let clock = Arc::new(Clock::new(run.time));
+        let clock = Arc::new(Clock::new(&run));
         let mut random = ChaCha20Rng::from_seed(run.seed);
         let mut wasi = WasiCtx::builder();
         // Sockets would bypass the network allowlist.

@@ -23,6 +23,12 @@ pub struct OpenMount {
 }
 
 impl OpenMount {
+    /// The folder that the steps of a flow share, which they see as `./shared`.
+    pub fn shared(folder: &Path) -> std::io::Result<Self> {
+        let folder = Arc::new(Dir::open_ambient_dir(folder, cap_std::ambient_authority())?);
+        Ok(Self { guest: format!("{}/shared", super::WORKING_DIRECTORY), folder, writable: true })
+    }
+
     pub(crate) fn open_all(mounts: &[Mount], protected: &[PathBuf]) -> std::result::Result<Vec<Self>, StepError> {
         let open = |(position, mount): (usize, &Mount)| {
             let others = mounts.iter().enumerate().filter(|(other, _)| *other != position).map(|(_, other)| other);

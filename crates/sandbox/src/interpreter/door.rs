@@ -19,6 +19,7 @@ use crate::clock::Clock;
 use crate::deadline::Slice;
 use crate::fs::{Errno, FileSystem};
 use crate::text::{MAX_ERROR_TEXT, checked_result};
+use crate::track::Reading;
 use crate::{Answer, Run};
 
 const MAX_RANDOM_BYTES: usize = 1 << 20;
@@ -59,7 +60,7 @@ impl Door {
     pub(super) fn new(phase: Phase, run: Run, sources: Arc<Sources>, input: Bytes) -> Self {
         Self {
             phase,
-            clock: Clock::new(run.time),
+            clock: Clock::new(&run),
             run,
             sources,
             outcome: None,
@@ -94,7 +95,12 @@ impl Door {
     pub(super) async fn wait(&mut self, id: u32) -> u32 {
         self.slice.yield_if_over().await;
         let Some(pending) = &mut self.pending else { return 0 };
-        let (id, answer) = pending.wait(Some(id).filter(|id| *id != 0), &self.clock).await.unwrap_or_default();
+        self.run.host.waits();
+        let track = self.run.track.as_ref().filter(|_| id == 0);
+        let recorded = || track?.next_reply().filter(|id| pending.has(*id));
+        let wanted = Some(id).filter(|id| *id != 0).or_else(recorded);
+        let (id, answer) = pending.wait(wanted, &self.clock).await.unwrap_or_default();
+        track.inspect(|track| track.replied(id));
         self.answer = answer;
         id
     }
@@ -124,8 +130,10 @@ impl Door {
                 DONE
             }
             Op::Exit => return Err(exit_error(a)),
-            Op::Clock if a == 0 => Reply::Number(i64::try_from(self.clock.wall().as_nanos()).unwrap_or(i64::MAX)),
-            Op::Clock => Reply::Number(i64::try_from(self.clock.monotonic()).unwrap_or(i64::MAX)),
+            Op::Clock => {
+                let reading = self.clock.read(if a == 0 { Reading::Wall } else { Reading::Monotonic });
+                Reply::Number(i64::try_from(reading).unwrap_or(i64::MAX))
+            }
             Op::Random => self.random_bytes(a),
             Op::Environment => {
                 let variables: BTreeMap<_, _> = self.run.host.environment().into_iter().collect();

@@ -50,6 +50,11 @@ impl Pending {
         Ok(id)
     }
 
+    pub(super) fn has(&self, id: u32) -> bool {
+        let is_answered = || self.answered.iter().any(|(other, _)| *other == id);
+        self.timer_due.contains_key(&id) || self.cancellers.contains_key(&id) || is_answered()
+    }
+
     pub(super) fn cancel(&mut self, id: u32) {
         if let Some(due) = self.timer_due.remove(&id) {
             self.timers.remove(&(due, id));

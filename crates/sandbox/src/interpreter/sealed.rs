@@ -22,7 +22,15 @@ impl Sealed {
     }
 
     pub(super) fn run(self: Arc<Self>, limits: Limits) -> Run {
-        Run { limits, host: self, mounts: Vec::new(), seed: [0; 32], time: Time::Simulated(UNIX_EPOCH), nested: false }
+        Run {
+            limits,
+            host: self,
+            mounts: Vec::new(),
+            seed: [0; 32],
+            time: Time::Simulated(UNIX_EPOCH),
+            track: None,
+            nested: false,
+        }
     }
 
     pub(super) fn logs(&self) -> String {

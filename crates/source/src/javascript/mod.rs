@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript steps. Modules stay modules, so QuickJS links them by the book.
 
+mod expression;
 mod gather;
 mod link;
 mod scan;
@@ -15,6 +16,7 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
 use stepbox_policy::{ErrorKind, StepError};
 
+pub use self::expression::{Expression, Link, Read};
 pub(crate) use self::gather::{gather, requirements};
 pub(crate) use self::link::compile;
 pub(crate) use self::signature::signature;

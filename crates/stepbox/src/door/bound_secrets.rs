@@ -7,7 +7,7 @@ use url::Url;
 
 use super::StepHost;
 use crate::locked;
-use crate::secrets::json_escaped;
+use crate::secrets::{SHORTEST_PART, forms_of, json_escaped};
 use crate::session::placeholder;
 
 /// The placeholder and value of each secret that one host may have.
@@ -65,9 +65,9 @@ impl BoundSecrets {
     /// A host that echoes a request must not hand the secret to the step.
     pub(super) fn remove(&self, text: &str) -> String {
         self.0.iter().filter(|(_, value)| !value.is_empty()).fold(text.to_owned(), |text, (placeholder, value)| {
-            [value.clone(), json_escaped(value), percent_encoded(value)]
-                .iter()
-                .fold(text, |text, form| text.replace(form, placeholder))
+            let mut forms = forms_of(value);
+            forms.retain(|form| form.len() >= value.len().min(SHORTEST_PART));
+            forms.iter().fold(text, |text, form| text.replace(form, placeholder))
         })
     }
 

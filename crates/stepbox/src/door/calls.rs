@@ -33,11 +33,11 @@ impl Calls {
         if self.made > limits.max_calls { Err(limits.exceeded(Limit::Calls)) } else { Ok(self.made) }
     }
 
-    pub(super) fn begin(&mut self, number: u64, request: &Request, body_bytes: usize, secrets: &Secrets) {
+    pub(super) fn begin(&mut self, number: u64, request: &Request, body: &[u8], secrets: &Secrets) {
         if number > MAX_LISTED {
             return;
         }
-        let (kind, name, args) = request.summary(body_bytes);
+        let (kind, name, args) = request.summary(body, secrets);
         let call = Call {
             kind: kind.to_owned(),
             name: shortened(secrets.mask(name.to_owned())),
@@ -46,6 +46,7 @@ impl Calls {
             status: Status::Failed,
             result: RawValue::NULL.to_owned(),
             error: Some(StepError::new(ErrorKind::Cancelled, "the step did not wait for the answer")),
+            started_at_us: crate::now_us(),
             duration_us: 0,
             step: None,
         };
@@ -56,13 +57,14 @@ impl Calls {
     pub(super) fn end(
         &mut self,
         number: u64,
+        mode: Mode,
         outcome: Result<(Option<&RawValue>, usize), &StepError>,
         took: Duration,
         secrets: &Secrets,
     ) {
         let Ok(position) = self.listed.binary_search_by_key(&number, |(number, _)| *number) else { return };
         let call = &mut self.listed[position].1;
-        call.duration_us = took.as_micros() as u64;
+        (call.mode, call.duration_us) = (mode, took.as_micros() as u64);
         match outcome {
             Ok((value, body_bytes)) => {
                 (call.status, call.error) = (Status::Ok, None);

@@ -8,7 +8,7 @@ use super::StepHost;
 pub(super) const BASE_URL: &str = "http://stepbox.invalid";
 
 /// An id in the form of a UUID, which repeats when the seed does.
-fn job_id(seed: &[u8; 32]) -> String {
+pub(crate) fn job_id(seed: &[u8; 32]) -> String {
     let hex = blake3::keyed_hash(seed, b"job id").to_hex();
     format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..32])
 }
@@ -25,8 +25,16 @@ impl StepHost {
             ("WM_USERNAME", "stepbox"),
             ("WM_WORKSPACE", "stepbox"),
         ];
+        let in_flow = self.job.in_flow.iter().flat_map(|place| {
+            [
+                ("WM_FLOW_JOB_ID", &*place.run),
+                ("WM_ROOT_FLOW_JOB_ID", &place.run),
+                ("WM_FLOW_PATH", &place.flow),
+                ("WM_FLOW_STEP_ID", &place.id),
+            ]
+        });
         let mut variables: BTreeMap<_, _> =
-            windmill.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+            windmill.into_iter().chain(in_flow).map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
         variables.extend(self.session.options.grants.env.clone());
         variables.into_iter().collect()
     }

@@ -9,6 +9,7 @@ mod http;
 mod logs;
 mod queries;
 mod requests;
+mod stand_ins;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -25,12 +26,14 @@ use tokio::sync::Semaphore;
 
 use self::calls::Calls;
 pub(crate) use self::clients::HttpClients;
+pub(crate) use self::environment::job_id;
 use self::logs::Logs;
 pub(crate) use self::queries::Queries;
 use self::requests::Request;
 use crate::json::Json;
 use crate::session::{Job, Reader, Session};
-use crate::{Event, Record, StepError, Warning, locked};
+use crate::testing::Taped;
+use crate::{Event, Mode, Record, StepError, Warning, locked};
 
 const MAX_WARNINGS: usize = 100;
 /// More calls than this wait their turn, so that one step cannot use up the host's sockets.
@@ -50,7 +53,7 @@ pub(crate) struct StepHost {
 }
 
 /// A value, and the bytes that go with it.
-type Reply = (Json, Bytes);
+pub(crate) type Reply = (Json, Bytes);
 
 impl StepHost {
     pub(crate) fn new(
@@ -89,7 +92,7 @@ impl StepHost {
     fn stream(&self, text: Option<String>) {
         if let (Some(events), Some(text)) = (&self.session.options.events, text) {
             let text = locked(&self.session.secrets).mask(text);
-            events(&Event::Log { step: self.job.address.as_deref(), text: &text });
+            events(&Event::Log { step: self.job.in_flow.as_ref().map(|place| &*place.address), text: &text });
         }
     }
 
@@ -109,23 +112,40 @@ impl StepHost {
         if total > self.job.limits.max_traffic { Err(self.job.limits.exceeded(Limit::Traffic)) } else { Ok(()) }
     }
 
-    fn admit(&self, request: &[u8], body: &Bytes) -> Result<(Request, u64), StepError> {
+    fn admit(&self, request: &[u8], body: &Bytes) -> Result<(Request, u64, Taped), StepError> {
         let number = locked(&self.calls).count(&self.job.limits)?;
         self.count_traffic(request.len() + body.len())?;
-        let request = Request::parse(request)?;
-        locked(&self.calls).begin(number, &request, body.len(), &locked(&self.session.secrets));
-        Ok((request, number))
+        let parsed = Request::parse(request)?;
+        locked(&self.calls).begin(number, &parsed, body, &locked(&self.session.secrets));
+        Ok((parsed, number, self.job.tape.as_ref().map_or(Taped::No, |tape| tape.begin(request, body))))
     }
 
-    async fn answer(self: Arc<Self>, request: Request, number: u64, body: Bytes) -> Result<Reply, StepError> {
-        let _turn = self.in_flight.acquire().await;
+    async fn answer(
+        self: Arc<Self>,
+        request: Request,
+        number: u64,
+        taped: Taped,
+        body: Bytes,
+    ) -> Result<Reply, StepError> {
         let (started, shows_result) = (Instant::now(), request.shows_result());
-        let reply = self
-            .perform(request, number, body)
-            .await
-            .and_then(|reply| self.count_traffic(reply.0.get().len()).map(|()| reply));
+        let (mode, reply) = match taped {
+            Taped::Answered(reply) => (Mode::Replayed, reply),
+            Taped::Unanswered => std::future::pending().await,
+            Taped::No | Taped::At(_) => {
+                let _turn = self.in_flight.acquire().await;
+                let (mode, reply) = match self.stubbed(&request) {
+                    Some(reply) => (Mode::Stubbed, reply),
+                    None => (Mode::Real, self.perform(request, number, body).await),
+                };
+                let reply = reply.and_then(|reply| self.count_traffic(reply.0.get().len()).map(|()| reply));
+                if let (Some(tape), Taped::At(position)) = (&self.job.tape, taped) {
+                    tape.end(position, &reply);
+                }
+                (mode, reply)
+            }
+        };
         let shown = reply.as_ref().map(|(value, body)| (shows_result.then_some(&**value), body.len()));
-        locked(&self.calls).end(number, shown, started.elapsed(), &locked(&self.session.secrets));
+        locked(&self.calls).end(number, mode, shown, started.elapsed(), &locked(&self.session.secrets));
         reply
     }
 }
@@ -166,9 +186,14 @@ impl Host for StepHost {
         self.variables()
     }
 
+    fn waits(&self) {
+        self.job.in_flow.iter().for_each(|place| drop(locked(&place.processor).take()));
+    }
+
     fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, Answer> {
+        self.waits();
         match self.admit(request, &body) {
-            Ok((request, number)) => self.answer(request, number, body).map(encode).boxed(),
+            Ok((request, number, taped)) => self.answer(request, number, taped, body).map(encode).boxed(),
             Err(error) => ready(encode(Err(error))).boxed(),
         }
     }

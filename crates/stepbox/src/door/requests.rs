@@ -12,6 +12,7 @@ use super::environment::BASE_URL;
 use super::http::HttpRequest;
 use super::{Reply, StepHost};
 use crate::json::{Json, to_json};
+use crate::secrets::Secrets;
 use crate::session::Job;
 use crate::variables::Variable;
 use crate::{ErrorKind, StepError, locked};
@@ -23,6 +24,8 @@ const MAX_REQUEST_BYTES: usize = 8 << 20;
 const MAX_PATH_BYTES: usize = 255;
 /// Everything that is masked is searched for in all output.
 const MAX_SECRET_BYTES: usize = 64 << 10;
+/// A record shows a request's body if it is text and no longer than this.
+const MAX_SHOWN_BODY: usize = 2048;
 const MAX_SET_VALUES: usize = 1000;
 
 pub(super) enum Request {
@@ -94,14 +97,18 @@ impl Request {
     }
 
     /// The kind, name and arguments of the call in the record.
-    pub(super) fn summary(&self, body_bytes: usize) -> (&'static str, &str, Json) {
+    pub(super) fn summary(&self, body: &[u8], secrets: &Secrets) -> (&'static str, &str, Json) {
         let action = |action| to_json(&json!({ "action": action }));
         match self {
-            Self::Http(request) => (
-                "http",
-                &request.url,
-                to_json(&json!({"method": request.method, "url": request.url, "body_bytes": body_bytes})),
-            ),
+            Self::Http(request) => {
+                let mut args = json!({"method": request.method, "url": request.url, "body_bytes": body.len()});
+                if let Some(text) = str::from_utf8(body).ok().filter(|text| (1..=MAX_SHOWN_BODY).contains(&text.len()))
+                {
+                    let text = secrets.mask(text.to_owned());
+                    args["body"] = serde_json::from_str(&text).unwrap_or(Value::String(text));
+                }
+                ("http", &request.url, to_json(&args))
+            }
             Self::Tool { name, args } => ("tool", name, args.clone()),
             Self::Script { path, hash, args } => {
                 ("script", hash.as_ref().filter(|_| path.is_empty()).unwrap_or(path), args.clone())
@@ -142,14 +149,11 @@ impl StepHost {
             }
             Request::SetResource { path, value } => {
                 self.require_room_for(&path)?;
-                locked(&session.changes).values.resources.insert(path, value);
+                session.change(|changes| changes.values.resources.insert(path, value));
                 Json::default()
             }
-            Request::GetState => locked(&session.changes).states.get(state_path).cloned().unwrap_or_default(),
-            Request::SetState(value) => {
-                locked(&session.changes).states.insert(state_path.to_owned(), value);
-                Json::default()
-            }
+            Request::GetState => session.state(state_path)?,
+            Request::SetState(value) => session.set_state(state_path, value).map(|()| Json::default())?,
             Request::ResumeUrls => {
                 let url = |action| format!("{BASE_URL}/{action}");
                 to_json(&json!({ "approvalPage": url("approve"), "resume": url("resume"), "cancel": url("cancel") }))
@@ -179,7 +183,8 @@ impl StepHost {
             }
             secrets.add(&path, &value);
         }
-        locked(&self.session.changes).values.variables.insert(path, Variable { value, secret, hosts: Vec::new() });
+        let variable = Variable { value, secret, hosts: Vec::new() };
+        self.session.change(|changes| changes.values.variables.insert(path, variable));
         Ok(())
     }
 
@@ -210,6 +215,7 @@ impl StepHost {
         let job = Job {
             depth: self.job.depth + 1,
             seed: blake3::keyed_hash(&self.job.seed, &number.to_le_bytes()).into(),
+            tape: None,
             ..self.job.clone()
         };
         let loaded = self.session.executor.load(&step)?;

@@ -2,9 +2,11 @@
 
 use serde_json::Value;
 use serde_json::value::RawValue;
+use stepbox_flow::split_reference;
 
 use super::Session;
 use crate::json::{Json, replace_strings, to_json};
+use crate::secrets::MASK;
 use crate::variables::Variable;
 use crate::{ErrorKind, StepError, locked};
 
@@ -62,10 +64,18 @@ impl Session {
     pub(crate) fn variable(&self, path: &str, reader: Reader) -> Result<String, StepError> {
         self.require_access(path, reader)?;
         let variable = self.find_variable(path)?.ok_or_else(|| not_found("variable", path))?;
+        if self.options.store.is_some() && !locked(&self.changes).read.variables.contains_key(path) {
+            let value = if variable.secret { MASK.to_owned() } else { variable.value.clone() };
+            self.change(|changes| {
+                changes.read.variables.insert(path.to_owned(), Variable { value, ..variable.clone() })
+            });
+        }
         if variable.hosts.is_empty() {
             return Ok(variable.value);
         }
-        locked(&self.changes).placeholders.insert(path.to_owned());
+        if !locked(&self.changes).placeholders.contains(path) {
+            self.change(|changes| changes.placeholders.insert(path.to_owned()));
+        }
         Ok(placeholder(path))
     }
 
@@ -84,6 +94,9 @@ impl Session {
             None => self.options.workspace.as_ref().map_or(Ok(None), |workspace| workspace.resource(path))?,
         };
         let value: Value = value.ok_or_else(|| not_found("resource", path))?;
+        if self.options.store.is_some() && !locked(&self.changes).read.resources.contains_key(path) {
+            self.change(|changes| changes.read.resources.insert(path.to_owned(), value.clone()));
+        }
         replace_strings(&to_json(&value), |text, is_key| {
             if is_key { Ok(None) } else { self.follow(text, Reader::Operator, depth + 1, count) }
         })
@@ -106,17 +119,9 @@ impl Session {
         }))
     }
 
-    /// Resolves the references in `json` for which `reader_of` names who wrote them.
-    pub(crate) fn resolve_references(
-        &self,
-        json: &RawValue,
-        reader_of: impl Fn(&str) -> Option<Reader>,
-    ) -> Result<Json, StepError> {
-        let mut count = 0;
-        replace_strings(json, |text, is_key| match split_reference(text).and_then(|_| reader_of(text)) {
-            Some(reader) if !is_key => self.follow(text, reader, 0, &mut count),
-            _ => Ok(None),
-        })
+    /// What one reference stands for.
+    pub(crate) fn resolve_reference(&self, text: &str, reader: Reader) -> Result<Option<Json>, StepError> {
+        self.follow(text, reader, 0, &mut 0)
     }
 
     /// The operator's arguments with their references resolved, if they have any.
@@ -124,13 +129,9 @@ impl Session {
         let Some(args) = args.contains('$').then(|| serde_json::from_str::<&RawValue>(args).ok()).flatten() else {
             return Ok(None);
         };
-        self.resolve_references(args, |_| Some(Reader::Operator)).map(Some)
+        let mut count = 0;
+        let resolve =
+            |text: &str, is_key| if is_key { Ok(None) } else { self.follow(text, Reader::Operator, 0, &mut count) };
+        replace_strings(args, resolve).map(Some)
     }
-}
-
-pub(crate) fn split_reference(text: &str) -> Option<(&str, &str)> {
-    text.starts_with('$')
-        .then(|| text.split_once(':'))
-        .flatten()
-        .filter(|(scheme, _)| matches!(*scheme, "$var" | "$jsonvar" | "$res"))
 }

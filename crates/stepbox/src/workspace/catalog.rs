@@ -17,7 +17,14 @@ pub trait Catalog: Send + Sync {
     fn script_with_hash(&self, _hash: &str) -> Option<String> {
         None
     }
+
+    /// Every file, for checking or testing a whole workspace.
+    fn files(&self) -> io::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 }
+
+const MAX_ENTRIES: usize = 200_000;
 
 /// A folder on disk. A link that leads out of it is an error.
 pub(super) struct Folder(Dir);
@@ -43,5 +50,29 @@ impl Catalog for Folder {
         let mut content = Vec::new();
         self.0.open(file)?.read_to_end(&mut content)?;
         Ok(Some(content))
+    }
+
+    /// Leaves out hidden folders, installed packages, build output, and links to folders.
+    fn files(&self) -> io::Result<Vec<String>> {
+        let (mut files, mut folders, mut entries) = (Vec::new(), vec![String::new()], 0);
+        while let Some(folder) = folders.pop() {
+            for entry in self.0.read_dir(if folder.is_empty() { "." } else { &folder })? {
+                let entry = entry?;
+                entries += 1;
+                if entries > MAX_ENTRIES {
+                    return Err(io::Error::other(format!("it holds more than {MAX_ENTRIES} entries")));
+                }
+                let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
+                    continue;
+                };
+                if !entry.file_type()?.is_dir() {
+                    files.push(format!("{folder}{name}"));
+                } else if name != "node_modules" && !self.0.exists(format!("{folder}{name}/CACHEDIR.TAG")) {
+                    folders.push(format!("{folder}{name}/"));
+                }
+            }
+        }
+        files.sort();
+        Ok(files)
     }
 }

@@ -12,6 +12,7 @@ use super::LoadError;
 
 const MAX_DOCUMENT_BYTES: usize = 8 << 20;
 
+#[derive(Clone)]
 pub(crate) struct Document {
     pub(crate) file: String,
     /// A scalar with the tag `!inline` is here as the string `!inline …`, which means the same.

@@ -14,7 +14,7 @@ use stepbox_source::{Modules, Surroundings};
 
 pub use self::catalog::Catalog;
 use self::catalog::Folder;
-pub(crate) use self::document::Document;
+pub(crate) use self::document::{Document, inline_file};
 pub use self::packages::Requirements;
 use crate::variables::Variable;
 use crate::{ErrorKind, Language, Step, StepError, locked};
@@ -74,7 +74,7 @@ impl Workspace {
     }
 
     /// The workspace that holds `path`: the nearest folder above it with a `stepbox.toml` or a
-    /// `wmill.yaml`, or else the parent of an `f` or `u` folder that holds synced items.
+    /// `wmill.yaml`, or else the parent of an `f` or `u` folder that holds synced items or lies beside `path`.
     pub fn find(path: impl AsRef<Path>) -> Result<Option<Self>, LoadError> {
         let Ok(path) = path.as_ref().canonicalize() else { return Ok(None) };
         let marked = path.ancestors().find(|folder| ROOT_MARKERS.iter().any(|marker| folder.join(marker).is_file()));
@@ -87,7 +87,9 @@ impl Workspace {
                 .is_some_and(|(stem, _)| Path::new(&format!("{stem}.script.yaml")).is_file());
         let top_folder =
             || path.ancestors().skip(2).find(|folder| is_item && (folder.ends_with("f") || folder.ends_with("u")));
-        marked.or_else(|| top_folder()?.parent()).map(Self::open).transpose()
+        let holds_items = |folder: &&Path| folder.join("f").is_dir() || folder.join("u").is_dir();
+        let beside_items = || path.ancestors().take(2).find(holds_items);
+        marked.or_else(|| top_folder()?.parent()).or_else(beside_items).map(Self::open).transpose()
     }
 
     /// Also looks for packages in `folders`: folders of Python packages, or `node_modules` folders.
@@ -118,8 +120,9 @@ impl Workspace {
         }
         let (file, content) = self.script_file(path)?;
         let stem = split_ending(&file).map_or(path, |(stem, _)| stem);
-        let step =
+        let mut step =
             self.bundle(Language::of_file(&file)?, &file, content, Some(stem), self.script_lock(stem)?.as_deref())?;
+        step.source = self.origin().map(|origin| Arc::new((origin, file)));
         Ok(locked(&self.scripts).entry(path.to_owned()).or_insert(step).clone())
     }
 
@@ -129,7 +132,17 @@ impl Workspace {
         self.bundle(language, file, source.into(), None, None)
     }
 
-    fn script_file(&self, path: &str) -> Result<(String, Vec<u8>), LoadError> {
+    /// The path of every file, without hidden ones and installed packages.
+    pub fn files(&self) -> Result<Vec<String>, LoadError> {
+        self.catalog.files().map_err(|error| LoadError::Unreadable(format!("cannot list the workspace: {error}")))
+    }
+
+    pub(crate) fn origin(&self) -> Option<Origin> {
+        let packages = self.package_dirs.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect();
+        Some(Origin { root: self.root()?.to_owned(), packages, ignores_hashes: self.ignores_hashes })
+    }
+
+    pub(crate) fn script_file(&self, path: &str) -> Result<(String, Vec<u8>), LoadError> {
         if path.starts_with("hub/") {
             let message = format!(
                 "{path} is a script of Windmill's hub, which is not on disk; copy it into the workspace, or mock the step"
@@ -205,7 +218,7 @@ impl Workspace {
         Ok(None)
     }
 
-    fn item(&self, path: &str, kind: &str) -> Result<Option<Document>, LoadError> {
+    pub(crate) fn item(&self, path: &str, kind: &str) -> Result<Option<Document>, LoadError> {
         self.document(&format!("{path}.{kind}"))
     }
 
@@ -222,7 +235,7 @@ impl Workspace {
             return Ok(None);
         };
         for field in value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
-            if let Some(file) = document::inline_file(field) {
+            if let Some(file) = inline_file(field) {
                 let missing = || {
                     LoadError::Unreadable(format!("the resource {path} names the file {file}, which does not exist"))
                 };
@@ -233,6 +246,21 @@ impl Workspace {
     }
 }
 
+/// What it takes to open a workspace on disk again.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Origin {
+    pub(crate) root: PathBuf,
+    packages: Vec<PathBuf>,
+    ignores_hashes: bool,
+}
+
+impl Origin {
+    pub(crate) fn open(&self) -> Result<Workspace, LoadError> {
+        let workspace = Workspace::open(&self.root)?.with_packages(self.packages.iter().cloned());
+        Ok(Workspace { ignores_hashes: self.ignores_hashes, ..workspace })
+    }
+}
+
 impl Modules for Workspace {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>, StepError> {
         Ok(Self::read(self, path)?)
@@ -240,6 +268,6 @@ impl Modules for Workspace {
 }
 
 /// `("f/a/x", ".bun.ts")` for `f/a/x.bun.ts`.
-fn split_ending(file: &str) -> Option<(&str, &str)> {
+pub(crate) fn split_ending(file: &str) -> Option<(&str, &str)> {
     Language::file_endings().find_map(|(ending, _)| Some((file.strip_suffix(ending)?, ending)))
 }

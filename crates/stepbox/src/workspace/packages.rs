@@ -20,13 +20,13 @@ pub struct Requirements {
 
 impl Workspace {
     /// What the script at `path` needs installed.
-    pub fn script_requirements(&self, path: &str) -> Result<Requirements, LoadError> {
+    pub(crate) fn script_requirements(&self, path: &str) -> Result<Requirements, LoadError> {
         let (file, _) = self.script_file(path)?;
         let lock = self.script_lock(split_ending(&file).map_or(path, |(stem, _)| stem))?;
-        self.requirements(&self.script(path)?, lock.as_deref())
+        self.needs_of(&self.script(path)?, lock.as_deref())
     }
 
-    pub(crate) fn requirements(&self, step: &Step, lock: Option<&str>) -> Result<Requirements, LoadError> {
+    pub(crate) fn needs_of(&self, step: &Step, lock: Option<&str>) -> Result<Requirements, LoadError> {
         let (language, imported) = (step.language(), step.bundle.requirements()?);
         let pins = pins(language, lock);
         let folder = self
@@ -51,7 +51,7 @@ impl Workspace {
         Ok(Requirements { language, packages, folder })
     }
 
-    pub(super) fn script_lock(&self, path: &str) -> Result<Option<String>, LoadError> {
+    pub(crate) fn script_lock(&self, path: &str) -> Result<Option<String>, LoadError> {
         if let Some(lock) = self.read_text(&format!("{path}.script.lock"))? {
             return Ok(Some(lock));
         }

@@ -79,6 +79,7 @@ impl Workspace {
             })?,
         };
         let mut options = RunOptions { workspace: Some(self.clone()), ..RunOptions::default() };
+        options.environment = environment.map(str::to_owned);
         for (name, value) in settings.limits.iter().chain(&chosen.limits) {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
             options.limits.set(name, &text).map_err(|error| error.to_string())?;

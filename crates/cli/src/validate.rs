@@ -1,0 +1,45 @@
+//! `stepbox validate`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Args;
+use serde_json::json;
+use stepbox::Severity;
+
+use crate::flags::{SCRIPT_SLOTS, executor};
+use crate::output;
+use crate::target::TargetFlags;
+
+#[derive(Args)]
+#[command(mut_arg("target", |target| target.required(false).default_value(".").help("A flow, a script, or a folder of them")))]
+pub(crate) struct Validate {
+    #[command(flatten)]
+    target: TargetFlags,
+    /// Print the problems as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Validate {
+    pub(crate) async fn execute(self) -> Result<ExitCode> {
+        let located = self.target.locate()?;
+        let mut problems = executor(SCRIPT_SLOTS)?.validate(&located.home, &located.path).await?;
+        problems.iter_mut().for_each(|problem| problem.file = located.shown(&problem.file));
+        let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
+        let warnings = problems.len() - errors;
+        if self.json {
+            output::print_json(
+                &json!({"valid": errors == 0, "errors": errors, "warnings": warnings, "problems": problems}),
+            )?;
+        } else {
+            for problem in &problems {
+                let severity = if problem.severity == Severity::Error { "error" } else { "warning" };
+                let step = problem.step_id.as_ref().map(|id| format!("step {id}: ")).unwrap_or_default();
+                output::print(&format!("{}:{}: {severity}: {step}{}", problem.file, problem.line, problem.message))?;
+            }
+            output::inform(&format!("{}, {}", output::count(errors, "error"), output::count(warnings, "warning")));
+        }
+        Ok(ExitCode::from(u8::from(errors > 0)))
+    }
+}

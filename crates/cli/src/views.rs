@@ -1,0 +1,283 @@
+//! Records and runs as text for a person.
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+use serde_json::Value;
+use stepbox::{Call, Difference, Interaction, Mode, Record, Status, StepRecord, StoredRun, Usage};
+
+use crate::output::count;
+
+const LINE_WIDTH: usize = 100;
+const COLUMN_WIDTH: usize = 44;
+
+/// The JSON name of a status or a mode.
+pub(crate) fn word(value: &impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
+}
+
+/// The start of `text`, on one line.
+pub(crate) fn brief(text: &str, width: usize) -> String {
+    let start: String =
+        text.chars().take(width).map(|character| if character.is_whitespace() { ' ' } else { character }).collect();
+    if text.chars().nth(width).is_some() { start + "…" } else { start }
+}
+
+pub(crate) fn duration(micros: u64) -> String {
+    const UNITS: [(u64, &str); 5] =
+        [(86_400_000_000, "d"), (3_600_000_000, "h"), (60_000_000, "min"), (1_000_000, "s"), (1000, "ms")];
+    let unit = UNITS.iter().find(|(size, _)| micros >= *size);
+    unit.map_or_else(|| format!("{micros} µs"), |(size, name)| format!("{:.1} {name}", micros as f64 / *size as f64))
+}
+
+pub(crate) fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).map(|(cell, width)| format!("{cell:width$}  "));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn outcome(record: &Record) -> String {
+    match &record.error {
+        Some(error) => format!("failed: {}", brief(&error.to_string(), LINE_WIDTH)),
+        None => word(&record.status),
+    }
+}
+
+fn cost(usage: &Usage) -> String {
+    let mebibytes = usage.peak_memory_bytes as f64 / f64::from(1 << 20);
+    format!("{}, {} fuel, {mebibytes:.1} MiB", duration(usage.duration_us), usage.fuel)
+}
+
+fn call_line(call: &Call) -> String {
+    let args: Value = serde_json::from_str(call.args.get()).unwrap_or_default();
+    let (what, sent) = match call.kind.as_str() {
+        "http" => (args["method"].as_str().unwrap_or("http"), args.get("body")),
+        "tool" | "script" => (call.kind.as_str(), Some(&args)),
+        kind => (kind, None),
+    };
+    let sent = sent.map(|sent| format!(" {}", brief(&sent.to_string(), COLUMN_WIDTH))).unwrap_or_default();
+    let got = match &call.error {
+        Some(error) => error.name.clone(),
+        None if call.kind == "http" => {
+            serde_json::from_str::<Value>(call.result.get()).unwrap_or_default()["status"].to_string()
+        }
+        None => "ok".to_owned(),
+    };
+    format!("{what} {}{sent} → {got} ({})", brief(&call.name, LINE_WIDTH), word(&call.mode))
+}
+
+fn step_row(step: &StepRecord, name: String) -> Vec<String> {
+    let mut notes = Vec::from_iter((step.mode != Mode::Real).then(|| word(&step.mode)));
+    notes.extend((step.attempts > 1).then(|| format!("{} tries", step.attempts)));
+    let status =
+        word(&step.status) + &if notes.is_empty() { String::new() } else { format!(" ({})", notes.join(", ")) };
+    let gave = match &step.error {
+        Some(error) => error.to_string(),
+        None if step.status == Status::Waiting => String::new(),
+        None => step.result.get().to_owned(),
+    };
+    vec![name, status, duration(step.duration_us), brief(&gave, 60)]
+}
+
+/// One line for a step that has ended.
+pub(crate) fn progress(step: &StepRecord) -> String {
+    let row = step_row(step, step.address.clone());
+    format!("· {} {}, {}", row[0], row[1], row[2])
+}
+
+/// The steps with their calls. Steps that ran side by side are each drawn under their own holder.
+fn tree(record: &Record) -> String {
+    fn holder(address: &str) -> &str {
+        let outer = address.rsplit_once('/').map_or("", |(outer, _)| outer);
+        outer.strip_suffix(']').and_then(|outer| outer.rsplit_once('[')).map_or(outer, |(outer, _)| outer)
+    }
+    fn draw(record: &Record, steps: &[&StepRecord], indent: &str, lines: &mut Vec<(Vec<String>, Vec<String>)>) {
+        for (position, step) in steps.iter().enumerate() {
+            let (joint, below) = if position + 1 == steps.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let name = step.address[holder(&step.address).len()..].trim_start_matches('/').replace("]/", "] ");
+            let calls = record.calls.iter().filter(|call| call.step.as_ref() == Some(&step.address));
+            let calls = calls.map(|call| format!("{indent}{below}· {}", call_line(call))).collect();
+            lines.push((step_row(step, format!("{indent}{joint}{}", brief(&name, COLUMN_WIDTH))), calls));
+            let mut inner: Vec<_> =
+                record.steps.iter().filter(|inner| holder(&inner.address) == step.address).collect();
+            let index = |inner: &&StepRecord| {
+                inner.address[step.address.len()..].strip_prefix('[')?.split(']').next()?.parse::<u64>().ok()
+            };
+            inner.sort_by_key(index);
+            draw(record, &inner, &format!("{indent}{below}"), lines);
+        }
+    }
+    let listed: BTreeSet<_> = record.steps.iter().map(|step| step.address.as_str()).collect();
+    let tops: Vec<_> = record.steps.iter().filter(|step| !listed.contains(holder(&step.address))).collect();
+    let mut lines = Vec::new();
+    draw(record, &tops, "", &mut lines);
+    let (rows, calls): (Vec<_>, Vec<_>) = lines.into_iter().unzip();
+    let mut text = String::new();
+    for (row, calls) in table(&rows).lines().zip(calls) {
+        text.extend([row.to_owned()].into_iter().chain(calls).map(|line| line + "\n"));
+    }
+    text.extend(record.calls.iter().filter(|call| call.step.is_none()).map(|call| format!("· {}\n", call_line(call))));
+    if record.steps_truncated || record.calls_truncated {
+        text.push_str("… more steps or calls are not listed; `runs show RUN --step ID` has each try of a script\n");
+    }
+    text
+}
+
+pub(crate) fn timeline(run: &StoredRun, record: &Record, open: &[Interaction]) -> String {
+    let mut text =
+        format!("{}  {}  {}{}  {}\n{}", run.id, run.target, run.state, labels(run), run.started_at, tree(record));
+    for warning in &record.warnings {
+        let _ = writeln!(text, "warning: {}", warning.message);
+    }
+    let ending = match &record.error {
+        Some(error) => {
+            format!("error{}: {error}", error.step_id.as_ref().map(|id| format!(" in step {id}")).unwrap_or_default())
+        }
+        None if record.status == Status::Waiting => interactions(run, open),
+        None => format!("result: {}", brief(record.result.get(), 10 * LINE_WIDTH)),
+    };
+    format!("{text}cost: {}\n{ending}", cost(&record.usage))
+}
+
+fn labels(run: &StoredRun) -> String {
+    let labels: Vec<_> = run.test.then_some("test").into_iter().chain(run.environment.as_deref()).collect();
+    if labels.is_empty() { String::new() } else { format!(" ({})", labels.join(", ")) }
+}
+
+pub(crate) fn runs(runs: &[StoredRun]) -> String {
+    let row = |run: &StoredRun| {
+        vec![
+            run.id.clone(),
+            format!("{}{}", run.state, labels(run)),
+            run.started_at.clone(),
+            brief(&run.target, LINE_WIDTH),
+        ]
+    };
+    let header = ["RUN", "STATUS", "STARTED", "TARGET"].map(str::to_owned).to_vec();
+    table(&[header].into_iter().chain(runs.iter().map(row)).collect::<Vec<_>>())
+}
+
+/// An answer that fits `schema` in form, to be edited. Nothing in it can end a quoted shell word.
+fn example_answer(schema: &Value) -> String {
+    let example = |(name, field): (&String, &Value)| {
+        let value = match field["type"].as_str() {
+            Some("boolean") => true.into(),
+            Some("number" | "integer") => 0.into(),
+            _ => field["enum"].get(0).cloned().unwrap_or_else(|| "…".into()),
+        };
+        (name.clone(), value)
+    };
+    let fields: Value = schema["properties"].as_object().into_iter().flatten().map(example).collect();
+    fields.to_string().replace('\'', "\\u0027")
+}
+
+pub(crate) fn interactions(run: &StoredRun, open: &[Interaction]) -> String {
+    let id = &run.id;
+    let describe = |open: &Interaction| {
+        let Interaction { id: number, address, due_at, required, received, .. } = open;
+        let prompt = brief(&open.prompt, 4 * LINE_WIDTH);
+        if open.kind != "approval" {
+            let skip = if run.test { " --skip-waits" } else { "" };
+            return format!("{number}: {prompt}, until {due_at}\n   stepbox runs resume {id}{skip}");
+        }
+        let progress = if *required > 1 { format!(" ({received} of {required})") } else { String::new() };
+        let (answer, who) = (example_answer(&open.schema), if run.test { "" } else { " --approver NAME" });
+        format!(
+            "{number}: {address} needs an approval{progress} by {due_at}: {prompt}\n   stepbox runs answer {id} {number} --answer '{answer}'{who}"
+        )
+    };
+    match open {
+        [] if run.can_resume() => format!("it waits for nothing; carry it on with\n   stepbox runs resume {id}"),
+        [] => "it waits for nothing".to_owned(),
+        _ => open.iter().map(describe).collect::<Vec<_>>().join("\n"),
+    }
+}
+
+pub(crate) fn pretences(record: &Record) -> String {
+    pretended(record).map_or_else(
+        || "test run: every step and call was real".to_owned(),
+        |list| format!("test run: {list}; the rest was real"),
+    )
+}
+
+/// The steps and calls that were not real, if there were any.
+pub(crate) fn pretended(record: &Record) -> Option<String> {
+    let steps = record.steps.iter().map(|step| (step.mode, step.id.as_str()));
+    let all: Vec<_> = steps.chain(record.calls.iter().map(|call| (call.mode, call.name.as_str()))).collect();
+    let pretended: BTreeSet<_> = all
+        .iter()
+        .filter(|(mode, _)| *mode != Mode::Real)
+        .map(|(mode, name)| format!("{} ({})", brief(name, LINE_WIDTH), word(mode)))
+        .collect();
+    (!pretended.is_empty()).then(|| Vec::from_iter(pretended).join(", "))
+}
+
+/// What a step that ran alone was given, and what it did.
+pub(crate) fn step_report(record: &Record) -> String {
+    let argument = |argument: &stepbox::Argument| {
+        vec![
+            format!("  {} = {}", argument.name, brief(argument.value.get(), 60)),
+            format!("← {}", brief(&argument.source, LINE_WIDTH)),
+        ]
+    };
+    let arguments = table(&record.arguments.iter().map(argument).collect::<Vec<_>>());
+    let arguments = if arguments.is_empty() { arguments } else { format!("arguments:\n{arguments}\n") };
+    format!("{arguments}{}cost: {}", tree(record), cost(&record.usage))
+}
+
+/// One column for each record.
+pub(crate) fn side_by_side(records: &IndexMap<&str, Record>) -> String {
+    let mut rows = vec![[""].iter().chain(records.keys()).map(|label| (*label).to_owned()).collect::<Vec<_>>()];
+    let mut add = |name: &str, cell: &dyn Fn(&Record) -> String| {
+        let wrap = |text: String| -> Vec<String> {
+            let lines = text.lines().flat_map(|line| {
+                line.chars().collect::<Vec<_>>().chunks(COLUMN_WIDTH).map(String::from_iter).collect::<Vec<_>>()
+            });
+            lines.take(40).collect()
+        };
+        let cells: Vec<_> = records.values().map(cell).map(wrap).collect();
+        for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+            let cells = cells.iter().map(|cell| cell.get(line).cloned().unwrap_or_default());
+            rows.push([if line == 0 { name } else { "" }.to_owned()].into_iter().chain(cells).collect());
+        }
+    };
+    let pretty =
+        |json: &str| serde_json::from_str::<Value>(json).map_or_else(|_| json.to_owned(), |value| format!("{value:#}"));
+    let lines = |lines: &mut dyn Iterator<Item = String>| lines.collect::<Vec<_>>().join("\n");
+    add("arguments", &|record| {
+        lines(
+            &mut record
+                .arguments
+                .iter()
+                .map(|argument| format!("{} = {}", argument.name, brief(argument.value.get(), 80))),
+        )
+    });
+    add("status", &|record| word(&record.status));
+    add("result", &|record| record.error.as_ref().map_or_else(|| pretty(record.result.get()), ToString::to_string));
+    add("logs", &|record| record.logs.clone());
+    add("calls", &|record| lines(&mut record.calls.iter().map(call_line)));
+    add("warnings", &|record| lines(&mut record.warnings.iter().map(|warning| warning.message.clone())));
+    add("cost", &|record| cost(&record.usage));
+    table(&rows)
+}
+
+pub(crate) fn differences(differences: &[Difference]) -> String {
+    if differences.is_empty() {
+        return "the replay is the same as the recording".to_owned();
+    }
+    let describe = |difference: &Difference| {
+        let place = difference.step.as_ref().map_or_else(|| "the run".to_owned(), |step| format!("step {step}"));
+        format!("\n{place}, {}:\n{}", difference.what, difference.diff())
+    };
+    let all: String = differences.iter().take(10).map(describe).collect();
+    format!(
+        "the replay differs from the recording in {} (- recorded, + replayed){all}",
+        count(differences.len(), "place")
+    )
+}

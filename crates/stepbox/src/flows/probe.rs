@@ -1,0 +1,82 @@
+//! Finds the state that a recorded run had at one step.
+
+use std::collections::HashMap;
+
+use stepbox_flow::{Halt, Json, Notice, Place, State};
+
+/// Listens to a pass over a recorded run.
+pub(crate) struct Probe {
+    flow: String,
+    label: String,
+    /// The index of each loop around the step, outermost first. It may stop short.
+    iterations: Vec<usize>,
+    under_way: HashMap<String, State>,
+    first: Option<Sighting>,
+    failed: Option<Sighting>,
+    /// The flow's input and latest results, for a step that the run did not reach.
+    latest: Option<State>,
+}
+
+/// What a recorded run shows of one step.
+pub(crate) struct Sighting {
+    pub(crate) state: State,
+    /// `None` if the run did not reach the step.
+    pub(crate) address: Option<String>,
+    pub(crate) failed: bool,
+}
+
+/// The indices in `flow_input`, outermost first.
+fn indices(input: &Json) -> Vec<usize> {
+    let names = std::iter::successors(Some("iter".to_owned()), |name| Some(format!("{name}_parent")));
+    let mut indices: Vec<_> =
+        names.map_while(|name| Some(input.get(&name)?.get("index")?.number()? as usize)).collect();
+    indices.reverse();
+    indices
+}
+
+impl Probe {
+    pub(crate) fn new(flow: &str, label: &str, iterations: &[usize]) -> Self {
+        let (flow, label, iterations) = (flow.to_owned(), label.to_owned(), iterations.to_vec());
+        Self { flow, label, iterations, under_way: HashMap::new(), first: None, failed: None, latest: None }
+    }
+
+    fn is_target(&self, place: &Place<'_>) -> bool {
+        place.flow.path == self.flow && *place.module.label == self.label
+    }
+
+    pub(super) fn hear(&mut self, notice: &Notice<'_>) -> Result<(), Halt> {
+        match *notice {
+            Notice::Reached { place, state } if place.flow.path == self.flow => {
+                self.latest.get_or_insert_with(|| State::new(state.input.clone()));
+                if self.is_target(place) && indices(&state.input).starts_with(&self.iterations) {
+                    self.first.get_or_insert_with(|| Sighting {
+                        state: state.clone(),
+                        address: Some(place.address.clone()),
+                        failed: false,
+                    });
+                    self.under_way.insert(place.address.clone(), state.clone());
+                }
+            }
+            Notice::Ended { place, end, .. } if place.flow.path == self.flow => {
+                let state = self.under_way.remove(&place.address);
+                if end.error.is_some() {
+                    self.failed = self.failed.take().or(state.map(|state| Sighting {
+                        state,
+                        address: Some(place.address.clone()),
+                        failed: true,
+                    }));
+                } else if let Some(latest) = &mut self.latest {
+                    latest.results.insert(place.module.id.clone(), end.result.clone());
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The state where the step first failed, or else where it first ran, or else what is known.
+    pub(super) fn found(&mut self) -> Option<Sighting> {
+        let unreached = self.latest.take().map(|state| Sighting { state, address: None, failed: false });
+        self.failed.take().or(self.first.take()).or(unreached)
+    }
+}

@@ -1,0 +1,186 @@
+//! Turns a recorded run, or one of its steps, into a case.
+
+use indexmap::IndexMap;
+use serde_json::{Map, Value, json};
+
+use super::expectation::Expectation;
+use super::file::{Case, to_yaml};
+use super::run_case;
+use crate::flows::{Probe, iterations_in, recorded_state};
+use crate::session::Session;
+use crate::store::Entry;
+use crate::testing::tape::RecordedCall;
+use crate::{Executor, Flow, Mode, RunOptions, StepError, StoreError, StoredRun, Target, locked, micros, rfc3339};
+
+/// A case that has not been written anywhere yet.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SavedCase {
+    /// The text of a `*.test.yaml` file. Known secrets are masked in it.
+    pub yaml: String,
+    /// Whether it passes with the code on disk now. The case of a failure expects success.
+    pub passes: bool,
+}
+
+fn parsed(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_default()
+}
+
+fn thrown(error: &StepError) -> Value {
+    json!({"throw": {"name": error.name, "message": error.message}})
+}
+
+/// The name of a stub for `call`, and its answer.
+fn stub_for(call: &RecordedCall) -> Option<(String, Value)> {
+    let text = |key: &str| call.request[key].as_str().unwrap_or_default();
+    let name = match text("kind") {
+        "http" => format!("{} {}", text("method"), text("url")),
+        "tool" => format!("tool:{}", text("name")),
+        "run_script" => format!("path:{}", text("path")),
+        _ => return None,
+    };
+    let answer = match call.reply.as_ref()? {
+        Err(error) => thrown(error),
+        Ok((value, _)) if text("kind") != "http" => json!({ "result": parsed(value.get()) }),
+        Ok((head, body)) => {
+            let (head, body) = (parsed(head.get()), String::from_utf8_lossy(&body.bytes()).into_owned());
+            // Other headers hold cookies and tokens that nobody has marked as secret.
+            let is_telling = |name: &str| ["content-type", "link", "location", "retry-after"].contains(&name);
+            let pairs = head["headers"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|pair| Some((pair[0].as_str()?, pair[1].clone())));
+            let headers: Value = pairs.filter(|(name, _)| is_telling(name)).collect();
+            // Only where writing it out again changes nothing but spaces, as it would a large integer.
+            let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+            let json =
+                serde_json::from_str::<Value>(&body).ok().filter(|json| squeezed(&json.to_string()) == squeezed(&body));
+            match json {
+                Some(json) => json!({"status": head["status"], "headers": headers, "json": json}),
+                None => json!({"status": head["status"], "headers": headers, "body": body}),
+            }
+        }
+    };
+    Some((name, answer))
+}
+
+/// Stubs that answer as the outside answered the scripts at or under `address`.
+fn stubs(run: &StoredRun, address: &str) -> Result<Map<String, Value>, StoreError> {
+    let mut answers: IndexMap<String, Vec<Value>> = IndexMap::new();
+    run.each_entry(|Entry { address: own, mode, record, recording, .. }| {
+        if address.is_empty()
+            || own.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
+        {
+            let stood_in = (mode != Mode::Real).then(|| {
+                let answer =
+                    record.error.as_ref().map_or_else(|| json!({ "result": parsed(record.result.get()) }), thrown);
+                (format!("step:{}", crate::testing::stubs::without_indices(&own)), answer)
+            });
+            let all = recording.calls.iter().filter_map(stub_for).chain(stood_in);
+            all.for_each(|(name, answer)| answers.entry(name).or_default().push(answer));
+        }
+    })?;
+    // The first stub that fits a URL answers, and one without a query fits them all.
+    answers.sort_by_key(|name, _| !name.contains('?'));
+    let stub = |mut answers: Vec<Value>| {
+        if answers.iter().all(|answer| *answer == answers[0]) {
+            answers.swap_remove(0)
+        } else {
+            json!({ "sequence": answers })
+        }
+    };
+    Ok(answers.into_iter().map(|(name, answers)| (name, stub(answers))).collect())
+}
+
+impl Executor {
+    /// The recorded `run`, or its `step`, as a case that needs no network and no environment.
+    /// It expects the result that it gives now, or success if the recorded run or step failed.
+    pub async fn save_case(
+        &self,
+        run: &StoredRun,
+        step: Option<&str>,
+        options: &RunOptions,
+    ) -> Result<SavedCase, StoreError> {
+        let (start, read) = (run.shown_start()?, run.values_read()?);
+        let target = run.current_target().and_then(Result::ok).map_or_else(|| run.recorded_target(), Ok)?;
+        let mut case = Case {
+            variables: read.variables.into_iter().map(|(path, variable)| (path, variable.value)).collect(),
+            resources: read.resources.into_iter().collect(),
+            now: Some(rfc3339(run.setup.now.map_or(run.setup.started_at_us, micros))),
+            seed: run.setup.chosen_seed,
+            strict: run.setup.flow.strict,
+            ..Case::default()
+        };
+        let scripted = start.test.into_iter().flat_map(|test| test.answers);
+        for (address, answer) in scripted.chain(run.last_answers()?) {
+            if answer.deny {
+                case.denials.push(address);
+            } else {
+                case.answers.insert(address, parsed(answer.value.get()));
+            }
+        }
+        *if run.is_flow { &mut case.flow } else { &mut case.script } = Some(run.target.clone());
+        let (address, failed) = match (&target, step) {
+            (Target::Flow(flow), Some(id)) => self.take_state(&mut case, run, flow, id, options).await?,
+            (_, Some(_)) => {
+                return Err(StoreError::Refused(format!("{} is the run of a script, which has no steps", run.id)));
+            }
+            (_, None) => {
+                (case.args, case.triggered) =
+                    (serde_json::from_str(start.args.get()).unwrap_or_default(), run.setup.flow.triggered);
+                (String::new(), run.record()?.error.is_some())
+            }
+        };
+        case.answers.retain(|asker, _| asker.starts_with(&address) && *asker != address);
+        case.denials.retain(|asker| asker.starts_with(&address) && *asker != address);
+        case.stubs = stubs(run, &address)?;
+
+        let sealed = RunOptions {
+            workspace: options.workspace.clone(),
+            limits: options.limits,
+            tools: options.tools.clone(),
+            ..RunOptions::default()
+        };
+        let record = run_case(self, &target, &case, &sealed).await.map_err(StoreError::Refused)?;
+        case.expect = if failed || record.error.is_some() {
+            Expectation::success()
+        } else {
+            Expectation::default().updated(&record)
+        };
+        let mut keys: Map<_, _> =
+            serde_json::to_value(&case).ok().and_then(|case| serde_json::from_value(case).ok()).unwrap_or_default();
+        keys.retain(|key, value| key == "resume" || ![json!(null), json!(false), json!({}), json!([])].contains(value));
+        Ok(SavedCase {
+            yaml: to_yaml(&keys.into()).map_err(StoreError::Fault)?,
+            passes: case.expect.problems(&record).is_empty(),
+        })
+    }
+
+    /// Gives `case` what the step could read. Says where the step ran, and whether it failed there.
+    async fn take_state(
+        &self,
+        case: &mut Case,
+        run: &StoredRun,
+        flow: &Flow,
+        id: &str,
+        options: &RunOptions,
+    ) -> Result<(String, bool), StoreError> {
+        let (definition, lineage, plain_address) = flow.find(id)?;
+        let unreached = || StoreError::Refused(format!("the run {} did not reach the step `{id}`", run.id));
+        let (session, module) = (Session::new(self.clone(), options), lineage.last().ok_or_else(unreached)?);
+        let probe = Probe::new(&definition.path, &module.label, &iterations_in(id, &lineage));
+        let sighting = recorded_state(&session, run, probe).await?.ok_or_else(unreached)?;
+        let (state, address) = (sighting.state, sighting.address.ok_or_else(unreached)?);
+
+        let shown = |json: &stepbox_flow::Json| parsed(locked(&session.secrets).masked_json(json.raw()).get());
+        let result = |id: &str| (id.to_owned(), state.results.get(id).map(shown).unwrap_or_default());
+        case.results = stepbox_flow::results_read(definition, module).into_iter().map(result).collect();
+        case.flow_input = serde_json::from_value(shown(&state.input)).unwrap_or_default();
+        case.resume = state.approval.as_ref().and_then(|approval| approval.answers.last()).map(shown);
+        case.error = state.previous.get("error").filter(|_| &*module.id == "failure").map(shown);
+        let is_nested = definition.path != flow.path();
+        case.step = Some(if is_nested { plain_address } else { module.label.to_string() });
+        Ok((address, sighting.failed))
+    }
+}
