@@ -1,5 +1,6 @@
 //! Tests of the library and the command, linked as one program.
 
+mod alone;
 mod cache;
 mod cases;
 mod cli;
@@ -10,6 +11,9 @@ mod imports;
 mod isolation;
 mod limits;
 mod network;
+mod replay;
+mod saved_cases;
 mod secrets;
+mod stubs;
 mod support;
 mod tools;
