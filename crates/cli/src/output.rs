@@ -16,7 +16,7 @@ static MID_LINE: AtomicBool = AtomicBool::new(false);
 static ANSWERED: AtomicBool = AtomicBool::new(false);
 
 /// A step's text must not be able to move the cursor or retitle the terminal.
-fn inert(text: &str) -> Cow<'_, str> {
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
     let is_control = |character: char| character.is_control() && !matches!(character, '\n' | '\t');
     if !text.contains(is_control) {
         return text.into();
@@ -73,6 +73,10 @@ pub(crate) fn show_event(event: &Event<'_>) {
         Event::StepEnded { step, .. } if !step.address.contains('[') || step.error.is_some() => {
             inform(&crate::views::progress(step))
         }
+        Event::AgentText { text, .. } => to_stderr(text),
+        Event::ToolStarted { step, name, args, .. } => {
+            inform(&format!("[{step}] calls {name} {}", crate::views::brief(args, 200)))
+        }
         Event::EarlyReturn { result, .. } => ANSWERED.store(print(result.get()).is_ok(), Ordering::Relaxed),
         _ => show_log(event),
     }
@@ -85,6 +89,11 @@ pub(crate) fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to standard output"),
     }
+}
+
+/// Text for a person, which is made inert also in a pipe, since that often leads to a pager or a log.
+pub(crate) fn show(text: &str) -> Result<()> {
+    print(&inert(text))
 }
 
 pub(crate) fn print_json(value: &impl Serialize) -> Result<()> {

@@ -31,6 +31,8 @@ pub(crate) struct Run {
     #[command(flatten)]
     flags: RunFlags,
     #[command(flatten)]
+    gate: crate::gate::GateFlags,
+    #[command(flatten)]
     pretend: PretendFlags,
     /// Mark the run as a test, which alone accepts stubs, synthetic answers and skipped waits
     #[arg(long)]
@@ -107,6 +109,7 @@ impl Run {
         let located = self.target.locate()?;
         let mut options = self.flags.options(located.workspace.as_ref())?;
         self.flow.apply(&mut options);
+        options.gate = self.gate.in_terminal();
         if self.test {
             options.test.insert(self.pretend.test()?).skip_waits = self.skip_waits;
         } else if let Some(flag) = self.pretend.given().or(self.skip_waits.then_some("--skip-waits")) {
@@ -116,7 +119,7 @@ impl Run {
             options.events = Some(Arc::new(output::show_event));
         }
         let executor = executor(if self.target.names_script() { SCRIPT_SLOTS } else { FLOW_SLOTS })?;
-        let record = match invocation(&located, &self.arguments, &executor, &options).await? {
+        let mut record = match invocation(&located, &self.arguments, &executor, &options).await? {
             Ok((mut target, args, warnings)) => {
                 match &mut target {
                     Target::Flow(flow) => *flow = self.pretend.changed(flow.clone(), None)?,
@@ -129,6 +132,10 @@ impl Run {
             }
             Err(error) => error.into(),
         };
+        if let Some(error) = &mut record.error {
+            error.message =
+                error.message.replace("install TARGET", &format!("install {}", self.target.target.display()));
+        }
         // Unmapping the pool takes longer than leaving it to the exit.
         std::mem::forget(executor);
         crate::runs::finish(&record, options.store.as_ref(), self.json)

@@ -136,7 +136,7 @@ impl Runs {
         match self.command {
             Command::List { limit } => {
                 let runs = store.runs(limit)?;
-                if json { output::print_json(&runs) } else { output::print(&views::runs(&runs)) }?;
+                if json { output::print_json(&runs) } else { output::show(&views::runs(&runs)) }?;
             }
             Command::Show { run, step: Some(step), .. } => {
                 let tries = store.run(&run)?.tries(&step)?;
@@ -153,13 +153,13 @@ impl Runs {
                 if json {
                     output::print_json(&record)
                 } else {
-                    output::print(&views::timeline(&run, &record, &run.interactions()?))
+                    output::show(&views::timeline(&run, &record, &run.interactions()?))
                 }?;
             }
             Command::Interactions { run } => {
                 let run = store.run(&run)?;
                 let open = run.interactions()?;
-                if json { output::print_json(&open) } else { output::print(&views::interactions(&run, &open)) }?;
+                if json { output::print_json(&open) } else { output::show(&views::interactions(&run, &open)) }?;
             }
             Command::Answer { run, interaction, answer: value, approver, deny, skip_waits } => {
                 let (run, mut answer) = (store.run(&run)?, Answer::default());
@@ -242,7 +242,7 @@ async fn resume_due(store: &Store, executor: &Executor, watch: bool, json: bool)
                 match (json, watch) {
                     (true, true) => output::print_json(&record)?,
                     (true, false) => records.push(record),
-                    (false, _) => output::print(&format!("{}  {}  {}", run.id, views::outcome(&record), run.target))?,
+                    (false, _) => output::show(&format!("{}  {}  {}", run.id, views::outcome(&record), run.target))?,
                 }
             }
         }

@@ -40,6 +40,8 @@ pub(crate) struct Step {
     #[command(flatten)]
     flags: RunFlags,
     #[command(flatten)]
+    gate: crate::gate::GateFlags,
+    #[command(flatten)]
     pretend: PretendFlags,
     /// Also run with a change: source=FILE, set.NAME=VALUE or var.PATH=VALUE; changes with one LABEL add up
     #[arg(long = "variant", value_name = "LABEL:CHANGE")]
@@ -91,10 +93,11 @@ impl Step {
         let located = self.target.locate()?;
         let flow = self.pretend.changed(located.flow()?, Some(&self.id))?;
         let mut options = self.flags.options(located.workspace.as_ref())?;
+        options.gate = self.gate.in_terminal();
         (options.test, options.flow.strict) = (Some(self.pretend.test()?), self.strict);
         let (executor, mut inputs) = (executor(FLOW_SLOTS)?, self.state.inputs(&flow)?);
         let schema = flow.step_schema(&executor, &self.id).await.map_err(output::plain)?;
-        let (args, warnings) = self.arguments.complete(self.arguments.read(options.limits.max_args)?, &schema)?;
+        let (args, _) = self.arguments.complete(self.arguments.read(options.limits.max_args)?, &schema)?;
         inputs.args = Some(RawValue::from_string(args)?);
         if !self.variants.is_empty() {
             return self.compare(&executor, &flow, &inputs, options).await;
@@ -103,10 +106,10 @@ impl Step {
         if !self.json {
             options.events = Some(Arc::new(output::show_log));
         }
-        let mut record = executor.run_step(&flow, &self.id, &inputs, &options).await.map_err(output::plain)?;
-        record.warnings.splice(..0, warnings);
+        let record = executor.run_step(&flow, &self.id, &inputs, &options).await.map_err(output::plain)?;
+
         if !self.json {
-            output::inform(&views::step_report(&record));
+            output::inform(&(views::turns(&record) + &views::step_report(&record)));
         }
         output::finish(&record, self.json)
     }
@@ -138,7 +141,7 @@ impl Step {
         for (label, (flow, options)) in &variants {
             records.insert(label, executor.run_step(flow, &self.id, inputs, options).await.map_err(output::plain)?);
         }
-        if self.json { output::print_json(&records) } else { output::print(&views::side_by_side(&records)) }?;
+        if self.json { output::print_json(&records) } else { output::show(&views::side_by_side(&records)) }?;
         Ok(ExitCode::from(u8::from(records.values().any(|record| record.error.is_some()))))
     }
 }

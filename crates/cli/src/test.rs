@@ -65,11 +65,12 @@ impl Test {
         }
         let located = self.target.locate()?;
         loop {
-            let before = fingerprint(&located);
             if let Err(error) = self.run_once(&executor).await {
                 output::diagnose("error", &format!("{error:#}"));
             }
             output::inform("watching for changes");
+            // Taken after the run, whose own output may lie in the workspace.
+            let before = fingerprint(&located);
             while fingerprint(&located) == before {
                 tokio::time::sleep(WATCH_INTERVAL).await;
             }
@@ -86,7 +87,9 @@ impl Test {
         ensure!(!report.cases.is_empty() || self.filters.is_empty(), "no case in {place} matches --filter");
         ensure!(!report.cases.is_empty(), "there is no *.test.yaml in {place}; `stepbox runs save RUN` makes one");
         if self.update {
-            output::inform(&format!("updated {}", output::count(report.update(&located.home)?, "case")));
+            let (updated, failed): (Vec<_>, Vec<_>) = report.update(&located.home).into_iter().partition(Result::is_ok);
+            failed.into_iter().filter_map(Result::err).for_each(|error| output::diagnose("error", &error.to_string()));
+            output::inform(&format!("updated {}", output::count(updated.len(), "case")));
             report = executor.test(&located.home, &located.path, &self.filters, &options).await?;
         }
         if let Some(file) = &self.junit {
@@ -95,7 +98,7 @@ impl Test {
         if self.json {
             output::print_json(&report)
         } else {
-            output::print(&self.describe(&report, &located, started.elapsed()))
+            output::show(&self.describe(&report, &located, started.elapsed()))
         }?;
         let has = |outcome| report.cases.iter().any(|case| case.outcome == outcome);
         Ok(ExitCode::from(if has(CaseOutcome::Invalid) { USAGE } else { has(CaseOutcome::Failed).into() }))
@@ -182,6 +185,12 @@ impl Save {
                 write().with_context(|| format!("cannot make {}", file.display()))?;
             }
             None => output::print(case.yaml.trim_end())?,
+        }
+        if !case.repeats_run {
+            output::diagnose(
+                "warning",
+                "the case does not end as the run did: it has other randomness, another clock, *** for each secret, and the code on disk now",
+            );
         }
         output::inform(match case.passes {
             true => "the case passes; it holds the run's data, so read it before you commit it",

@@ -36,7 +36,7 @@ impl Validate {
             for problem in &problems {
                 let severity = if problem.severity == Severity::Error { "error" } else { "warning" };
                 let step = problem.step_id.as_ref().map(|id| format!("step {id}: ")).unwrap_or_default();
-                output::print(&format!("{}:{}: {severity}: {step}{}", problem.file, problem.line, problem.message))?;
+                output::show(&format!("{}:{}: {severity}: {step}{}", problem.file, problem.line, problem.message))?;
             }
             output::inform(&format!("{}, {}", output::count(errors, "error"), output::count(warnings, "warning")));
         }

@@ -231,6 +231,32 @@ pub(crate) fn step_report(record: &Record) -> String {
     format!("{arguments}{}cost: {}", tree(record), cost(&record.usage))
 }
 
+/// For each turn of an agent: what the model was sent that the turn before did not have, and what it said.
+pub(crate) fn turns(record: &Record) -> String {
+    let (mut text, mut earlier) = (String::new(), Value::Null);
+    for turn in record.steps.iter().filter(|step| step.kind == "turn") {
+        let [request, reply] =
+            [&turn.args, &turn.result].map(|json| serde_json::from_str::<Value>(json.get()).unwrap_or_default());
+        let _ = writeln!(text, "{}:", turn.address);
+        for (key, value) in request.as_object().into_iter().flatten().filter(|(key, value)| earlier[*key] != **value) {
+            let known =
+                earlier[key].as_array().filter(|known| value.as_array().is_some_and(|all| all.starts_with(known)));
+            let items = value.as_array().map_or(std::slice::from_ref(value), |all| &all[known.map_or(0, Vec::len)..]);
+            text.extend(items.iter().map(|item| format!("  → {key}: {item}\n")));
+        }
+        let _ = writeln!(text, "  ← {}", reply["message"]);
+        let tools = record.steps.iter().filter(|step| {
+            step.mode == Mode::Stubbed && step.kind != "turn" && step.started_at_us >= turn.started_at_us
+        });
+        let next = record.steps.iter().find(|step| step.kind == "turn" && step.started_at_us > turn.started_at_us);
+        for tool in tools.filter(|tool| next.is_none_or(|next| tool.started_at_us < next.started_at_us)) {
+            let _ = writeln!(text, "  the stub of {} was called with {}", tool.id, tool.args);
+        }
+        earlier = request;
+    }
+    text
+}
+
 /// One column for each record.
 pub(crate) fn side_by_side(records: &IndexMap<&str, Record>) -> String {
     let mut rows = vec![[""].iter().chain(records.keys()).map(|label| (*label).to_owned()).collect::<Vec<_>>()];

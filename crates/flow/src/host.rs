@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::BoxFuture;
+use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use stepbox_policy::StepError;
 
@@ -99,6 +101,17 @@ pub enum Notice<'a> {
     EarlyReturn(&'a Json),
 }
 
+/// Runs the tools of one agent.
+pub trait Toolbox: Sync {
+    /// Runs `tool` as the agent's call `number`, with the arguments that the model has `chosen`.
+    fn call<'f>(
+        &'f self,
+        tool: &'f Module,
+        number: usize,
+        chosen: IndexMap<String, Json>,
+    ) -> BoxFuture<'f, Result<Outcome, Halt>>;
+}
+
 /// Performs a flow's effects. A host that is asked the same key again must give the same answer.
 pub trait Host: Sync {
     /// The flow at a workspace path.
@@ -107,7 +120,10 @@ pub trait Host: Sync {
     /// A stub's answer for a module that the runner would otherwise go into: any but a script.
     fn stand_in(&self, call: &Call<'_>) -> Result<Option<Outcome>, Halt>;
 
-    /// Runs a script or an agent.
+    /// Runs an agent.
+    fn agent<'f>(&'f self, call: &'f Call<'f>, toolbox: &'f dyn Toolbox) -> BoxFuture<'f, Result<Outcome, Halt>>;
+
+    /// Runs a script.
     fn run(&self, call: &Call<'_>) -> impl Future<Output = Result<Outcome, Halt>> + Send;
 
     /// A result of `flow` for `input` that is still fresh.

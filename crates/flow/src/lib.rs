@@ -18,7 +18,7 @@ mod scope;
 mod suggest;
 
 pub use check::check;
-pub use host::{Approval, Call, Halt, Host, Notice, Outcome, Place, Verdict, Wait};
+pub use host::{Approval, Call, Halt, Host, Notice, Outcome, Place, Toolbox, Verdict, Wait};
 pub use isolate::{Given, Need, Origin, results_read};
 pub use json::{Author, Json, split_reference};
 pub use model::{Action, Branch, Code, Definition, Module, Step, Suspend, Target, Transform};

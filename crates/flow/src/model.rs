@@ -98,7 +98,7 @@ pub enum Target {
     /// Another flow.
     Flow { path: String },
     /// A model that may call `tools`.
-    Agent { tools: Vec<Module> },
+    Agent { tools: Vec<Module>, parallel: bool },
     /// A type that stepbox does not run.
     Unknown { name: String },
 }
@@ -201,7 +201,7 @@ impl Module {
             Action::One { branches } | Action::All { branches, .. } => {
                 branches.iter().map(|branch| &*branch.modules).collect()
             }
-            Action::Step(Step { target: Target::Agent { tools }, .. }) => vec![tools],
+            Action::Step(Step { target: Target::Agent { tools, .. }, .. }) => vec![tools],
             Action::Step(_) | Action::Identity => Vec::new(),
         }
     }
@@ -238,6 +238,22 @@ impl Module {
         let stops = self.stop_after.iter().chain(&self.stop_after_all).map(|stop| &stop.condition);
         let retry = self.retry.as_ref().and_then(|retry| retry.condition.as_ref());
         stops.chain(retry).chain(self.sleep.as_ref().and_then(Transform::code)).collect()
+    }
+}
+
+impl Step {
+    /// Whether the flow sets this argument of a tool. The editor writes null for one that it does not.
+    pub fn fixes(&self, name: &str) -> bool {
+        match self.inputs.get(name) {
+            None | Some(Transform::Ai) => false,
+            Some(Transform::Static(value)) => !value.is_null(),
+            Some(Transform::Code(code)) => !code.text().is_empty(),
+        }
+    }
+
+    /// The arguments that are marked as an agent's to choose.
+    pub fn left_to_agent(&self) -> impl Iterator<Item = &str> {
+        self.inputs.iter().filter(|(_, transform)| matches!(transform, Transform::Ai)).map(|(name, _)| name.as_str())
     }
 }
 

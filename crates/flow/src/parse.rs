@@ -223,7 +223,9 @@ impl Parser {
                 hash: self.text(&at.key("hash")).filter(|hash| !hash.is_empty()),
             },
             "flow" => Target::Flow { path: self.required(&at.key("path"), Self::text) },
-            "aiagent" => Target::Agent { tools: self.tools(&at.key("tools")) },
+            "aiagent" => {
+                Target::Agent { tools: self.tools(&at.key("tools")), parallel: self.flag(&at.key("parallel"), false) }
+            }
             "forloopflow" => {
                 return Action::For {
                     iterator: self.transform(&at.key("iterator")),

@@ -161,6 +161,11 @@ impl Bundle {
         }
     }
 
+    /// The Python packages that the step imports and does not have. JavaScript's fail to compile.
+    pub fn missing_packages(&self) -> BTreeSet<String> {
+        if self.language == Language::Python { python::missing(self).unwrap_or_default() } else { BTreeSet::new() }
+    }
+
     pub(crate) fn function_name(&self) -> &str {
         self.entrypoint.as_deref().unwrap_or("main")
     }

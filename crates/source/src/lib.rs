@@ -10,6 +10,7 @@ mod language;
 mod nesting;
 mod python;
 mod signature;
+mod snippet;
 mod text;
 
 pub use bundle::{Bundle, Compiled, MAX_SOURCE_BYTES, Modules, Surroundings};

@@ -1,44 +1,53 @@
-//! Keeps deeply nested source from overflowing the stack of the parsers, which recurse.
+//! Keeps source from overflowing the stack of the parsers, which recurse, or from keeping them busy.
 
+use std::time::Duration;
+
+use stepbox_child::{Bounds, STACK_BYTES, Stopped};
 use stepbox_policy::{ErrorKind, StepError};
 
-use crate::text::located;
-
-const MAX_BRACKET_DEPTH: usize = 2000;
-
-/// More than any pass needs for one level of nesting, and each level takes at least one byte.
+/// More than any pass needs for one level of nesting, and each level takes at least one token.
 /// The stack is only address space until it is used.
-const STACK_PER_SOURCE_BYTE: usize = 4096;
+const STACK_PER_TOKEN: usize = 4096;
 const LEAST_STACK: usize = 1 << 20;
-const MOST_STACK: usize = STACK_PER_SOURCE_BYTE * crate::MAX_SOURCE_BYTES;
+
+/// TypeScript's parser goes back over what follows a `<` or a `?`, and each one inside another
+/// doubles that. This many tokens, read that often, take well under a second.
+const MOST_TOKENS_READ: usize = 1 << 22;
+const TRIAL: Bounds = Bounds { time: Duration::from_secs(5), memory: 1 << 30 };
 
 /// Runs `work`, which parses `source` and must drop the tree, on a stack that is large enough.
+/// Source that could be too much for the parser is first tried in a child process.
 pub(crate) fn with_room<T: Send>(
     path: &str,
     source: &str,
+    is_typescript: bool,
     work: impl FnOnce() -> Result<T, StepError> + Send,
 ) -> Result<T, StepError> {
-    let mut depth = 0_usize;
-    for (offset, byte) in source.bytes().enumerate() {
-        match byte {
-            b'(' | b'[' | b'{' => depth += 1,
-            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => continue,
-        }
-        if depth > MAX_BRACKET_DEPTH {
-            let message = format!("brackets nest more than {MAX_BRACKET_DEPTH} deep");
-            return Err(located(ErrorKind::Syntax, path, source, offset, &message));
-        }
-    }
     // A word or a run of spaces opens at most one level.
     let openers = source.as_bytes().chunk_by(|left, right| is_plain(*left) && is_plain(*right)).count();
-    let words = source.split_ascii_whitespace().count();
-    let stack = LEAST_STACK + ((openers + words) * STACK_PER_SOURCE_BYTE).min(MOST_STACK);
+    let tokens = openers + source.split_ascii_whitespace().count();
+    let forks = if is_typescript { source.bytes().filter(|byte| matches!(byte, b'<' | b'?')).count() } else { 0 };
+    let stack = LEAST_STACK + tokens.saturating_mul(STACK_PER_TOKEN);
+
     let failed = |why: &dyn std::fmt::Display| StepError::new(ErrorKind::Host, format!("cannot parse {path}: {why}"));
+    let mut work = Some(work);
+    if stack > STACK_BYTES || tokens > MOST_TOKENS_READ >> forks.min(31) {
+        let trial = || {
+            drop(work.take().map(|work| work()));
+            Vec::new()
+        };
+        stepbox_child::run(TRIAL, trial).map_err(|stopped| match stopped {
+            Stopped::NotStarted(error) => failed(&error),
+            _ => StepError::new(
+                ErrorKind::Syntax,
+                format!("{path} nests too deeply to be parsed; flatten it, or pass data as arguments"),
+            ),
+        })?;
+    }
     std::thread::scope(|scope| {
-        let parser =
-            std::thread::Builder::new().stack_size(stack).spawn_scoped(scope, work).map_err(|error| failed(&error))?;
-        parser.join().map_err(|_| failed(&"the parser failed"))?
+        let parser = std::thread::Builder::new().stack_size(stack.min(STACK_BYTES + LEAST_STACK));
+        let parser = parser.spawn_scoped(scope, || work.map(|work| work())).map_err(|error| failed(&error))?;
+        parser.join().ok().flatten().ok_or_else(|| failed(&"the parser failed"))?
     })
 }
 

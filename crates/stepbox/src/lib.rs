@@ -22,6 +22,7 @@
 //! The futures need a Tokio runtime with its timer, and its I/O driver if steps use the network.
 //! Dropping one cancels its run.
 
+mod agents;
 mod config;
 mod door;
 mod executor;
@@ -45,6 +46,7 @@ mod workspace;
 pub use stepbox_policy::{Access, ErrorKind, Grants, InvalidSetting, Limits, Mount, Network, StepError};
 pub use stepbox_source::Language;
 
+pub use self::agents::{Decision, Gate, Question, Rule, ToolSpec};
 pub use self::config::Config;
 pub use self::executor::Executor;
 pub use self::flows::{Diagnostic, Flow, Severity, StepInputs};

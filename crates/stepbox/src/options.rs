@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Grants, Limits, StepRecord, Store, Test, Tools, Variables, Workspace};
+use crate::{Gate, Grants, Limits, StepRecord, Store, Test, Tools, Variables, Workspace};
 
 /// The surroundings of a run. The default has the usual limits and grants nothing.
 #[derive(Clone, Default)]
@@ -37,6 +37,8 @@ pub struct RunOptions {
     pub store: Option<Store>,
     /// Marks the run as a test, which alone may have stubs, made-up answers and skipped waits.
     pub test: Option<Test>,
+    /// Decides whether the run, and each tool call in it, may go ahead.
+    pub gate: Option<Gate>,
     /// What applies to flows alone.
     pub flow: FlowOptions,
     /// Hears what happens while the run goes on. It is called on the run's own task, so keep it quick.
@@ -82,6 +84,46 @@ pub enum Event<'a> {
         step: Option<&'a str>,
         /// What it wrote.
         text: &'a str,
+    },
+    /// A run has been given its place in the store.
+    #[non_exhaustive]
+    Stored {
+        /// Its name there.
+        run_id: &'a str,
+    },
+    /// An agent's model wrote more of its answer.
+    #[non_exhaustive]
+    AgentText {
+        /// The agent's address.
+        step: &'a str,
+        /// What it added.
+        text: &'a str,
+    },
+    /// An agent's model has called a tool.
+    #[non_exhaustive]
+    ToolStarted {
+        /// The agent's address.
+        step: &'a str,
+        /// The model's id for the call.
+        id: &'a str,
+        /// The tool.
+        name: &'a str,
+        /// The first 15,000 characters of the arguments, as the model wrote them.
+        args: &'a str,
+    },
+    /// That call has ended.
+    #[non_exhaustive]
+    ToolFinished {
+        /// The agent's address.
+        step: &'a str,
+        /// The model's id for the call.
+        id: &'a str,
+        /// The tool.
+        name: &'a str,
+        /// The first 15,000 characters of what the model is given.
+        result: &'a str,
+        /// That is an error or a denial.
+        failed: bool,
     },
     /// A step of a flow has ended.
     #[non_exhaustive]

@@ -80,6 +80,13 @@ impl Record {
     }
 }
 
+/// The record of something that gave this result and ran no step.
+impl From<Box<RawValue>> for Record {
+    fn from(result: Box<RawValue>) -> Self {
+        Self::new(Ok(result))
+    }
+}
+
 /// The record of a run that failed before it began.
 impl From<StepError> for Record {
     fn from(error: StepError) -> Self {

@@ -36,6 +36,21 @@ impl Validator {
     }
 }
 
+/// A warning for each of `names` that is no parameter in `schema`.
+pub(crate) fn strays<'a>(schema: &Value, names: impl Iterator<Item = &'a String>) -> Vec<crate::Warning> {
+    let parameters = || schema["properties"].as_object().into_iter().flat_map(|all| all.keys()).map(String::as_str);
+    let warn = |name: &String| {
+        let advice = stepbox_flow::nearest(name, parameters())
+            .map(|nearest| format!("; did you mean `{nearest}`?"))
+            .unwrap_or_default();
+        crate::Warning::new(format!("there is no parameter `{name}`, so it is dropped{advice}"))
+    };
+    names
+        .filter(|name| schema["additionalProperties"] != true && parameters().all(|known| known != *name))
+        .map(warn)
+        .collect()
+}
+
 fn collect(error: &ValidationError<'_, '_>, is_excused: &dyn Fn(&str) -> bool, problems: &mut Vec<String>) {
     if !error.causes.is_empty() {
         return error.causes.iter().for_each(|cause| collect(cause, is_excused, problems));

@@ -1,9 +1,12 @@
 //! Masks known secrets. This stops accidents: a step that holds a secret can always disguise it.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::StepError;
@@ -12,15 +15,21 @@ use crate::json::{Json, map_text};
 pub(crate) const MASK: &str = "***";
 /// Masking anything shorter would garble ordinary text, and give the value away by doing so.
 const SHORTEST: usize = 4;
-/// For parts of a secret: its lines, and its base64 forms.
+/// For parts of a secret: its lines, its base64 forms, and the strings in one that is JSON.
 pub(crate) const SHORTEST_PART: usize = 8;
+/// How many of [`forms_of`] are the whole value.
+const WHOLE_FORMS: usize = 8;
+/// With no more forms than this, looking for each is quicker than building a searcher.
+const FEW_FORMS: usize = 32;
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
     /// The values by path.
     pub(crate) known: BTreeMap<String, String>,
-    /// Longest first, so that a secret that holds another is masked whole.
     forms: Vec<Form>,
+    longest: usize,
+    total_bytes: usize,
+    searcher: OnceLock<Option<AhoCorasick>>,
 }
 
 /// One way of writing a secret.
@@ -34,19 +43,21 @@ struct Form {
 
 /// The ways in which `value` is usually written. Stored runs refer to them by position.
 pub(crate) fn forms_of(value: &str) -> Vec<String> {
-    let form_encoded: String = url::form_urlencoded::byte_serialize(value.as_bytes()).collect();
-    let whole = [value.to_owned(), json_escaped(value), form_encoded.replace('+', "%20"), form_encoded];
-    whole.into_iter().chain(base64_forms(value)).chain(value.lines().map(|line| line.trim().to_owned())).collect()
-}
-
-const WHOLE_FORMS: usize = 4;
-
-/// In one pass, so that what is put in is not searched again.
-fn replace_forms(text: &str, forms: &[Form], replacement: &impl Fn(&Form) -> String) -> String {
-    let Some(position) = forms.iter().position(|form| text.contains(&form.text)) else { return text.to_owned() };
-    let (form, shorter) = (&forms[position], &forms[position + 1..]);
-    let parts: Vec<_> = text.split(&form.text).map(|part| replace_forms(part, shorter, replacement)).collect();
-    parts.join(&replacement(form))
+    // Python's `quote` and `quote_plus`, JavaScript's `encodeURIComponent`, and forms.
+    let mut forms = vec![value.to_owned(), json_escaped(value), ascii_escaped(value)];
+    forms.extend(["~/", "~!*'()", "~"].map(|kept| percent_encoded(value, kept)));
+    forms.extend(["~", "*"].map(|kept| percent_encoded(value, kept).replace("%20", "+")));
+    forms.extend(base64_forms(value).chain(value.lines().map(|line| line.trim().to_owned())));
+    let mut inside = Vec::from_iter(serde_json::from_str::<Value>(value));
+    while let Some(part) = inside.pop() {
+        match part {
+            Value::String(text) => forms.extend([json_escaped(&text), text]),
+            Value::Array(items) => inside.extend(items),
+            Value::Object(fields) => inside.extend(fields.into_values()),
+            _ => {}
+        }
+    }
+    forms
 }
 
 impl Secrets {
@@ -56,30 +67,56 @@ impl Secrets {
         {
             return;
         }
-        let forms =
-            forms_of(value).into_iter().enumerate().map(|(number, text)| Form { text, path: path.to_owned(), number });
-        self.forms.extend(forms.filter(|form| form.number < WHOLE_FORMS || form.text.len() >= SHORTEST_PART));
-        self.forms
-            .sort_by(|left, right| right.text.len().cmp(&left.text.len()).then_with(|| left.text.cmp(&right.text)));
-        self.forms.dedup_by(|later, earlier| later.text == earlier.text);
+        let mut seen = std::collections::HashSet::new();
+        for (number, text) in forms_of(value).into_iter().enumerate() {
+            if (number < WHOLE_FORMS || text.len() >= SHORTEST_PART) && seen.insert(text.clone()) {
+                (self.longest, self.total_bytes) = (self.longest.max(text.len()), self.total_bytes + text.len());
+                self.forms.push(Form { text, path: path.to_owned(), number });
+            }
+        }
+        self.searcher.take();
     }
 
     pub(crate) fn longest(&self) -> usize {
-        self.forms.first().map_or(0, |form| form.text.len())
+        self.longest
     }
 
     pub(crate) fn total_bytes(&self) -> usize {
-        self.forms.iter().map(|form| form.text.len()).sum()
+        self.total_bytes
+    }
+
+    /// Prefers the longest match, so that a secret that holds another is masked whole.
+    fn searcher(&self) -> Option<&AhoCorasick> {
+        let build = || {
+            let mut builder = AhoCorasick::builder();
+            builder.kind(Some(AhoCorasickKind::NoncontiguousNFA)).match_kind(MatchKind::LeftmostLongest);
+            builder.build(self.forms.iter().map(|form| &form.text)).ok()
+        };
+        self.searcher.get_or_init(build).as_ref()
     }
 
     pub(crate) fn occur_in(&self, text: &str) -> bool {
-        self.forms.iter().any(|form| text.contains(&form.text))
+        if self.forms.len() <= FEW_FORMS {
+            return self.forms.iter().any(|form| text.contains(&form.text));
+        }
+        text.len() >= SHORTEST && self.searcher().is_none_or(|searcher| searcher.is_match(text))
+    }
+
+    fn replace(&self, text: String, replacement: impl Fn(&Form) -> String) -> String {
+        if !self.occur_in(&text) {
+            return text;
+        }
+        let Some(searcher) = self.searcher() else { return MASK.to_owned() };
+        let mut replaced = String::new();
+        searcher.replace_all_with(&text, &mut replaced, |found, _, replaced| {
+            replaced.push_str(&replacement(&self.forms[found.pattern().as_usize()]));
+            true
+        });
+        replaced
     }
 
     pub(crate) fn mask(&self, text: String) -> String {
-        let mask =
-            |text: String, form: &Form| if text.contains(&form.text) { text.replace(&form.text, MASK) } else { text };
-        self.forms.iter().fold(text, mask)
+        self.replace(text, |_| MASK.to_owned())
     }
 
     /// Puts `reference(path, form number)` in the place of each secret in the strings of `json`.
@@ -87,7 +124,7 @@ impl Secrets {
         if self.forms.is_empty() {
             return json;
         }
-        map_text(&json, |text| replace_forms(text, &self.forms, &|form| reference(&form.path, form.number)))
+        map_text(&json, |text| self.replace(text.to_owned(), |form| reference(&form.path, form.number)))
     }
 
     pub(crate) fn mask_json(&self, json: &mut Json) {
@@ -112,6 +149,30 @@ impl Secrets {
 pub(crate) fn json_escaped(text: &str) -> String {
     let quoted = serde_json::Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// As Python's `json.dumps` writes it.
+fn ascii_escaped(text: &str) -> String {
+    let escape = |unit: u16| {
+        u8::try_from(unit)
+            .ok()
+            .filter(u8::is_ascii)
+            .map_or_else(|| format!("\\u{unit:04x}"), |byte| char::from(byte).into())
+    };
+    json_escaped(text).encode_utf16().map(escape).collect()
+}
+
+/// With everything escaped but letters, digits, `-_.` and `kept`.
+pub(crate) fn percent_encoded(text: &str, kept: &str) -> String {
+    let mut encoded = String::with_capacity(text.len());
+    for byte in text.bytes() {
+        if byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) || kept.as_bytes().contains(&byte) {
+            encoded.push(byte.into());
+        } else {
+            encoded.push_str(&format!("%{byte:02X}"));
+        }
+    }
+    encoded
 }
 
 /// The characters that `value` alone decides, at each of the three places where it can start.
@@ -139,6 +200,17 @@ mod tests {
         }
         for user in ["", "a:", "ab:", "abc:"] {
             assert!(secrets.mask(BASE64_STANDARD.encode(format!("{user}{secret}"))).contains(MASK), "{user}");
+        }
+    }
+
+    #[test]
+    fn what_libraries_make_of_a_secret_is_masked() {
+        let mut secrets = Secrets::default();
+        secrets.add("f/a/one", "wJalr/K7+bPx=");
+        secrets.add("f/a/two", "pässw(or)d!12");
+        secrets.add("f/a/json", r#"{"user": "bob", "password": "hunter2hunter2"}"#);
+        for text in ["wJalr/K7%2BbPx%3D", "p%C3%A4ssw(or)d!12", r"p\u00e4ssw(or)d!12", "hunter2hunter2"] {
+            assert_eq!(secrets.mask(format!("bob <{text}>")), "bob <***>");
         }
     }
 

@@ -30,6 +30,13 @@ impl Step {
         Self::of(bundle, None)
     }
 
+    /// The same step, unless it has no `main` or ends by calling it. Then its result is its last
+    /// expression, and its arguments are global variables, and are also in `args`.
+    #[must_use]
+    pub fn or_snippet(self) -> Self {
+        Self::of(Arc::unwrap_or_clone(self.bundle).into_snippet(), self.path)
+    }
+
     pub(crate) fn gathered(
         language: Language,
         file: &str,
@@ -60,6 +67,10 @@ impl Step {
     /// What the step is written in.
     pub fn language(&self) -> Language {
         self.bundle.language
+    }
+
+    pub(crate) fn name(&self) -> &str {
+        self.path.as_deref().unwrap_or(&self.bundle.entry)
     }
 
     /// Identifies the code, wherever it is from.

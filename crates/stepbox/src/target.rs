@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Executor, Flow, LoadError, Record, RunOptions, Step, StepError, Workspace};
+use crate::{Executor, Flow, LoadError, Record, RunOptions, Step, StepError, ToolSpec, Workspace};
 
 /// Something that can be run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -24,6 +24,12 @@ impl Workspace {
             None => self.script(path).map(Target::Step),
         }
     }
+}
+
+/// The summary and description in the document of a script or a flow.
+pub(crate) fn description(document: &Value) -> String {
+    let parts = ["summary", "description"].map(|key| document[key].as_str().unwrap_or_default().trim());
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 impl Target {
@@ -52,10 +58,22 @@ impl Target {
         }
     }
 
+    /// It as a tool for a model, with the summary and description that its workspace has for it.
+    pub async fn tool_spec(&self, executor: &Executor, workspace: &Workspace) -> Result<ToolSpec, StepError> {
+        let about = match self {
+            Self::Step(_) => {
+                workspace.item(self.name(), "script").ok().flatten().map(|script| description(&script.value))
+            }
+            Self::Flow(flow) => flow.document(flow.path()).map(description),
+        };
+        let about = about.filter(|about| !about.is_empty()).unwrap_or_else(|| format!("Runs {}.", self.name()));
+        Ok(ToolSpec::new(self.name(), &about, &self.schema(executor).await?))
+    }
+
     /// Its workspace path, or else the name of its file.
     pub fn name(&self) -> &str {
         match self {
-            Self::Step(step) => step.path.as_deref().unwrap_or(&step.bundle.entry),
+            Self::Step(step) => step.name(),
             Self::Flow(flow) => flow.path(),
         }
     }

@@ -17,6 +17,9 @@ pub struct Variables(pub(crate) Option<Arc<Values>>);
 pub(crate) struct Values {
     pub(crate) variables: BTreeMap<String, Variable>,
     pub(crate) resources: BTreeMap<String, Value>,
+    /// Variables that come from the host, and so exist only in a named environment.
+    #[serde(skip)]
+    pub(crate) withheld: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,6 +52,10 @@ impl Variables {
     /// Sets a resource. `$var:` and `$res:` references inside it are resolved when it is read.
     pub fn set_resource(&mut self, path: &str, value: Value) {
         self.values().resources.insert(path.to_owned(), value);
+    }
+
+    pub(crate) fn withhold(&mut self, path: &str) {
+        self.values().withheld.push(path.to_owned());
     }
 
     fn values(&mut self) -> &mut Values {

@@ -216,7 +216,12 @@ impl<H: Host> Runner<'_, H> {
             Ok(asked) => asked.unwrap_or(usize::MAX),
             Err(error) => return Ok(End::of(Err(error), place.module)),
         };
-        let at_once = turns.size_hint().1.unwrap_or(usize::MAX).min(asked).clamp(1, scope.width);
+        let at_once = turns
+            .size_hint()
+            .1
+            .unwrap_or(usize::MAX)
+            .min(asked)
+            .clamp(1, if self.settings.takes_turns { 1 } else { scope.width });
         let (earlier, mut turns) = (scope.state.results.clone(), turns.enumerate());
         let (mut running, mut collected, mut parked) = (FuturesUnordered::new(), Collected::default(), 0);
         loop {

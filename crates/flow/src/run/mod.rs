@@ -2,6 +2,7 @@
 
 mod bodies;
 mod module;
+mod tools;
 mod waits;
 
 use std::sync::atomic::AtomicU64;
@@ -31,6 +32,8 @@ pub struct Settings {
     pub is_test: bool,
     /// The preprocessor runs.
     pub triggered: bool,
+    /// Parallel iterations and branches run one at a time, in order.
+    pub takes_turns: bool,
     /// How many modules the run may start, counting each iteration and retry.
     pub max_steps: u64,
     /// When the run began, in RFC 3339 form.
@@ -211,7 +214,7 @@ impl<'a, H: Host> Runner<'a, H> {
     async fn handle(&self, end: End, scope: &mut Scope<'_>) -> Result<End, Halt> {
         let Some(handler) = scope.flow.failure.as_ref().filter(|_| !end.handled) else { return Ok(end) };
         (scope.state.previous, scope.state.approval) = (end.result.clone(), None);
-        let answer = Box::pin(self.enter(&mut scope.place(handler), scope)).await?.0;
+        let answer = Box::pin(self.enter(&mut scope.place(handler), scope, IndexMap::new())).await?.0;
         let recovered =
             answer.error.is_none() && answer.result.get("recover").is_some_and(|flag| flag.raw().get() == "true");
         let error = answer.error.or(end.error).filter(|_| !recovered);

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 use indexmap::IndexMap;
 use stepbox_policy::{ErrorKind, StepError};
 
+use super::tools::Tools;
 use super::{End, Runner, limit};
 use crate::evaluate::Purpose;
 use crate::model::Stop;
@@ -15,7 +16,7 @@ impl<H: Host> Runner<'_, H> {
     /// Runs `module` and waits for what follows it. Its result is left in `scope`.
     pub(super) async fn module<'s>(&self, module: &'s Module, scope: &mut Scope<'s>) -> Result<End, Halt> {
         let mut place = scope.place(module);
-        let (mut end, skipped) = self.enter(&mut place, scope).await?;
+        let (mut end, skipped) = self.enter(&mut place, scope, IndexMap::new()).await?;
         let failed = end.error.is_some();
         scope.state.results.insert(module.id.clone(), end.result.clone());
         (scope.state.previous, scope.state.approval) = (end.result.clone(), None);
@@ -39,7 +40,12 @@ impl<H: Host> Runner<'_, H> {
     }
 
     /// The module's mock, the previous result if it is skipped, or else its last try.
-    pub(super) async fn enter<'s>(&self, place: &mut Place<'s>, scope: &mut Scope<'s>) -> Result<(End, bool), Halt> {
+    pub(super) async fn enter<'s>(
+        &self,
+        place: &mut Place<'s>,
+        scope: &mut Scope<'s>,
+        given: IndexMap<String, Json>,
+    ) -> Result<(End, bool), Halt> {
         let module = place.module;
         self.host.notice(Notice::Reached { place, state: &scope.state })?;
         let mock = module.mock.clone().filter(|_| self.settings.is_test || !module.mock_in_tests_only);
@@ -54,7 +60,7 @@ impl<H: Host> Runner<'_, H> {
             (_, Err(error)) => Err(error),
             (_, Ok(false)) => match module.step() {
                 None => return Ok((self.try_until_done(place, scope, None).await?, false)),
-                Some(step) => match self.arguments(step, place, scope, IndexMap::new()).await? {
+                Some(step) => match self.arguments(step, place, scope, given).await? {
                     Ok(args) => return Ok((self.try_until_done(place, scope, Some(args)).await?, false)),
                     Err(error) => Err(error),
                 },
@@ -173,7 +179,7 @@ impl<H: Host> Runner<'_, H> {
         }
         match target {
             Some(Target::Flow { path }) => Box::pin(self.subflow(path, &call, scope)).await,
-            Some(_) => Ok(End::of(self.host.run(&call).await?, module)),
+            Some(_) => Ok(End::of(self.host.agent(&call, &Tools { runner: self, agent: place, scope }).await?, module)),
             None => Box::pin(self.bodies(place, scope)).await,
         }
     }

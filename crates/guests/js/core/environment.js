@@ -27,11 +27,6 @@ function requireUtc(zone) {
   if (!/^(:?(Etc\/)?(UTC|GMT)0?)?$/.test(zone)) throw unsupported(`a local time zone other than UTC (TZ=${zone})`);
 }
 
-export function checkTimeZone() {
-  const json = String(ask(ENVIRONMENT));
-  if (json.includes('"TZ"')) requireUtc(parse(json).TZ ?? "");
-}
-
 export const environment = new Proxy(/** @type {Record<string, string>} */ ({}), {
   get: (variables, name) => Reflect.get(current(variables, name), name),
   has: (variables, name) => name in current(variables, name),

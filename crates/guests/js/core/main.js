@@ -4,7 +4,6 @@ import "../globals.js";
 import { bindArguments } from "./arguments.js";
 import "./commonjs.js";
 import { ask, call, operation, parse, runJobs, stringify, warn } from "./door.js";
-import { checkTimeZone } from "./environment.js";
 import { report, stepError } from "./errors.js";
 import { runUntil } from "./loop.js";
 import { preparing, runBegins } from "./phase.js";
@@ -16,9 +15,11 @@ const FAIL = operation("fail");
 const INPUT = operation("input");
 const SUCCEED = operation("succeed");
 const PREPARE_PHASE = 1;
+/** The function that the host adds to code that has no `main`. */
+const SNIPPET = "__snippet__";
 
 /** @typedef {import("./arguments.js").Signature} Signature */
-/** @typedef {{module: string, function: string, signature: Signature, provided: string[]}} Step */
+/** @typedef {{module: string, function: string, signature: Signature, provided: string[], links_late: boolean}} Step */
 /** @typedef {{state: "pending" | "fulfilled" | "rejected", value: any}} Watched */
 
 /** @type {Step} */
@@ -85,9 +86,11 @@ function prepare(input) {
   const rejected = input.packages.length > 0 ? firstThatCannotWait(input.packages) : undefined;
   if (rejected !== undefined) return { rejected };
 
-  call(DEFER_MODULES);
-  loading = load(step.module);
-  if (loading.state === "rejected") throw loading.value;
+  if (!step.links_late) {
+    call(DEFER_MODULES);
+    loading = load(step.module);
+    if (loading.state === "rejected") throw loading.value;
+  }
   preparing.active = false;
   return { unset_variables: [...preparing.unsetVariables] };
 }
@@ -110,9 +113,9 @@ function firstThatCannotWait(packages) {
 
 function run() {
   const json = String(ask(INPUT));
-  checkTimeZone();
+  if (step.function === SNIPPET) Object.assign(globalThis, { args: parse(json) }, parse(json));
   runBegins.resolve();
-  const exported = outcomeOf(loading);
+  const exported = outcomeOf(step.links_late ? load(step.module) : loading);
   const entry = exported[step.function] ?? exported.default;
   if (typeof entry !== "function") {
     const message = `the export \`${step.function}\` is not a function`;

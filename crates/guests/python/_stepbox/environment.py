@@ -18,12 +18,6 @@ def _require_utc(zone: str) -> None:
         raise unsupported(f"a local time zone other than UTC (TZ={zone})")
 
 
-def check_time_zone() -> None:
-    variables = door.ask(door.ENVIRONMENT)
-    if b'"TZ"' in variables:
-        _require_utc(json.loads(variables).get("TZ", ""))
-
-
 class _Environment(os._Environ[str]):
     @cached_property
     def _data(self) -> dict[bytes, bytes]:

@@ -24,9 +24,9 @@ compiled: dict[str, tuple[str, CodeType]] = {}
 observer: Callable[[str, Callable[[], None]], None] | None = None
 
 
-def add(name: str, path: str, shown_as: str) -> None:
+def add(name: str, path: str, shown_as: str, flags: int = 0) -> None:
     with open(path, "rb") as file:
-        compiled[name] = (path, compile(file.read().decode(), shown_as, "exec", dont_inherit=True))
+        compiled[name] = (path, compile(file.read().decode(), shown_as, "exec", flags, dont_inherit=True))
 
 
 class Loader:

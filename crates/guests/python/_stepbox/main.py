@@ -12,6 +12,9 @@ from typing import Any
 from _stepbox import arguments, door, environment, errors, importer, preload, result
 
 PREPARE_PHASE = 1
+# The function that the host adds to code that has no `main`.
+SNIPPET = "__snippet__"
+ALLOW_TOP_LEVEL_AWAIT = 0x2000
 ASYNC_FLAGS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Above CPython's usual 1,000, so that recursion 1,000 deep works below the runtime's frames.
 RECURSION_LIMIT = 5000
@@ -50,12 +53,14 @@ class Step:
         sys.argv[:] = [manifest["modules"][name]]
 
     def run(self) -> bytes:
-        environment.check_time_zone()
         for refresh in self.refreshers:
             refresh()
         named = arguments.parse(door.ask(door.INPUT).decode())
         namespace = self.module.__dict__
-        exec(self.code, namespace)
+        if self.function_name == SNIPPET:
+            namespace.update({"args": named, **named})
+        if (awaited := eval(self.code, namespace)) is not None:
+            result.finish(awaited)
         function: Callable[..., object] | None = namespace.get(self.function_name)
         if not callable(function):
             raise errors.StepError("bad_args", "NoEntrypoint", f"`{self.function_name}` is not a function")
@@ -85,11 +90,10 @@ def boot() -> None:
 def prepare(manifest: dict[str, Any], packages: list[str]) -> dict[str, object]:
     global step
     for name, path in manifest["modules"].items():
-        importer.add(name, f"{importer.STEP}/{path}", path)
-    if any(
-        code.co_flags & ASYNC_FLAGS
-        for code in _functions(importer.compiled[manifest["module"]][1], manifest["function"])
-    ):
+        is_snippet = name == manifest["module"] and manifest["function"] == SNIPPET
+        importer.add(name, f"{importer.STEP}/{path}", path, ALLOW_TOP_LEVEL_AWAIT if is_snippet else 0)
+    entry = importer.compiled[manifest["module"]][1]
+    if any(code.co_flags & ASYNC_FLAGS for code in [entry, *_functions(entry, manifest["function"])]):
         manifest["provided"].append("asyncio")
     preload.provided(manifest["provided"] + preload.implied(manifest["modules"]))
     # The standard library's own settings are not worth giving up the image for.

@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response};
-use http_body_util::{BodyExt, Full, Limited};
+use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use serde::Deserialize;
 use serde_json::json;
-use stepbox_policy::{ErrorKind, StepError};
+use stepbox_policy::{ErrorKind, Limit, Limits, StepError};
 use tokio::sync::Semaphore;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
@@ -21,7 +21,7 @@ type Finished = Box<dyn Future<Output = Result<(), Error>> + Send>;
 #[derive(Clone)]
 pub(super) struct Http {
     host: Arc<dyn Host>,
-    max_body: u64,
+    limits: Limits,
     uploads: Arc<Semaphore>,
     /// `wasi:http` has no room for the explanation, so it is kept for the step's error.
     refusal: Arc<Mutex<Option<StepError>>>,
@@ -35,12 +35,16 @@ enum Reply {
 }
 
 impl Http {
-    pub(super) fn new(host: Arc<dyn Host>, max_body: u64) -> Self {
-        Self { host, max_body, uploads: Arc::new(Semaphore::new(BODIES_IN_PROGRESS)), refusal: Arc::default() }
+    pub(super) fn new(host: Arc<dyn Host>, limits: Limits) -> Self {
+        Self { host, limits, uploads: Arc::new(Semaphore::new(BODIES_IN_PROGRESS)), refusal: Arc::default() }
     }
 
     pub(super) fn take_refusal(&self) -> Option<StepError> {
         self.refusal.lock().unwrap_or_else(PoisonError::into_inner).take()
+    }
+
+    fn refuse(&self, error: StepError) {
+        *self.refusal.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
     }
 
     async fn send(self, request: Request<WasiBody>) -> Result<Response<WasiBody>, Error> {
@@ -48,8 +52,14 @@ impl Http {
         let (head, body) = request.into_parts();
         let body = {
             let _turn = self.uploads.acquire().await;
-            let body = Limited::new(body, self.max_body as usize).collect().await;
-            body.map_err(|_| Error::HttpRequestBodySize(Some(self.max_body)))?.to_bytes()
+            let body = Limited::new(body, self.limits.max_body as usize).collect().await;
+            let too_large = |error: Box<dyn std::error::Error + Send + Sync>| {
+                if error.is::<LengthLimitError>() {
+                    self.refuse(self.limits.exceeded(Limit::Body));
+                }
+                Error::HttpRequestBodySize(Some(self.limits.max_body))
+            };
+            body.map_err(too_large)?.to_bytes()
         };
         // Header values travel as Latin-1, one character for each byte.
         let text = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect::<String>();
@@ -69,7 +79,7 @@ impl Http {
                 response.body(body.boxed_unsync()).map_err(|error| internal(&error))
             }
             Reply::Error(error) if error.kind == ErrorKind::Denied => {
-                *self.refusal.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+                self.refuse(error);
                 Err(Error::HttpRequestDenied)
             }
             Reply::Error(error) => Err(internal(&error.message)),

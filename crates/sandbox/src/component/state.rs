@@ -61,7 +61,7 @@ impl ComponentState {
         table.set_max_capacity(MAX_HANDLES);
         let mut wasi_http = WasiHttpCtx::new();
         wasi_http.set_field_size_limit(MAX_HEADER_BYTES);
-        let http = Http::new(run.host.clone(), run.limits.max_body);
+        let http = Http::new(run.host.clone(), run.limits);
         let (files, open_files, slice) = (OnceCell::new(), Arc::default(), Slice::new());
         Self { meter, run, table, clock, http, files, open_files, slice, wasi: wasi.build(), wasi_http }
     }

@@ -161,10 +161,12 @@ impl Sandboxes {
         let mut limits = Limits::default();
         limits.fuel = limits.fuel.max(run_limits.fuel);
         limits.memory = limits.memory.max(run_limits.memory);
-        limits.timeout = LEAST_PREPARE_TIME.max(run_limits.timeout);
+        let (allowed, started) = (LEAST_PREPARE_TIME.max(run_limits.timeout), Instant::now());
         let host = Arc::new(Sealed::new(Some(oracle)));
         let mut packages = packages.to_vec();
         loop {
+            // All attempts with packages share the time. The last one only compiles the step.
+            limits.timeout = if packages.is_empty() { allowed } else { allowed.saturating_sub(started.elapsed()) };
             let input =
                 json!({ "step": sources.program.as_ref().map(|program| &program.manifest), "packages": packages });
             let door = Door::new(Phase::Prepare, host.clone().run(limits), sources.clone(), input.to_string().into());

@@ -58,7 +58,7 @@ impl Expression {
         if text.len() > MAX_SOURCE_BYTES {
             return Err(syntax(format!("an expression may be at most {}", format_size(MAX_SOURCE_BYTES as u64))));
         }
-        with_room("the expression", text, || {
+        with_room("the expression", text, false, || {
             let single = text.trim_end_matches(|last: char| last == ';' || last.is_whitespace());
             let analysed = analyse(&format!("return (\n{single}\n)")).or_else(|_| analyse(text));
             analysed.map(|found| Self { text: text.trim().to_owned(), ..found }).map_err(syntax)

@@ -54,7 +54,12 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     modules.insert(REQUIRED.to_owned(), required_module(&linker.required));
 
     let (packages, provided): (Vec<_>, Vec<_>) = linker.eager.into_iter().partition(|name| name.starts_with(PACKAGES));
-    let manifest = json!({ "module": bundle.entry, "function": bundle.function_name(), "signature": signature, "provided": provided });
+    // QuickJS never finishes a later import of a module that once had to wait, as linked ones do.
+    let mut own_requests =
+        scanned.iter().filter(|(path, _)| !path.starts_with(PACKAGES)).flat_map(|(_, (scan, _))| &scan.requests);
+    let links_late =
+        own_requests.any(|request| request.how == How::Dynamic && request.specifier.starts_with(['.', '/']));
+    let manifest = json!({ "links_late": links_late, "module": bundle.entry, "function": bundle.function_name(), "signature": signature, "provided": provided });
     Ok(Compiled { signature, manifest, packages, files, modules, resolutions: linker.resolutions, source_maps })
 }
 

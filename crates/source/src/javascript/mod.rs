@@ -10,7 +10,7 @@ mod specifier;
 mod transpile;
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::Program;
+use oxc_ast::ast::{Program, Statement};
 use oxc_diagnostics::OxcDiagnostic;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
@@ -50,6 +50,24 @@ fn parse<'a>(
     let options = ParseOptions { preserve_parens: false, allow_return_outside_function, ..ParseOptions::default() };
     let parsed = Parser::new(allocator, source, source_type).with_options(options).parse();
     first_error(path, source, parsed.diagnostics.iter()).map(|()| parsed.program)
+}
+
+/// Where the last statement's expression stands, if that is all it is.
+pub(crate) fn last_expression(bundle: &Bundle, source: &str) -> Result<Option<std::ops::Range<usize>>, StepError> {
+    let source_type = source_type(bundle, &bundle.entry);
+    crate::nesting::with_room(&bundle.entry, source, source_type.is_typescript(), || {
+        let allocator = Allocator::default();
+        let program = parse(&allocator, &bundle.entry, source, source_type)?;
+        let span = match program.body.iter().rfind(|statement| !matches!(statement, Statement::EmptyStatement(_))) {
+            Some(Statement::ExpressionStatement(last)) => Some(last.span),
+            Some(_) => None,
+            None => program.directives.last().map(|last| last.span),
+        };
+        let without_semicolon = |span: oxc_span::Span| {
+            span.start as usize..span.end as usize - usize::from(span.source_text(source).ends_with(';'))
+        };
+        Ok(span.map(without_semicolon))
+    })
 }
 
 fn first_error<'a>(

@@ -49,7 +49,7 @@ pub(super) fn scan(bundle: &Bundle, path: &str, code: &str) -> Result<Scan, Step
     if path.ends_with(".json") && path.starts_with(PACKAGES) {
         return Ok(Scan::default());
     }
-    with_room(path, code, || {
+    with_room(path, code, false, || {
         let allocator = Allocator::default();
         let program = parse(&allocator, path, code, source_type(bundle, path).with_javascript(true))?;
         let has_module_syntax = program.body.iter().any(|statement| statement.is_module_declaration());

@@ -18,7 +18,7 @@ use crate::signature::{Conversion, MAX_TYPE_DEPTH, MAX_TYPES, Parameter, Signatu
 /// Also says whether the function is declared but not exported.
 pub(crate) fn signature(bundle: &Bundle, source: &str) -> Result<(Signature, bool), StepError> {
     let (path, wanted) = (&bundle.entry, bundle.function_name());
-    with_room(path, source, || {
+    with_room(path, source, source_type(bundle, path).is_typescript(), || {
         let allocator = Allocator::default();
         let program = parse(&allocator, path, source, source_type(bundle, path))?;
         let module = Module { statements: &program.body, visited: Cell::new(0) };

@@ -19,7 +19,7 @@ pub(super) fn to_javascript(bundle: &Bundle, path: &str) -> Result<(String, Opti
     if !source_type.is_typescript() {
         return Ok((source, None));
     }
-    with_room(path, &source, || {
+    with_room(path, &source, true, || {
         let allocator = Allocator::default();
         let mut program = parse(&allocator, path, &source, source_type)?;
         let checked = SemanticBuilder::new().with_check_syntax_error(true).with_enum_eval(true).build(&program);

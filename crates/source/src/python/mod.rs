@@ -23,12 +23,33 @@ fn with_tree<T: Send>(
     source: &str,
     read: impl FnOnce(&[Stmt]) -> Result<T, StepError> + Send,
 ) -> Result<T, StepError> {
-    with_room(path, source, || match ruff_python_parser::parse_module(source) {
+    with_room(path, source, false, || match ruff_python_parser::parse_module(source) {
         Ok(parsed) => read(parsed.suite()),
         Err(error) => {
             Err(located(ErrorKind::Syntax, path, source, error.location.start().to_usize(), &error.error.to_string()))
         }
     })
+}
+
+/// Where the last statement stands, if it is an expression.
+pub(crate) fn last_expression(path: &str, source: &str) -> Result<Option<std::ops::Range<usize>>, StepError> {
+    with_tree(path, source, |module| Ok(module.last().and_then(Stmt::as_expr_stmt).map(|last| last.range.into())))
+}
+
+/// The distributions that the step imports and that are not in the bundle.
+pub(crate) fn missing(bundle: &Bundle) -> Result<BTreeSet<String>, StepError> {
+    let is_there = |name: &str| {
+        [".py", "/"]
+            .iter()
+            .any(|ending| bundle.files.keys().any(|path| path.starts_with(&format!("{PACKAGES}{name}{ending}"))))
+    };
+    let there: BTreeSet<_> = outside_imports(bundle)?
+        .iter()
+        .map(|module| top_level(module))
+        .filter(|name| is_there(name))
+        .map(|name| distribution_for(name).to_owned())
+        .collect();
+    Ok(&requirements(bundle)? - &there)
 }
 
 fn top_level(module: &str) -> &str {

@@ -14,7 +14,7 @@ use crate::session::placeholder;
 pub(super) struct BoundSecrets(Vec<(String, String)>);
 
 fn percent_encoded(value: &str) -> String {
-    url::form_urlencoded::byte_serialize(value.as_bytes()).collect::<String>().replace('+', "%20")
+    crate::secrets::percent_encoded(value, "")
 }
 
 impl StepHost {

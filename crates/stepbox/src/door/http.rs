@@ -205,6 +205,7 @@ impl StepHost {
                 return Err(self.job.limits.exceeded(Limit::Body));
             }
             self.count_traffic(chunk.len())?;
+            self.listener.iter().filter(|_| response.status().is_success()).for_each(|listener| listener(&chunk));
             body.extend_from_slice(&chunk);
         }
         let (received, body) = (body.len(), secrets.remove_from_body(&body.into()));

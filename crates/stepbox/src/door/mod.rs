@@ -50,7 +50,10 @@ pub(crate) struct StepHost {
     calls: Mutex<Calls>,
     traffic: AtomicU64,
     in_flight: Semaphore,
+    listener: Option<Listener>,
 }
+
+type Listener = Box<dyn Fn(&[u8]) + Send + Sync>;
 
 /// A value, and the bytes that go with it.
 pub(crate) type Reply = (Json, Bytes);
@@ -72,7 +75,13 @@ impl StepHost {
             calls: Mutex::default(),
             traffic: AtomicU64::new(0),
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
+            listener: None,
         }
+    }
+
+    /// The same host, which shows `listener` the bodies of successful responses as they arrive.
+    pub(crate) fn listening(self, listener: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        Self { listener: Some(Box::new(listener)), ..self }
     }
 
     /// Moves the logs, warnings and calls into `record`, masked.
@@ -184,6 +193,10 @@ impl Host for StepHost {
 
     fn environment(&self) -> Vec<(String, String)> {
         self.variables()
+    }
+
+    fn paused_for(&self) -> std::time::Duration {
+        self.job.pause.as_ref().map(|pause| pause.total()).unwrap_or_default()
     }
 
     fn waits(&self) {

@@ -78,7 +78,12 @@ impl Request {
             .unwrap_or(&path)
             .to_owned();
         Ok(match kind.as_str() {
-            "http" => Self::Http(serde_json::from_slice(json).map_err(invalid)?),
+            "http" => {
+                let mut request: HttpRequest = serde_json::from_slice(json).map_err(invalid)?;
+                // One spelling for stubs and records, whichever library wrote the URL.
+                request.url = url::Url::parse(&request.url).map_or(request.url, String::from);
+                Self::Http(request)
+            }
             "tool" => Self::Tool { name: name.unwrap_or_default(), args },
             "run_script" => Self::Script { path, hash, args },
             "get_variable" => Self::GetVariable(path),
@@ -139,9 +144,12 @@ impl StepHost {
         let value = match request {
             Request::Http(request) => return self.fetch(request, body).await,
             Request::Tool { name, args } => {
+                let args = self.admit_call(&name, args).await?;
                 to_json(&session.options.tools.call(&name, serde_json::from_str(args.get()).map_err(invalid)?).await?)
             }
-            Request::Script { path, hash, args } => self.run_script(&path, hash.as_deref(), &args, number).await?,
+            Request::Script { path, hash, args } => {
+                self.run_script(&path, hash.as_deref(), &self.admit_call(&path, args).await?, number).await?
+            }
             Request::GetVariable(path) => to_json(&session.variable(&path, self.reader())?),
             Request::GetResource(path) => session.resource(&path, self.reader())?,
             Request::SetVariable { path, value, secret } => {
@@ -160,6 +168,10 @@ impl StepHost {
             }
         };
         Ok((value, Bytes::new()))
+    }
+
+    async fn admit_call(&self, name: &str, args: Json) -> Result<Json, StepError> {
+        Ok(self.session.admit(("tool", name), &args, None, self.job.pause.as_deref()).await?.unwrap_or(args))
     }
 
     fn require_room_for(&self, path: &str) -> Result<(), StepError> {

@@ -87,7 +87,15 @@ impl Executor {
 
         let (mut given, provenance) = Box::pin(assemble(&session, flow, definition, &lineage, inputs, id)).await?;
         let author = if options.trusted_args { Author::Operator } else { Author::Data };
-        given.args = fields(inputs.args.as_deref(), "a step's arguments", author)?;
+        let (name, args) = (format!("{}/{address}", flow.path()), inputs.args.as_deref().map_or("{}", RawValue::get));
+        let outside_code = flow.script(definition, module).ok().filter(|(step, _)| step.path.is_none());
+        let changed =
+            match session.admit_run(&name, args, outside_code.map(|(step, _)| step.bundle.entry_content())).await {
+                Ok(changed) => changed,
+                Err(error) if error.kind == ErrorKind::Denied => return Ok(error.into()),
+                Err(error) => return Err(error),
+            };
+        given.args = fields(changed.as_deref().or(inputs.args.as_deref()), "a step's arguments", author)?;
         if module.step().is_none() && !given.args.is_empty() {
             return Err(wrong(format!(
                 "`{id}` is a {}, which takes no arguments; use --flow-input and --result",
@@ -96,7 +104,8 @@ impl Executor {
         }
 
         let driver = Driver::new(session.clone(), flow, session.first_job()?, None, Pass::Live { resumed: false });
-        let outer = address.strip_suffix(&*module.label).unwrap_or_default();
+        let own_address = address_of(flow_prefix(&address, &lineage), &lineage, &given.iterations);
+        let outer = own_address.strip_suffix(&*module.label).unwrap_or_default();
         let (ended, args) =
             match Runner::new(&driver, &driver.settings).run_alone(definition, &lineage, outer, given.clone()).await {
                 Ok(Err(needs)) => return Err(explain(id, &needs)),
@@ -115,15 +124,50 @@ impl Executor {
                 source: source(given.origin(module, name), &provenance),
             });
         }
+        if &*module.id != "preprocessor" {
+            record.warnings.extend(crate::schema::strays(
+                &flow.schema_of(self, definition, module).await,
+                args.iter().filter_map(Json::fields).flat_map(IndexMap::keys),
+            ));
+            let known = |name: &&String| !name.starts_with("iter") && !Form::new(&definition.schema).is_open();
+            record.warnings.extend(
+                crate::schema::strays(
+                    &definition.schema,
+                    fields(inputs.flow_input.as_deref(), "", author)?.keys().filter(known),
+                )
+                .into_iter()
+                .map(|warning| {
+                    Warning::new(format!("flow_input: {}", warning.message.replace(", so it is dropped", "")))
+                }),
+            );
+        }
         if let (Some(run), false) = (&inputs.from, given.is_complete) {
             record.warnings.push(Warning::new(format!(
-                "the run {} did not reach `{id}`, so only its results so far were used",
+                "the run {} did not reach `{own_address}`, so only its results so far were used",
                 run.id
             )));
         }
         session.conclude(&mut record);
         Ok(record)
     }
+}
+
+/// The part of `address` that leads to the flow in which `lineage` lies.
+fn flow_prefix<'a>(address: &'a str, lineage: &[&Module]) -> &'a str {
+    &address[..address.len() + 1 - lineage.iter().map(|module| module.label.len() + 1).sum::<usize>()]
+}
+
+/// The address of the last of `lineage`, with the iterations that were chosen.
+fn address_of(prefix: &str, lineage: &[&Module], iterations: &[usize]) -> String {
+    let mut iterations = iterations.iter();
+    let part = |(depth, module): (usize, &&Module)| match (module.is_loop() && depth + 1 < lineage.len())
+        .then(|| iterations.next())
+        .flatten()
+    {
+        Some(index) => format!("{}[{index}]", module.label),
+        None => module.label.to_string(),
+    };
+    prefix.to_owned() + &lineage.iter().enumerate().map(part).collect::<Vec<_>>().join("/")
 }
 
 fn source(origin: Origin, provenance: &Provenance) -> String {
@@ -188,6 +232,11 @@ async fn assemble(
         }
         _ => (State::new(Json::object(IndexMap::new())), false),
     };
+    // What is left there belongs to whichever iteration came last.
+    let loops = lineage.iter().rev().skip(1).filter(|holder| holder.is_loop() && !is_complete);
+    loops
+        .flat_map(|holder| holder.with_inner().into_iter().skip(1))
+        .for_each(|inner| drop(state.results.shift_remove(&inner.id)));
     let starts_with_input = state.previous.is_same(&state.input);
 
     let mut input = state.input.fields().cloned().unwrap_or_default();
@@ -210,10 +259,13 @@ async fn assemble(
         .all_modules()
         .into_iter()
         .take_while(|module| own_work.first().is_none_or(|own| own.label != module.label));
-    for module in upstream {
-        let subject = Subject::Step { id: &module.id, address: &module.label, is_top: definition.path == flow.path() };
+    let prefix = flow_prefix(&flow.find(id)?.2, lineage).to_owned();
+    for module in upstream.filter(|module| lineage.iter().all(|holder| holder.label != module.label)) {
+        let address = address_of(&prefix, &definition.lineage(&module.label), &iterations);
+        let subject = Subject::Step { id: &module.id, address: &address, is_top: definition.path == flow.path() };
         let stub = session
             .stub(subject)
+            .or_else(|| session.stub(Subject::Path(module.referenced_path()?)))
             .and_then(|stub| stub.into_result().ok())
             .map(|result| (Json::new(result, Author::Data), "a stub"));
         let mock =

@@ -25,7 +25,9 @@ impl Executor {
     pub async fn run_flow(&self, flow: &Flow, args: &str, options: &RunOptions) -> Record {
         let session = Session::new(self.clone(), options);
         let run = async {
-            let warnings = flow.admit(args, options)?;
+            let changed = if options.gate.is_some() { session.admit_run(flow.path(), args, None).await? } else { None };
+            let args = changed.as_ref().map_or(args, |changed| changed.get());
+            let warnings = flow.check_start(args, options)?;
             let job = session.first_job()?;
             let mut record = match &options.store {
                 None => {
@@ -124,7 +126,7 @@ impl StoredRun {
 
 impl Flow {
     /// Finds what would stop the run before any step has had an effect.
-    fn admit(&self, args: &str, options: &RunOptions) -> Result<Vec<Warning>, StepError> {
+    fn check_start(&self, args: &str, options: &RunOptions) -> Result<Vec<Warning>, StepError> {
         check_arguments(args.trim(), &options.limits)?;
         self.check_stubs(options)?;
         self.require_files(

@@ -32,14 +32,14 @@ pub(crate) enum Pass {
 }
 
 pub(crate) struct Driver<'a> {
-    pub(super) session: Arc<Session>,
-    pub(super) flow: &'a Flow,
+    pub(crate) session: Arc<Session>,
+    pub(crate) flow: &'a Flow,
     /// What each sandbox's job starts from.
     pub(super) job: Job,
     pub(super) journal: Option<&'a Journal>,
-    pub(super) pass: Pass,
+    pub(crate) pass: Pass,
     pub(super) settings: Settings,
-    pub(super) report: Mutex<Report>,
+    pub(crate) report: Mutex<Report>,
     pub(crate) findings: Mutex<Findings>,
     /// While the pass is still catching up with the journal, the time that it has reached there.
     pub(super) past_us: AtomicU64,
@@ -78,6 +78,7 @@ impl<'a> Driver<'a> {
             strict: options.flow.strict,
             is_test: options.test.is_some(),
             triggered: options.flow.triggered,
+            takes_turns: options.test.as_ref().is_some_and(|test| test.is_case),
             max_steps: options.flow.max_steps,
             started_at: rfc3339(options.now.map_or(started_us, micros)),
             job_id: crate::door::job_id(&job.seed),
@@ -143,18 +144,33 @@ impl<'a> Driver<'a> {
         }
     }
 
+    /// The pass has caught up with the journal.
+    pub(crate) fn go_live(&self) {
+        self.past_us.store(0, Ordering::Relaxed);
+    }
+
+    /// Tells of something, unless an earlier pass has.
+    pub(crate) fn emit_news(&self, event: &Event<'_>) {
+        if self.past_us.load(Ordering::Relaxed) == 0 {
+            self.emit(event);
+        }
+    }
+
     /// The journal has told of something that ended at `time_us`.
-    pub(super) fn recalled(&self, time_us: u64) {
+    pub(crate) fn recalled(&self, time_us: u64) {
         let _ = self
             .past_us
             .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |past| (past > 0).then_some(past.max(time_us)));
     }
 
     /// The journal's answer for `key`. Where there is none, a probe can go no further.
-    pub(super) fn recall<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Halt> {
+    pub(crate) fn recall<T: serde::de::DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Halt> {
         let Some(journal) = self.journal.filter(|_| !matches!(self.pass, Pass::Live { resumed: false })) else {
             return Ok(None);
         };
+        if matches!(self.pass, Pass::Replay) {
+            locked(&self.findings).recalled.insert(key.to_owned());
+        }
         match journal.get(key)? {
             None if matches!(self.pass, Pass::Probe(_)) => Err(Halt::Parked),
             found => Ok(found),
@@ -162,12 +178,12 @@ impl<'a> Driver<'a> {
     }
 
     /// The journal, if this pass writes to it.
-    pub(super) fn writable(&self) -> Option<&'a Journal> {
+    pub(crate) fn writable(&self) -> Option<&'a Journal> {
         self.journal.filter(|_| matches!(self.pass, Pass::Live { .. }))
     }
 
     /// The job of the sandbox `key`, whose randomness depends on nothing but that and the run's seed.
-    pub(super) fn job_for(&self, key: &str) -> Job {
+    pub(crate) fn job_for(&self, key: &str) -> Job {
         let waited = Duration::from_micros(self.waited_us.load(Ordering::Relaxed));
         let time = match self.job.time {
             Time::Real => Time::Real,
@@ -215,6 +231,14 @@ impl Host for Driver<'_> {
 
     fn run(&self, call: &Call<'_>) -> impl Future<Output = Result<Outcome, Halt>> + Send {
         self.run_script(call)
+    }
+
+    fn agent<'f>(
+        &'f self,
+        call: &'f Call<'f>,
+        toolbox: &'f dyn stepbox_flow::Toolbox,
+    ) -> futures::future::BoxFuture<'f, Result<Outcome, Halt>> {
+        Box::pin(self.run_agent(call, toolbox))
     }
 
     fn cached(&self, key: &str, flow: &Definition, input: &Json) -> Result<Option<Json>, Halt> {

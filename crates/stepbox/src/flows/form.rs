@@ -65,9 +65,6 @@ impl<'a> Form<'a> {
         // A pattern in a dialect that we cannot compile must not make the flow unusable.
         let validator = Validator::new(&schema.into()).or_else(|_| Validator::new(&without_patterns(self.0)));
         problems.extend(validator.map(|validator| validator.problems_except(&value, is_excused)).unwrap_or_default());
-        if !problems.is_empty() {
-            return Err(problems.join("; "));
-        }
 
         let names = || self.fields().map(|(name, _)| name.as_str());
         let explain = |name: &String| match nearest(name, names()) {
@@ -75,7 +72,8 @@ impl<'a> Form<'a> {
             None => format!("there is no field `{name}`; there are {}", listed(names())),
         };
         let is_unknown = |name: &&String| self.0["additionalProperties"] != true && names().all(|known| known != *name);
-        Ok((filled, fields.keys().filter(is_unknown).map(explain).collect()))
+        let unknown: Vec<_> = fields.keys().filter(is_unknown).take(20).map(explain).collect();
+        if problems.is_empty() { Ok((filled, unknown)) } else { Err([problems, unknown].concat().join("; ")) }
     }
 }
 

@@ -204,7 +204,7 @@ impl<'a> Loader<'a> {
         }
         let mut scripts = BTreeMap::new();
         for (module, step) in definition.all_modules().into_iter().filter_map(|module| Some((module, module.step()?))) {
-            let timeout = match &step.target {
+            let about = match &step.target {
                 Target::Flow { path } => {
                     self.wanted.push(path.clone());
                     None
@@ -212,7 +212,9 @@ impl<'a> Loader<'a> {
                 Target::Script { path, .. } => self.workspace.item(path, "script").ok().flatten(),
                 _ => None,
             };
-            let timeout = timeout.and_then(|script| script.value["timeout"].as_f64()).filter(|seconds| *seconds > 0.0);
+            let description =
+                about.as_ref().map(|script| crate::target::description(&script.value)).unwrap_or_default();
+            let timeout = about.and_then(|script| script.value["timeout"].as_f64()).filter(|seconds| *seconds > 0.0);
             let Some(loaded) =
                 self.workspace.script_of((path, &document.file), &module.id, &step.target, None).transpose()
             else {
@@ -222,7 +224,7 @@ impl<'a> Loader<'a> {
                 self.steps.push(step);
                 self.steps.len() - 1
             });
-            scripts.insert(module.label.to_string(), Script { step, timeout });
+            scripts.insert(module.label.to_string(), Script { step, timeout, description });
         }
         self.sources.scripts.insert(path.to_owned(), scripts);
         self.sources.documents.insert(path.to_owned(), Ok(document.value));
@@ -241,18 +243,27 @@ impl Flow {
 
     /// The same flow, in which the script of the step `id` has another source. Nothing is written.
     pub fn with_source(&self, id: &str, source: impl AsRef<[u8]>) -> Result<Self, LoadError> {
+        self.replace_source(id, source.as_ref(), self.sources().is_own)
+    }
+
+    /// The same for source that the operator did not write, which reads no variable unless that is granted.
+    /// It still gets the arguments that the flow gives the step, with their secrets.
+    pub fn with_outside_source(&self, id: &str, source: impl AsRef<[u8]>) -> Result<Self, LoadError> {
+        self.replace_source(id, source.as_ref(), false)
+    }
+
+    fn replace_source(&self, id: &str, source: &[u8], is_own: bool) -> Result<Self, LoadError> {
         let no_script = || LoadError::Unreadable(format!("the step `{id}` is not a script, so it has no source"));
         let (flow, lineage, _) = self.find(id)?;
         let (module, file) = (lineage.last().ok_or_else(no_script)?, self.file_of(&flow.path)?);
         let (target, (home, _)) =
             (&module.step().ok_or_else(no_script)?.target, self.home.as_deref().ok_or_else(no_script)?);
-        let step =
-            home.script_of((&flow.path, &file), &module.id, target, Some(source.as_ref()))?.ok_or_else(no_script)?;
+        let step = home.script_of((&flow.path, &file), &module.id, target, Some(source))?.ok_or_else(no_script)?;
 
         let (mut sources, mut steps) = (self.sources().clone(), self.steps().to_vec());
         let script = sources.scripts.get_mut(&flow.path).and_then(|scripts| scripts.get_mut(&*module.label));
         script.ok_or_else(no_script)?.step = Ok(steps.len());
-        steps.push(if sources.is_own { step } else { step.as_outsider() });
+        steps.push(if is_own { step } else { step.as_outsider() });
         Ok(Self { home: self.home.clone(), ..Self::of(self.parts.definitions.clone(), sources, steps) })
     }
 
@@ -278,19 +289,28 @@ impl Flow {
     /// The JSON Schema of the arguments of the step `id`. A loop or branch takes none.
     pub async fn step_schema(&self, executor: &crate::Executor, id: &str) -> Result<Value, StepError> {
         let (flow, lineage, _) = self.find(id)?;
-        let any = json!({"type": "object", "properties": {}, "additionalProperties": true});
-        Ok(match lineage.last().and_then(|module| Some((module, &module.step()?.target))) {
-            None => json!({"type": "object", "properties": {}}),
-            Some((_, Target::Flow { path })) => self
+        Ok(match lineage.last() {
+            Some(module) => self.schema_of(executor, flow, module).await,
+            None => Value::Null,
+        })
+    }
+
+    pub(crate) async fn schema_of(
+        &self,
+        executor: &crate::Executor,
+        flow: &Definition,
+        module: &stepbox_flow::Module,
+    ) -> Value {
+        let known = match (module.step().map(|step| &step.target), self.script(flow, module)) {
+            (None, _) => Some(json!({"type": "object", "properties": {}})),
+            (Some(Target::Flow { path }), _) => self
                 .definition(path)
                 .ok()
                 .map(|flow| flow.schema.clone())
-                .filter(|schema| !super::Form::new(schema).is_open())
-                .unwrap_or(any),
-            Some((module, _)) => match self.script(flow, module) {
-                Ok((step, _)) => executor.schema(step).await.unwrap_or(any),
-                Err(_) => any,
-            },
-        })
+                .filter(|schema| !super::Form::new(schema).is_open()),
+            (_, Ok((step, _))) => executor.schema(step).await.ok(),
+            (_, Err(_)) => None,
+        };
+        known.unwrap_or_else(|| json!({"type": "object", "properties": {}, "additionalProperties": true}))
     }
 }

@@ -66,6 +66,8 @@ struct Script {
     step: Result<usize, StepError>,
     /// From its `.script.yaml`, in seconds.
     timeout: Option<f64>,
+    #[serde(default)]
+    description: String,
 }
 
 impl Serialize for Flow {
@@ -149,7 +151,7 @@ impl Flow {
         self.parts.definitions.values()
     }
 
-    fn document(&self, path: &str) -> Option<&Value> {
+    pub(crate) fn document(&self, path: &str) -> Option<&Value> {
         self.sources().documents.get(path)?.as_ref().ok()
     }
 
@@ -163,8 +165,16 @@ impl Flow {
     /// The script of `module`, and the seconds that it allows itself.
     pub(crate) fn script(&self, flow: &Definition, module: &Module) -> Result<(&Step, Option<f64>), StepError> {
         let script = self.sources().scripts.get(&flow.path).and_then(|scripts| scripts.get(&*module.label));
-        let Script { step, timeout } = script.ok_or_else(|| lost(&module.label))?;
+        let Script { step, timeout, .. } = script.ok_or_else(|| lost(&module.label))?;
         Ok((self.steps().get(step.clone()?).ok_or_else(|| lost(&module.label))?, *timeout))
+    }
+
+    /// What the script or flow of `module` says of itself, or else the module's title.
+    pub(crate) fn description_of(&self, flow: &Definition, module: &Module) -> String {
+        let script = self.sources().scripts.get(&flow.path).and_then(|scripts| scripts.get(&*module.label));
+        let nested = || module.referenced_path().and_then(|path| self.document(path)).map(crate::target::description);
+        let own = script.map(|script| script.description.clone()).or_else(nested);
+        own.filter(|own| !own.is_empty()).unwrap_or_else(|| module.summary.clone())
     }
 
     /// Changes with any change to the flow or to what it refers to.
@@ -189,12 +199,31 @@ impl Flow {
                 flow = self.definition(path)?;
             }
             let label = part.split('[').next().unwrap_or(part);
+            let holder = lineage.last().filter(|last| last.type_name() != "flow").map(|last| last.label.clone());
             lineage = flow.lineage(label);
+            let is_handler = label == "failure";
+            if let Some(holder) = holder.filter(|holder| {
+                !lineage.is_empty() && !is_handler && lineage.iter().all(|outer| outer.label != *holder)
+            }) {
+                return Err(StepError::new(ErrorKind::BadArgs, format!("the step `{label}` is not inside `{holder}`"))
+                    .named("UnknownStep"));
+            }
             if lineage.is_empty() {
                 let modules = flow.all_modules();
                 let labels = || modules.iter().map(|module| &*module.label);
                 let nearest =
                     stepbox_flow::nearest(label, labels()).map(|nearest| format!("; did you mean `{nearest}`?"));
+                let holds = |module: &&&Module| {
+                    module
+                        .referenced_path()
+                        .and_then(|path| self.definition(path).ok())
+                        .is_some_and(|inner| !inner.lineage(label).is_empty())
+                };
+                let nearest = modules
+                    .iter()
+                    .find(holds)
+                    .map(|caller| format!("; did you mean `{}/{label}`?", caller.label))
+                    .or(nearest);
                 let (all, nearest) = (labels().collect::<Vec<_>>().join(", "), nearest.unwrap_or_default());
                 let message = format!("{} has no step `{label}`; its steps are {all}{nearest}", flow.path);
                 return Err(StepError::new(ErrorKind::BadArgs, message).named("UnknownStep"));

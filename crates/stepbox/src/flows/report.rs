@@ -14,6 +14,7 @@ const MAX_STEPS: usize = 1000;
 const MAX_LATER_FAILURES: usize = 100;
 const MAX_CALLS: usize = 1000;
 const MAX_WARNINGS: usize = 100;
+const MAX_TURN_BYTES: usize = 512 << 10;
 const MAX_SHOWN_BYTES: usize = 16 << 10;
 
 #[derive(Default)]
@@ -122,6 +123,15 @@ impl Report {
         self.add(entry);
     }
 
+    /// A turn of an agent shows its whole prompt, up to a larger bound.
+    pub(crate) fn add_turn(&mut self, entry: &Entry, secrets: &Secrets) {
+        let whole = |json: &Json| abridged(secrets.masked_json(json), MAX_TURN_BYTES);
+        let mut step = StepRecord { args: whole(&entry.args), result: whole(&entry.record.result), ..entry.to_step() };
+        step.error.iter_mut().for_each(|error| secrets.mask_error(error));
+        self.list(&entry.address, MAX_STEPS, || step);
+        self.add(entry);
+    }
+
     pub(super) fn add_usage(&mut self, usage: &Usage) {
         self.usage.add(usage);
     }
@@ -144,7 +154,7 @@ impl Report {
         Some(step)
     }
 
-    pub(super) fn warn(&mut self, warning: Warning) {
+    pub(crate) fn warn(&mut self, warning: Warning) {
         if self.warnings.len() < MAX_WARNINGS && !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }

@@ -28,7 +28,7 @@ fn host_fault(cause: impl std::fmt::Display) -> StepError {
 }
 
 impl Driver<'_> {
-    pub(super) fn entry(&self, call: &Call<'_>, mode: Mode, started_at_us: u64, record: Record) -> Entry {
+    pub(crate) fn entry(&self, call: &Call<'_>, mode: Mode, started_at_us: u64, record: Record) -> Entry {
         let (place, is_kept) = (call.place, self.journal.is_some());
         Entry {
             id: place.module.id.to_string(),
@@ -66,8 +66,8 @@ impl Driver<'_> {
         outcome_of(entry)
     }
 
-    fn write(&self, key: &str, entry: &Entry) -> Result<(), Halt> {
-        self.past_us.store(0, Ordering::Relaxed);
+    pub(crate) fn write(&self, key: &str, entry: &Entry) -> Result<(), Halt> {
+        self.go_live();
         Ok(self.writable().map_or(Ok(()), |journal| journal.put(key, entry))?)
     }
 
@@ -93,7 +93,7 @@ impl Driver<'_> {
             }
             (Some(entry), _) => entry,
             (None, _) => {
-                self.past_us.store(0, Ordering::Relaxed);
+                self.go_live();
                 let entry = match self.stub(call) {
                     Some(entry) => entry,
                     None => self.through_cache(call).await?,

@@ -95,10 +95,13 @@ fn items_at(workspace: &Workspace, path: &str) -> Result<(Vec<String>, Vec<Strin
         let has_metadata = |stem: &str| {
             ["yaml", "json"].iter().any(|ending| all.binary_search(&format!("{stem}.script.{ending}")).is_ok())
         };
-        let in_flow = flows.iter().any(|flow| {
-            flow.rsplit_once('/')
-                .is_some_and(|(folder, name)| name.starts_with("flow.") && file.starts_with(&format!("{folder}/")))
-        });
+        let in_app =
+            [".app/", "__app/", ".raw_app/", "__raw_app/", "__mod/"].iter().any(|folder| file.contains(folder));
+        let in_flow = in_app
+            || flows.iter().any(|flow| {
+                flow.rsplit_once('/')
+                    .is_some_and(|(folder, name)| name.starts_with("flow.") && file.starts_with(&format!("{folder}/")))
+            });
         split_ending(file).is_some_and(|(stem, _)| {
             has_metadata(stem) || ((file.starts_with("f/") || file.starts_with("u/")) && !in_flow)
         })
@@ -185,7 +188,8 @@ impl Validation<'_> {
                 }
             };
             if let Some((schema, severity)) = schema.filter(|_| &*module.id != "preprocessor") {
-                for (name, message) in argument_problems(module, &schema) {
+                let is_tool = definition.lineage(&module.label).iter().any(|holder| holder.type_name() == "aiagent");
+                for (name, message) in argument_problems(module, &schema, is_tool) {
                     self.add(at(&format!("input_transforms/{name}")), severity, message);
                 }
             }
@@ -196,7 +200,17 @@ impl Validation<'_> {
     /// The schema of the script's arguments, if it can run. With `may_be_module`, it need have no `main`.
     async fn script(&mut self, loaded: Result<Step, LoadError>, spot: Spot<'_>, may_be_module: bool) -> Option<Value> {
         let checked = match loaded {
-            Ok(step) => self.executor.schema(&step).await,
+            Ok(step) => {
+                let missing = Vec::from_iter(step.bundle.missing_packages()).join(", ");
+                if !missing.is_empty() {
+                    self.add(
+                        spot,
+                        Severity::Warning,
+                        format!("it imports {missing}, which is not installed; run `stepbox install`"),
+                    );
+                }
+                self.executor.schema(&step).await
+            }
             Err(error) => Err(error.into()),
         };
         let StepError { kind, name, message, .. } = match checked {
@@ -206,7 +220,10 @@ impl Validation<'_> {
         let exists = |file: &str| self.workspace.read(file).is_ok_and(|content| content.is_some());
         match located(&message) {
             _ if may_be_module && name == "NoEntrypoint" => {}
-            _ if kind == ErrorKind::Unsupported || message.contains("--ignore-hashes") => {
+            _ if kind == ErrorKind::Unsupported
+                || message.contains("--ignore-hashes")
+                || message.contains("stepbox install") =>
+            {
                 self.add(spot, Severity::Warning, message)
             }
             Some((file, line, why)) if exists(file) => {
@@ -242,7 +259,7 @@ impl Validation<'_> {
 }
 
 /// By the name of the argument.
-fn argument_problems(module: &Module, schema: &Value) -> Vec<(String, String)> {
+fn argument_problems(module: &Module, schema: &Value, is_tool: bool) -> Vec<(String, String)> {
     let given: Vec<_> = module.step().into_iter().flat_map(|step| step.inputs.keys()).map(String::as_str).collect();
     let parameters =
         || schema["properties"].as_object().into_iter().flat_map(|parameters| parameters.keys()).map(String::as_str);
@@ -256,7 +273,7 @@ fn argument_problems(module: &Module, schema: &Value) -> Vec<(String, String)> {
         ((*name).to_owned(), format!("`{name}` is given, but the step takes no such argument{advice}"))
     });
     let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let missing = required.filter(|name| !given.contains(name));
+    let missing = required.filter(|name| !given.contains(name) && !is_tool);
     extra
         .chain(
             missing.map(|name| (name.to_owned(), format!("the step needs the argument `{name}`, which is not given"))),

@@ -80,7 +80,7 @@ impl Driver<'_> {
             }
             (None, _) => return Ok(()),
         };
-        self.past_us.store(0, Ordering::Relaxed);
+        self.go_live();
         let left = Duration::from_micros(if skips { 0 } else { due_us.saturating_sub(now_us()) });
         if left > options.flow.park_after {
             return Err(Halt::Parked);
@@ -94,6 +94,9 @@ impl Driver<'_> {
             return Ok(verdict);
         }
         let Some(journal) = self.journal else {
+            if self.settings.takes_turns {
+                return Err(Halt::Parked);
+            }
             let message = format!(
                 "step {} waits for an approval, and a run that is not stored cannot be answered",
                 place.address
@@ -133,6 +136,7 @@ impl Driver<'_> {
                 format!("the answer for `{name}` does not fit the form: {why}"),
             ))
         };
+        self.session.note_use("answer", name);
         let count = suspend.required.min(100);
         Ok(verdict_of(&vec![answer.checked(&suspend.schema).map_err(misfit)?; count], count))
     }

@@ -11,13 +11,14 @@ use stepbox_sandbox::{OpenMount, Run, Time, check_arguments};
 use tokio::sync::OwnedSemaphorePermit;
 
 pub(crate) use self::references::{Reader, placeholder};
+use crate::agents::Pause;
 use crate::door::StepHost;
 use crate::json::Json;
 use crate::prepared::Loaded;
 use crate::secrets::Secrets;
 use crate::testing::Tape;
 use crate::variables::{Values, Variable};
-use crate::{ErrorKind, Executor, Limits, Record, RunOptions, Step, StepError, Usage, locked};
+use crate::{ErrorKind, Executor, Language, Limits, Record, RunOptions, Step, StepError, Usage, locked};
 
 pub(crate) struct Session {
     pub(crate) executor: Executor,
@@ -56,6 +57,8 @@ pub(crate) struct Job {
     pub(crate) depth: u8,
     pub(crate) in_flow: Option<Arc<InFlow>>,
     pub(crate) tape: Option<Arc<Tape>>,
+    /// Shared with the scripts that it starts. There is one only if there is a gate.
+    pub(crate) pause: Option<Arc<Pause>>,
 }
 
 /// Where a step stands in its flow.
@@ -92,6 +95,10 @@ impl Session {
         change(&mut changes)
     }
 
+    pub(crate) fn note_use(&self, what: &str, name: &str) {
+        self.change(|changes| changes.stub_uses.insert(crate::testing::counted(what, name), 1));
+    }
+
     /// A script's state: what this run has set, or else what an earlier stored run did.
     pub(crate) fn state(&self, path: &str) -> Result<Json, StepError> {
         let own = locked(&self.changes).states.get(path).cloned();
@@ -123,16 +130,25 @@ impl Session {
             Some(now) => Time::Stepped(now),
             None => Time::Real,
         };
-        Ok(Job { limits: self.options.limits, seed, time, depth: 0, in_flow: None, tape: None })
+        Ok(Job { limits: self.options.limits, seed, time, depth: 0, in_flow: None, tape: None, pause: None })
     }
 
     /// Runs a step that is not part of a flow.
     pub(crate) async fn run_alone(self: Arc<Self>, step: &Step, loaded: Option<&Arc<Loaded>>, args: &str) -> Record {
-        let mut record = match (self.first_job(), &self.options.store) {
-            (Err(error), _) => error.into(),
-            (Ok(job), Some(store)) => return Box::pin(store.record_script(&self, step, loaded, args, job)).await,
-            (Ok(job), None) => self.run_step(step, loaded, args, job).await,
+        let changed = match self.options.gate {
+            Some(_) => {
+                Box::pin(self.admit_run(step.name(), args, step.path.is_none().then(|| step.bundle.entry_content())))
+                    .await
+            }
+            None => Ok(None),
         };
+        let args = changed.as_ref().ok().and_then(Option::as_ref).map_or(args, |changed| changed.get());
+        let mut record =
+            match (changed.as_ref().map_err(Clone::clone).and_then(|_| self.first_job()), &self.options.store) {
+                (Err(error), _) => error.into(),
+                (Ok(job), Some(store)) => return Box::pin(store.record_script(&self, step, loaded, args, job)).await,
+                (Ok(job), None) => self.run_step(step, loaded, args, job).await,
+            };
         self.conclude(&mut record);
         record
     }
@@ -164,7 +180,7 @@ impl Session {
         if let Some(test) = &self.options.test {
             record.test = true;
             if record.status != crate::Status::Waiting {
-                record.warnings.extend(test.stubs.unused(&locked(&self.changes).stub_uses));
+                record.warnings.extend(test.unused(&locked(&self.changes).stub_uses));
             }
         }
         let secrets = locked(&self.secrets);
@@ -178,8 +194,18 @@ impl Session {
             Ok(mounts) => mounts,
             Err(error) => return error.into(),
         };
+        let is_utc = |zone: &str| {
+            ["", "UTC", "GMT"].contains(&zone.trim_start_matches(':').trim_start_matches("Etc/").trim_end_matches('0'))
+        };
+        if let Some(zone) =
+            self.options.grants.env.get("TZ").filter(|zone| !is_utc(zone) && step.language() != Language::Component)
+        {
+            let message = format!("a local time zone other than UTC (TZ={zone}) is not available in stepbox");
+            return StepError::new(ErrorKind::Unsupported, message).into();
+        }
         mounts.extend(job.in_flow.as_ref().and_then(|place| place.shared.clone()));
         let (limits, seed, time, nested) = (job.limits, job.seed, job.time, job.depth > 0);
+        let job = Job { pause: job.pause.or_else(|| self.options.gate.as_ref().map(|_| Arc::default())), ..job };
         let track = job.tape.as_ref().map(|tape| tape.track.clone());
         let host = Arc::new(StepHost::new(self.clone(), job, step.path.clone(), loaded.source_maps()));
         let run = Run { limits, host: host.clone(), mounts, seed, time, track, nested };

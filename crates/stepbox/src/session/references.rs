@@ -63,7 +63,18 @@ impl Session {
 
     pub(crate) fn variable(&self, path: &str, reader: Reader) -> Result<String, StepError> {
         self.require_access(path, reader)?;
-        let variable = self.find_variable(path)?.ok_or_else(|| not_found("variable", path))?;
+        let variable = self.find_variable(path)?.ok_or_else(|| {
+            let mut error = not_found("variable", path);
+            if self.options.variables.0.as_ref().is_some_and(|values| values.withheld.iter().any(|other| other == path))
+            {
+                error.message =
+                    format!("the variable {path} comes from the host's environment, so it needs --environment NAME");
+            }
+            error
+        })?;
+        if self.options.test.as_ref().is_some_and(|test| test.variables.contains_key(path)) {
+            self.note_use("variable", path);
+        }
         if self.options.store.is_some() && !locked(&self.changes).read.variables.contains_key(path) {
             let value = if variable.secret { MASK.to_owned() } else { variable.value.clone() };
             self.change(|changes| {

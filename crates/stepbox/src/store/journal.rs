@@ -180,6 +180,7 @@ impl Journal {
             }
             db.execute(INSERT, params![number, START_KEY, concealed.get()])
         })?;
+        options.events.iter().for_each(|events| events(&crate::Event::Stored { run_id: &id }));
         Ok(Self { run: store.run(&id)?, session: session.clone(), lock })
     }
 
@@ -222,7 +223,7 @@ impl Journal {
         grants.network = crate::Network::default();
         grants.mounts.iter_mut().for_each(|mount| mount.access = crate::Access::ReadOnly);
         let test = test.map(|test| Test { stubs: crate::Stubs::default(), ..test });
-        Ok(first.with_options(&RunOptions { grants, test, store: None, ..options }))
+        Ok(first.with_options(&RunOptions { grants, test, store: None, gate: None, ..options }))
     }
 
     pub(crate) fn for_reading(run: &StoredRun, session: Arc<Session>) -> Self {

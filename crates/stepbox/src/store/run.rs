@@ -130,12 +130,12 @@ impl StoredRun {
     }
 
     /// Every try of a script, in the order in which they ended, with secrets masked.
-    pub(crate) fn each_entry(&self, mut visit: impl FnMut(Entry)) -> Result<(), StoreError> {
+    pub(crate) fn each_entry(&self, mut visit: impl FnMut(&str, Entry)) -> Result<(), StoreError> {
         let query =
-            "SELECT rowid FROM journal WHERE run = ?1 AND key NOT GLOB '!*' AND key NOT GLOB '*[?]*' ORDER BY rowid";
-        for row in self.store.column::<i64>(query, [self.number])? {
-            for entry in self.store.column("SELECT entry FROM journal WHERE rowid = ?1", [row])? {
-                visit(self.shown(entry)?);
+            "SELECT key FROM journal WHERE run = ?1 AND key NOT GLOB '!*' AND key NOT GLOB '*[?]*' ORDER BY rowid";
+        for key in self.store.column::<String>(query, [self.number])? {
+            if let Some(entry) = self.raw(&key)? {
+                visit(&key, self.shown(entry)?);
             }
         }
         Ok(())
@@ -149,7 +149,7 @@ impl StoredRun {
             return self.shown(record);
         }
         let mut report = Report::new(self.setup.limits.max_logs);
-        self.each_entry(|entry| report.add_finished(&entry))?;
+        self.each_entry(|_, entry| report.add_finished(&entry))?;
         let record = report.into_record(Record::new(Ok(Json::default())));
         Ok(Record { status: Status::Waiting, run_id: Some(self.id.clone()), test: self.test, ..record })
     }
@@ -157,7 +157,7 @@ impl StoredRun {
     /// Each try of the scripts with this id or address, with nothing cut.
     pub fn tries(&self, step: &str) -> Result<Vec<StepRecord>, StoreError> {
         let mut tries = Vec::new();
-        self.each_entry(|entry| tries.extend((entry.id == step || entry.address == step).then(|| entry.to_step())))?;
+        self.each_entry(|_, entry| tries.extend((entry.id == step || entry.address == step).then(|| entry.to_step())))?;
         Ok(tries)
     }
 
@@ -167,6 +167,14 @@ impl StoredRun {
 
     pub(crate) fn values_read(&self) -> Result<crate::variables::Values, StoreError> {
         self.raw(READ_KEY)?.map(|json| self.shown(json)).transpose().map(Option::unwrap_or_default)
+    }
+
+    /// Whether the run was started with the grants, limits and environment of `options`.
+    /// It keeps its own when it is resumed.
+    pub fn has_powers_of(&self, options: &RunOptions) -> Result<bool, StoreError> {
+        Ok(self.shown_start()?.grants == options.grants
+            && self.setup.limits == options.limits
+            && self.environment == options.environment)
     }
 
     /// The arguments that the run was started with, with secrets masked.

@@ -34,6 +34,26 @@ pub struct Test {
     pub variables: BTreeMap<String, String>,
     #[serde(skip)]
     pub(crate) reached: Option<cases::Reached>,
+    /// A saved case, whose parallel parts take turns, so that stubs answer in the same order every time.
+    #[serde(skip)]
+    pub(crate) is_case: bool,
+}
+
+/// The name under which the uses of an overridden variable or a given answer are counted beside those of stubs.
+pub(crate) fn counted(what: &str, name: &str) -> String {
+    format!("{what} {name}")
+}
+
+impl Test {
+    /// What was never used is probably misspelt.
+    pub(crate) fn unused(&self, uses: &BTreeMap<String, usize>) -> Vec<crate::Warning> {
+        let stubs = self.stubs.names().map(|name| (name.to_owned(), format!("the stub `{name}`")));
+        let answers = self.answers.keys().map(|id| (counted("answer", id), format!("the answer for `{id}`")));
+        let variables =
+            self.variables.keys().map(|path| (counted("variable", path), format!("the value for the variable {path}")));
+        let unused = stubs.chain(answers).chain(variables).filter(|(key, _)| !uses.contains_key(key));
+        unused.map(|(_, what)| crate::Warning::new(format!("{what} was never used"))).collect()
+    }
 }
 
 /// The lines that differ between two values, with a few around them. Keys are sorted first.

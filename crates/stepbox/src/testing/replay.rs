@@ -30,7 +30,7 @@ pub struct Replay {
 pub struct Difference {
     /// The address of the step, or `None` for the run as a whole.
     pub step: Option<String>,
-    /// `call 2`, `arguments` or `result`.
+    /// `call 2`, `arguments`, `result`, or `step` for one that no longer runs.
     pub what: String,
     /// What the recording has, or null.
     pub recorded: Value,
@@ -58,6 +58,8 @@ fn outcome(record: &Record) -> Value {
 pub(crate) struct Findings {
     differences: Vec<Difference>,
     warnings: Vec<Warning>,
+    /// The keys that the replay has asked its recording for.
+    pub(crate) recalled: std::collections::HashSet<String>,
 }
 
 impl Findings {
@@ -124,6 +126,11 @@ impl Executor {
                 let driver = Driver::new(session.clone(), flow, job, Some(&journal), Pass::Replay);
                 let record = driver.pass(driver.input(stored.args.get())).await;
                 let mut findings = std::mem::take(&mut *locked(&driver.findings));
+                run.each_entry(|key, entry| {
+                    if !findings.recalled.contains(key) {
+                        findings.add(Some(&entry.address), "step", "ran".into(), "did not run".into());
+                    }
+                })?;
                 let (recorded, mut masked) = (run.record()?, record.clone());
                 session.conclude(&mut masked);
                 findings.add(None, "result", outcome(&recorded), outcome(&masked));
@@ -146,6 +153,7 @@ impl Executor {
         record.warnings.append(&mut findings.warnings);
         mask(&session, &mut findings.differences);
         session.conclude(&mut record);
+        record.warnings.retain(|warning| !warning.message.ends_with("was never used"));
         record.test = run.test;
         Ok(Replay { record, differences: findings.differences })
     }

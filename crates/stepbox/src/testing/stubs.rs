@@ -13,7 +13,7 @@ use crate::door::Reply;
 use crate::json::{Json, to_json};
 use crate::session::Session;
 use crate::workspace::Document;
-use crate::{ErrorKind, LoadError, StepError, Warning};
+use crate::{ErrorKind, LoadError, StepError};
 
 /// Stubs by name. A name is a step's id or address, a script's or flow's path, a tool's name, or
 /// `METHOD URL` with `*` for any text. `step:`, `path:` or `tool:` before it says which is meant.
@@ -34,7 +34,7 @@ pub(crate) struct Stub {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) status: Option<u16>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) headers: BTreeMap<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) body: Option<String>,
     #[serde(deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
@@ -85,6 +85,8 @@ impl<'a> Subject<'a> {
             Self::Path(path) => bare("path:") == path,
             Self::Tool(tool) => bare("tool:") == tool,
             Self::Http { method, url } => http_pattern(name).is_some_and(|(wanted, pattern)| {
+                let usual_port = if pattern.starts_with("https") { ":443/" } else { ":80/" };
+                let pattern = &pattern.replacen(usual_port, "/", 1);
                 let without_query = url.split(['?', '#']).next().filter(|_| !pattern.contains('?'));
                 (wanted == "*" || wanted.eq_ignore_ascii_case(method))
                     && [Some(url), without_query, url.strip_suffix('/')].iter().flatten().any(|url| fits(pattern, url))
@@ -150,11 +152,6 @@ impl Stubs {
     pub(crate) fn covers(&self, subject: Subject<'_>) -> bool {
         self.names().any(|name| subject.answers_to(name))
     }
-
-    pub(crate) fn unused(&self, uses: &BTreeMap<String, usize>) -> Vec<Warning> {
-        let unused = self.names().filter(|name| !uses.contains_key(*name));
-        unused.map(|name| Warning::new(format!("the stub `{name}` was never used"))).collect()
-    }
 }
 
 impl Stub {
@@ -196,8 +193,11 @@ impl Stub {
     pub(crate) fn into_response(self, url: &str) -> Result<Reply, StepError> {
         self.thrown("ConnectError")?;
         let status = self.status.unwrap_or(200);
-        let mut headers: BTreeMap<_, _> =
-            self.headers.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+        let mut headers: BTreeMap<_, _> = self
+            .headers
+            .into_iter()
+            .map(|(name, value)| (name.to_lowercase(), value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+            .collect();
         let body = match self.json.or(self.result) {
             Some(json) => {
                 headers.entry("content-type".to_owned()).or_insert_with(|| "application/json".to_owned());
@@ -216,9 +216,13 @@ impl Stub {
 }
 
 impl Session {
-    /// The next answer of the first stub that fits `subject`.
+    /// The next answer of the stub that fits `subject` most closely, or of the last one among equals.
     pub(crate) fn stub(&self, subject: Subject<'_>) -> Option<Stub> {
-        let (name, stub) = self.options.test.as_ref()?.stubs.0.iter().find(|(name, _)| subject.answers_to(name))?;
+        let fitting = self.options.test.as_ref()?.stubs.0.iter().filter(|(name, _)| subject.answers_to(name));
+        let closeness = |name: &str| {
+            ["step:", "path:", "tool:", "*"].iter().fold(name.to_owned(), |name, part| name.replace(part, "")).len()
+        };
+        let (name, stub) = fitting.max_by_key(|(name, _)| closeness(name))?;
         let uses =
             self.change(|changes| *changes.stub_uses.entry(name.clone()).and_modify(|uses| *uses += 1).or_insert(1));
         Some(stub.sequence.get(uses - 1).or(stub.sequence.last()).unwrap_or(stub).clone())

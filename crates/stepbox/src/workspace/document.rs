@@ -113,6 +113,14 @@ impl<'de> Visitor<'de> for ContentVisitor {
 
     visit_scalars!(visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64), visit_str(&str));
 
+    fn visit_i128<E>(self, value: i128) -> Result<Content, E> {
+        Ok(Content::Scalar((value as f64).into()))
+    }
+
+    fn visit_u128<E>(self, value: u128) -> Result<Content, E> {
+        Ok(Content::Scalar((value as f64).into()))
+    }
+
     fn visit_unit<E>(self) -> Result<Content, E> {
         Ok(Content::Scalar(Value::Null))
     }

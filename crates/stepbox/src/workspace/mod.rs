@@ -223,17 +223,26 @@ impl Workspace {
     }
 
     pub(crate) fn variable(&self, path: &str) -> Result<Option<Variable>, LoadError> {
-        Ok(self.item(path, "variable")?.map(|Document { value: item, .. }| Variable {
-            value: item["value"].as_str().map_or_else(|| item["value"].to_string(), str::to_owned),
-            secret: item["is_secret"] == true,
-            hosts: Vec::new(),
-        }))
+        let Some(Document { file, value: item, .. }) = self.item(path, "variable")? else { return Ok(None) };
+        let value = match &item["value"] {
+            Value::String(text) => text.clone(),
+            plain if plain.is_boolean() || plain.is_i64() => plain.to_string(),
+            // YAML reads 00123 and 1.10 as numbers, which would change them.
+            _ => {
+                return Err(LoadError::Unreadable(format!(
+                    "{file}: a variable needs a `value` that is text; put it in quotes"
+                )));
+            }
+        };
+        // Whatever is not plainly a no counts as a yes.
+        let secret = !matches!(&item["is_secret"], Value::Null | Value::Bool(false)) && item["is_secret"] != "false";
+        Ok(Some(Variable { value, secret, hosts: Vec::new() }))
     }
 
     pub(crate) fn resource(&self, path: &str) -> Result<Option<Value>, LoadError> {
-        let Some(mut value) = self.item(path, "resource")?.map(|item| item.value["value"].clone()) else {
-            return Ok(None);
-        };
+        let Some(Document { file, value: item, .. }) = self.item(path, "resource")? else { return Ok(None) };
+        let lacks_value = || LoadError::Unreadable(format!("{file}: a resource needs a `value`"));
+        let mut value = item.get("value").cloned().ok_or_else(lacks_value)?;
         for field in value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
             if let Some(file) = inline_file(field) {
                 let missing = || {

@@ -61,7 +61,11 @@ impl Workspace {
     pub fn run_options(&self, environment: Option<&str>) -> Result<RunOptions, LoadError> {
         let text = self.read_text(FILE)?.unwrap_or_default();
         let options = toml::from_str(&text)
-            .map_err(|error| error.to_string())
+            // The error's own text quotes the line, which may hold a secret.
+            .map_err(|error: toml::de::Error| {
+                let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+                format!("line {}: {}", before.split('\n').count(), error.message())
+            })
             .and_then(|settings| self.apply(settings, environment));
         options.map_err(|why| LoadError::Unreadable(format!("{FILE}: {}", why.trim_end())))
     }
@@ -127,7 +131,10 @@ fn set_variable(
     let secret = secret.unwrap_or(env.is_some()) || !hosts.is_empty();
     let value = match (value, env) {
         (Some(value), None) => value,
-        (None, Some(_)) if !reads_host => return Ok(()),
+        (None, Some(_)) if !reads_host => {
+            options.variables.withhold(path);
+            return Ok(());
+        }
         (None, Some(name)) => {
             std::env::var(&name).map_err(|_| format!("set the environment variable {name}, which it comes from"))?
         }

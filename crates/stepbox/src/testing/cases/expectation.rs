@@ -198,6 +198,13 @@ impl Expectation {
     /// What `--update` writes. One that says nothing yet of the outcome gains that.
     pub(super) fn updated(&self, record: &Record) -> Self {
         let mut updated = self.observed(record);
+        // What a case looks for and does not find is for a person to change.
+        updated.logs_contain.clone_from(&self.logs_contain);
+        updated.steps = self
+            .steps
+            .iter()
+            .map(|(name, old)| (name.clone(), updated.steps.get(name).unwrap_or(old).clone()))
+            .collect();
         match &record.error {
             Some(error) if updated.error.is_none() => {
                 let all = ExpectedError {

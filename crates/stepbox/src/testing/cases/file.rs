@@ -59,7 +59,9 @@ pub(super) fn cases_in(document: &Document) -> Result<Vec<Found>, String> {
     let Some(listed) = shared.shift_remove("cases") else {
         return Ok(vec![found(document, String::new(), shared, None)]);
     };
-    let listed = listed.as_array().filter(|listed| (1..=MAX_CASES).contains(&listed.len()));
+    let listed = listed
+        .as_array()
+        .filter(|listed| (1..=MAX_CASES).contains(&listed.len()) && listed.iter().all(Value::is_object));
     let listed = listed.ok_or_else(|| format!("`cases` is a list of 1 to {MAX_CASES} cases"))?;
     let merged = |(index, own): (usize, &Value)| {
         let mut all = shared.clone();
@@ -74,7 +76,8 @@ pub(super) fn cases_in(document: &Document) -> Result<Vec<Found>, String> {
     Ok(listed.iter().enumerate().map(merged).collect())
 }
 
-fn found(document: &Document, pointer: String, keys: Map<String, Value>, number: Option<usize>) -> Found {
+fn found(document: &Document, pointer: String, mut keys: Map<String, Value>, number: Option<usize>) -> Found {
+    keys.retain(|key, value| key == "resume" || !value.is_null());
     let stem = document.file.rsplit('/').next().and_then(|name| name.split(".test.").next()).unwrap_or_default();
     let unnamed = || number.map_or_else(|| stem.to_owned(), |number| format!("{stem} {number}"));
     let name = keys.get("name").and_then(Value::as_str).map_or_else(unnamed, str::to_owned);
@@ -124,6 +127,7 @@ impl Case {
         let test = Test {
             stubs: Stubs::from_value(&self.stubs.clone().into())?,
             skip_waits: true,
+            is_case: true,
             answers: approvals.chain(denials).collect(),
             variables: self.variables.clone(),
             reached: base.test.as_ref().and_then(|test| test.reached.clone()),

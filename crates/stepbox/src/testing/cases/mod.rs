@@ -95,7 +95,11 @@ fn target_of(
     known: &mut HashMap<String, Target>,
 ) -> Result<Target, String> {
     let path = case.flow.as_ref().or(case.script.as_ref()).map_or("", String::as_str);
-    let path = if path.starts_with('.') || !path.contains('/') { beside(file, path) } else { path.to_owned() };
+    let exists =
+        |path: &str| workspace.flow_file(path).is_ok_and(|file| file.is_some()) || workspace.script_file(path).is_ok();
+    let path = Some(beside(file, path))
+        .filter(|near| path.starts_with('.') || (!exists(path) && exists(near)))
+        .unwrap_or_else(|| path.to_owned());
     let key = format!("{} {path}", case.flow.is_some());
     if let Some(target) = known.get(&key) {
         return Ok(target.clone());
@@ -117,7 +121,13 @@ async fn run_case(executor: &Executor, target: &Target, case: &Case, base: &RunO
                 error.message.rsplit_once('\n').map_or(error.message.clone(), |(needs, _)| format!("{needs}\n{advice}"))
             })
         }
-        _ => Ok(target.run(executor, to_json(&case.args).get(), &options).await),
+        _ => {
+            let mut record = target.run(executor, to_json(&case.args).get(), &options).await;
+            if let (Target::Step(_), Ok(schema)) = (target, target.schema(executor).await) {
+                record.warnings.extend(crate::schema::strays(&schema, case.args.keys()));
+            }
+            Ok(record)
+        }
     }
 }
 
@@ -257,23 +267,21 @@ fn unreached(flows: impl Iterator<Item = crate::Flow>, reached: &BTreeSet<String
 }
 
 impl TestReport {
-    /// Rewrites the expectations that did not hold to what happened, and says how many.
-    pub fn update(&self, workspace: &Workspace) -> Result<usize, LoadError> {
-        let root =
-            workspace.root().ok_or_else(|| LoadError::Unreadable("only cases on disk can be updated".to_owned()))?;
-        let changed = self.cases.iter().filter_map(|case| Some((case, case.updated.as_ref()?)));
-        for (case, expect) in changed.clone() {
+    /// Rewrites the expectations that did not hold to what happened, and says how that went for each.
+    pub fn update(&self, workspace: &Workspace) -> Vec<Result<(), LoadError>> {
+        let rewrite = |(case, expect): (&CaseReport, &Expectation)| {
             let failed =
                 |why: String| LoadError::Unreadable(format!("cannot update {} in {}: {why}", case.name, case.file));
+            let root = workspace.root().ok_or_else(|| failed("it is not on disk".to_owned()))?;
             let text = file::with_expectation(
                 &case.file,
                 &workspace.read_text(&case.file)?.unwrap_or_default(),
                 &case.pointer,
                 expect,
             );
-            replace_file(&root.join(&case.file), &text.map_err(failed)?).map_err(|error| failed(error.to_string()))?;
-        }
-        Ok(changed.count())
+            replace_file(&root.join(&case.file), &text.map_err(failed)?).map_err(|error| failed(error.to_string()))
+        };
+        self.cases.iter().filter_map(|case| Some((case, case.updated.as_ref()?))).map(rewrite).collect()
     }
 }
 

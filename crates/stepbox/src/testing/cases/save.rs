@@ -1,6 +1,6 @@
 //! Turns a recorded run, or one of its steps, into a case.
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
 
 use super::expectation::Expectation;
@@ -20,6 +20,8 @@ pub struct SavedCase {
     pub yaml: String,
     /// Whether it passes with the code on disk now. The case of a failure expects success.
     pub passes: bool,
+    /// Whether it ends as the run did. Randomness without a seed, the clock, secrets and edits can change that.
+    pub repeats_run: bool,
 }
 
 fn parsed(json: &str) -> Value {
@@ -65,24 +67,40 @@ fn stub_for(call: &RecordedCall) -> Option<(String, Value)> {
     Some((name, answer))
 }
 
+/// Orders keys as a case runs them, with parallel parts in turn. `ranks` holds names by first sight.
+fn turn_of(key: &str, ranks: &mut IndexSet<String>) -> Vec<(usize, usize)> {
+    let mut outer = String::new();
+    let place = |part: &str| {
+        let (name, index) = part.strip_suffix(']').and_then(|part| part.split_once('[')).unwrap_or((part, "0"));
+        outer.extend([name, "/"]);
+        (ranks.insert_full(outer.clone()).0, index.parse().unwrap_or(0))
+    };
+    key.split('/').map(place).collect()
+}
+
 /// Stubs that answer as the outside answered the scripts at or under `address`.
 fn stubs(run: &StoredRun, address: &str) -> Result<Map<String, Value>, StoreError> {
-    let mut answers: IndexMap<String, Vec<Value>> = IndexMap::new();
-    run.each_entry(|Entry { address: own, mode, record, recording, .. }| {
+    let (mut found, mut ranks) = (Vec::new(), IndexSet::new());
+    run.each_entry(|key, Entry { address: own, mode, kind, record, recording, .. }| {
         if address.is_empty()
             || own.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
         {
-            let stood_in = (mode != Mode::Real).then(|| {
+            let stood_in = (mode != Mode::Real && kind != "turn").then(|| {
                 let answer =
                     record.error.as_ref().map_or_else(|| json!({ "result": parsed(record.result.get()) }), thrown);
                 (format!("step:{}", crate::testing::stubs::without_indices(&own)), answer)
             });
-            let all = recording.calls.iter().filter_map(stub_for).chain(stood_in);
-            all.for_each(|(name, answer)| answers.entry(name).or_default().push(answer));
+            found.push((
+                turn_of(key, &mut ranks),
+                recording.calls.iter().filter_map(stub_for).chain(stood_in).collect::<Vec<_>>(),
+            ));
         }
     })?;
-    // The first stub that fits a URL answers, and one without a query fits them all.
-    answers.sort_by_key(|name, _| !name.contains('?'));
+    found.sort_by(|(left, _), (right, _)| left.cmp(right));
+    let mut answers: IndexMap<String, Vec<Value>> = IndexMap::new();
+    for (name, answer) in found.into_iter().flat_map(|(_, stubs)| stubs) {
+        answers.entry(name).or_default().push(answer);
+    }
     let stub = |mut answers: Vec<Value>| {
         if answers.iter().all(|answer| *answer == answers[0]) {
             answers.swap_remove(0)
@@ -143,6 +161,14 @@ impl Executor {
             ..RunOptions::default()
         };
         let record = run_case(self, &target, &case, &sealed).await.map_err(StoreError::Refused)?;
+        case.variables.retain(|path, _| {
+            record.warnings.iter().all(|warning| !warning.message.contains(&format!("variable {path} was never")))
+        });
+        let recorded = run.record()?;
+        let own =
+            recorded.steps.iter().find(|step| step.address == address).map_or(&recorded.result, |step| &step.result);
+        let repeats_run =
+            failed == record.error.is_some() && (failed || parsed(own.get()) == parsed(record.result.get()));
         case.expect = if failed || record.error.is_some() {
             Expectation::success()
         } else {
@@ -153,6 +179,7 @@ impl Executor {
         keys.retain(|key, value| key == "resume" || ![json!(null), json!(false), json!({}), json!([])].contains(value));
         Ok(SavedCase {
             yaml: to_yaml(&keys.into()).map_err(StoreError::Fault)?,
+            repeats_run,
             passes: case.expect.problems(&record).is_empty(),
         })
     }

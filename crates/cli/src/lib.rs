@@ -1,0 +1,109 @@
+//! The `stepbox` command: it parses, calls the library and prints.
+//!
+//! It is a library so that the Python package can carry it, and makes no promise of stability as one.
+
+mod arguments;
+mod bench;
+mod flags;
+mod gate;
+mod install;
+mod mcp;
+mod output;
+mod policy;
+mod pretend;
+mod run;
+mod runs;
+mod step;
+mod target;
+mod test;
+mod validate;
+mod views;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Wrong usage or unreadable input.
+const USAGE: u8 = 2;
+
+/// Runs the steps of a flow in fresh, fuel-limited WebAssembly sandboxes.
+#[derive(Parser)]
+#[command(name = "stepbox", version, max_term_width = 110)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a script, a component or a flow
+    #[command(
+        after_help = "Examples:\n  stepbox run add.py -a a=19 -a b=23\n  stepbox run f/crm/quote --args @enquiry.json --allow-net api.example.com --json"
+    )]
+    Run(run::Run),
+    /// Run one step of a flow alone, as a test
+    #[command(
+        after_help = "Examples:\n  stepbox step f/crm/sale quote --from last\n  stepbox step f/crm/sale quote --result price='{\"total\": 100}' --stub 'POST https://crm.example.com/*={}'"
+    )]
+    Step(step::Step),
+    /// Run saved test cases
+    #[command(after_help = "Examples:\n  stepbox test\n  stepbox test f/crm --filter approval --watch")]
+    Test(test::Test),
+    /// Check a flow, a script or a workspace without running it
+    Validate(validate::Validate),
+    /// Look at, answer, resume and replay recorded runs
+    #[command(
+        after_help = "Examples:\n  stepbox runs show last\n  stepbox runs answer last 1 --answer '{\"approved\": true}' --approver NAME"
+    )]
+    Runs(runs::Runs),
+    /// Serve run_code and the testing tools to an agent, over MCP on standard input and output
+    #[command(
+        after_help = "Examples:\n  stepbox mcp\n  stepbox mcp my-workspace --tool f/crm/quote --allow-net api.example.com --ask 'step:*'"
+    )]
+    Mcp(mcp::Mcp),
+    /// Print the JSON Schema of a target's arguments
+    Schema(run::Schema),
+    /// Time repeated fresh runs of a step
+    Bench(bench::Bench),
+    /// Install the packages that a target imports, with your own uv, pip or npm
+    Install(install::Install),
+    /// Ask what the network policy allows
+    #[command(subcommand)]
+    Policy(policy::Policy),
+}
+
+/// Runs the command line `args`, whose first is the program's name.
+pub fn run(args: impl IntoIterator<Item = std::ffi::OsString>) -> ExitCode {
+    let command = Cli::parse_from(args).command;
+    // Starting threads is a good part of a short run's time, and one step needs none.
+    let mut runtime = match &command {
+        Command::Run(run) if run.target.names_script() => tokio::runtime::Builder::new_current_thread(),
+        Command::Bench(bench) if bench.jobs == 1 => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    let finished = runtime.enable_all().build().map_err(anyhow::Error::from).and_then(|runtime| {
+        let finished = runtime.block_on(dispatch(command));
+        // A name look-up that a step abandoned must not hold up the exit.
+        runtime.shutdown_background();
+        finished
+    });
+    finished.unwrap_or_else(|error| {
+        output::diagnose("error", &format!("{error:#}"));
+        ExitCode::from(USAGE)
+    })
+}
+
+async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Run(run) => run.execute().await,
+        Command::Step(step) => step.execute().await,
+        Command::Test(test) => test.execute().await,
+        Command::Validate(validate) => validate.execute().await,
+        Command::Runs(runs) => runs.execute().await,
+        Command::Mcp(mcp) => mcp.execute().await,
+        Command::Schema(schema) => schema.execute().await,
+        Command::Bench(bench) => bench.execute().await,
+        Command::Install(install) => install.execute(),
+        Command::Policy(policy) => policy.execute(),
+    }
+}

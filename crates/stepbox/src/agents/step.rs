@@ -1,0 +1,334 @@
+//! OpenFlow's `aiagent`: a model's loop, whose tools are steps.
+
+use indexmap::IndexMap;
+use serde_json::{Value, json};
+use stepbox_flow::{Author, Call, Halt, Host, Json, Module, Outcome, Target, Toolbox, listed};
+
+use super::conversation::{Prompt, Tokens, items, tool_result};
+use super::provider::Provider;
+use super::{ToolSpec, start_of};
+use crate::flows::{Driver, Form, Pass};
+use crate::json::to_json;
+use crate::schema::Validator;
+use crate::{ErrorKind, Event, StepError, Warning, locked};
+
+const USUAL_TURNS: u64 = 10;
+const MAX_TURNS: u64 = 1000;
+const MAX_CALLS_IN_A_TURN: usize = 128;
+const EVENT_CHARACTERS: usize = 15_000;
+/// The tool through which a model gives an answer that must fit a schema.
+const ANSWER_TOOL: &str = "final_answer";
+
+struct Tool<'a> {
+    module: &'a Module,
+    /// Of the arguments that the flow leaves to the model.
+    schema: Value,
+}
+
+struct Agent<'a> {
+    driver: &'a Driver<'a>,
+    call: &'a Call<'a>,
+    toolbox: &'a dyn Toolbox,
+    tools: Vec<Tool<'a>>,
+    /// One for each of `tools`, and perhaps one more for the answer.
+    specs: Vec<ToolSpec>,
+    answer: Option<Validator>,
+}
+
+fn wrong(message: &str) -> StepError {
+    StepError::new(ErrorKind::BadArgs, message)
+}
+
+/// The system prompt, the earlier messages and the user's.
+fn opening(inputs: &Value) -> Result<Vec<Value>, StepError> {
+    let lacks = |name: &str| inputs[name].is_null() || inputs[name] == json!([]);
+    if inputs["output_type"] == "image" || !lacks("user_attachments") || !lacks("user_images") {
+        return Err(StepError::new(
+            ErrorKind::Unsupported,
+            "stepbox's agents neither take attachments nor make images",
+        ));
+    }
+    let said = |role: &str, name: &str| match &inputs[name] {
+        Value::Null => None,
+        Value::String(text) => (!text.is_empty()).then(|| json!({"role": role, "content": text})),
+        other => Some(json!({"role": role, "content": other.to_string()})),
+    };
+    let system = said("system", "system_prompt");
+    let earlier = items(&inputs["memory"]["messages"]).chain(items(&inputs["previous_messages"]));
+    let earlier = earlier.filter(|message| system.is_none() || message["role"] != "system").cloned();
+    let messages: Vec<_> = system.clone().into_iter().chain(earlier).chain(said("user", "user_message")).collect();
+    match messages.iter().all(|message| message["role"].is_string()) {
+        false => Err(wrong("each earlier message of an agent needs a `role` and a `content`")),
+        true if messages.iter().all(|message| message["role"] == "system") => {
+            Err(wrong("the agent needs a `user_message`"))
+        }
+        true => Ok(messages),
+    }
+}
+
+impl Driver<'_> {
+    pub(crate) async fn run_agent(&self, call: &Call<'_>, toolbox: &dyn Toolbox) -> Result<Outcome, Halt> {
+        let begin = async {
+            let inputs: Value = serde_json::from_str(self.resolve(&call.args)?.raw().get()).unwrap_or_default();
+            let (provider, messages) = (Provider::new(&inputs["provider"])?, opening(&inputs)?);
+            Ok::<_, StepError>((self.equip(call, toolbox, &inputs, &provider).await?, provider, messages, inputs))
+        };
+        match begin.await {
+            Ok((agent, provider, messages, inputs)) => agent.converse(&provider, messages, &inputs).await,
+            Err(error) => Ok(Err(error)),
+        }
+    }
+
+    async fn equip<'a>(
+        &'a self,
+        call: &'a Call<'a>,
+        toolbox: &'a dyn Toolbox,
+        inputs: &Value,
+        provider: &Provider,
+    ) -> Result<Agent<'a>, StepError> {
+        let (flow, id) = (call.place.flow, &call.place.module.id);
+        let warn = |what: String| {
+            locked(&self.report)
+                .warn(Warning { step_id: Some(id.to_string()), ..Warning::new(format!("step {id}: {what}")) })
+        };
+        if inputs["memory"]["kind"] == "auto" {
+            warn("stepbox keeps no memory between runs; pass earlier messages in `previous_messages`".to_owned());
+        }
+        let mut agent = Agent { driver: self, call, toolbox, tools: Vec::new(), specs: Vec::new(), answer: None };
+        for module in call.place.module.bodies().into_iter().flatten() {
+            let Some(step) = module.step().filter(|step| !matches!(step.target, Target::Unknown { .. })) else {
+                warn(format!(
+                    "the tool `{}` is of the type {}, which the model is not offered",
+                    module.id,
+                    module.type_name()
+                ));
+                continue;
+            };
+            let mut schema = self.flow.schema_of(&self.session.executor, flow, module).await;
+            if let Some(fields) = schema["properties"].as_object_mut() {
+                for name in step.left_to_agent() {
+                    fields.entry(name).or_insert(json!({}));
+                }
+                fields.retain(|name, _| !step.fixes(name));
+            }
+            schema["required"] = items(&schema["required"])
+                .filter(|name| name.as_str().is_some_and(|name| !step.fixes(name)))
+                .cloned()
+                .collect();
+            let title = if module.summary.is_empty() { &*module.id } else { &module.summary };
+            let mut spec = ToolSpec::new(title, &self.flow.description_of(flow, module), &schema);
+            if spec.name == ANSWER_TOOL || agent.specs.iter().any(|other| other.name == spec.name) {
+                spec.name = format!("{}_{}", spec.name, agent.specs.len());
+            }
+            agent.tools.push(Tool { module, schema });
+            agent.specs.push(spec);
+        }
+        let schema = &inputs["output_schema"];
+        if !Form::new(schema).is_open() || schema["type"].as_str().is_some_and(|kind| kind != "object") {
+            let spec = ToolSpec::new(ANSWER_TOOL, "Gives your final answer. Call it once, when you are done.", schema);
+            let validator = Validator::new(schema).or_else(|_| Validator::new(&spec.input_schema));
+            agent.answer = Some(validator.map_err(|why| wrong(&format!("the agent's `output_schema`: {why}")))?);
+            // Many servers cannot hold their text to a schema and call tools as well.
+            if !Form::new(schema).is_open() && (!provider.takes_format() || !agent.tools.is_empty()) {
+                agent.specs.push(spec);
+            }
+        }
+        Ok(agent)
+    }
+}
+
+impl Agent<'_> {
+    async fn converse(&self, provider: &Provider, mut messages: Vec<Value>, inputs: &Value) -> Result<Outcome, Halt> {
+        let turns =
+            inputs["max_iterations"].as_u64().filter(|turns| *turns > 0).unwrap_or(USUAL_TURNS).min(MAX_TURNS) as usize;
+        let (mut used, mut calls_made) = (Tokens::default(), 0);
+        for number in 1..=turns {
+            let request = provider.request(&Prompt {
+                model: &provider.model,
+                messages: &messages,
+                tools: &self.specs,
+                format: self.answer.as_ref().filter(|_| self.specs.is_empty()).map(|_| &inputs["output_schema"]),
+                temperature: inputs["temperature"].as_f64(),
+                max_tokens: inputs["max_completion_tokens"].as_u64().filter(|most| *most > 0),
+                streams: inputs["streaming"] == true,
+            });
+            let mut reply = match self.driver.turn(self.call, number, provider, to_json(&request)).await? {
+                Ok(reply) => reply,
+                Err(error) => return Ok(Err(error)),
+            };
+            used.input_tokens = used.input_tokens.saturating_add(reply.usage.input_tokens);
+            used.output_tokens = used.output_tokens.saturating_add(reply.usage.output_tokens);
+            for (position, call) in
+                reply.message.get_mut("tool_calls").and_then(Value::as_array_mut).into_iter().flatten().enumerate()
+            {
+                call["id"] =
+                    call["id"].as_str().map_or_else(|| format!("call_{number}_{position}"), str::to_owned).into();
+            }
+            let calls: Vec<_> = items(&reply.message["tool_calls"]).cloned().collect();
+            let text = reply.message["content"].as_str().unwrap_or_default().to_owned();
+            messages.push(reply.message);
+
+            let output = match calls.is_empty() {
+                true => {
+                    self.answer_in(&text).map_err(|why| messages.push(json!({"role": "user", "content": why}))).ok()
+                }
+                false => self.answer_calls(&calls, calls_made, &mut messages).await?,
+            };
+            calls_made += calls.len();
+            if let Some(output) = output {
+                if ["length", "max_tokens"].contains(&&*reply.stop) {
+                    let message = format!(
+                        "step {}: the answer was cut off; raise `max_completion_tokens`",
+                        self.call.place.module.id
+                    );
+                    locked(&self.driver.report).warn(Warning::new(message));
+                }
+                let total = used.input_tokens.saturating_add(used.output_tokens);
+                let usage = json!({"input_tokens": used.input_tokens, "output_tokens": used.output_tokens, "total_tokens": total});
+                return Ok(Ok(Json::of(&json!({"output": output, "messages": messages, "usage": usage}))));
+            }
+        }
+        let message = format!("the agent had no answer after {turns} turns; raise its `max_iterations`");
+        Ok(Err(StepError::new(ErrorKind::Flow, message).named("TurnLimit")))
+    }
+
+    /// The output that `text` is, or what to tell the model.
+    fn answer_in(&self, text: &str) -> Result<Value, String> {
+        let Some(validator) = &self.answer else { return Ok(text.into()) };
+        let bare = text.trim().trim_start_matches("```json").trim_matches('`');
+        let how = if self.specs.len() > self.tools.len() {
+            format!("Call {ANSWER_TOOL} with it.")
+        } else {
+            "Give only the JSON.".to_owned()
+        };
+        let value =
+            serde_json::from_str(bare).map_err(|_| format!("The answer must be JSON that fits its schema. {how}"))?;
+        let problems = validator.problems(&value);
+        if problems.is_empty() {
+            Ok(value)
+        } else {
+            Err(format!("The answer does not fit its schema: {}. {how}", problems.join("; ")))
+        }
+    }
+
+    /// Adds a result for every call. Gives the output, if one of them was the answer.
+    async fn answer_calls(
+        &self,
+        calls: &[Value],
+        first_number: usize,
+        messages: &mut Vec<Value>,
+    ) -> Result<Option<Value>, Halt> {
+        let mut pending = Vec::new();
+        for (position, call) in calls.iter().enumerate() {
+            pending.push(Box::pin(self.answer_call(call, position, first_number + position)));
+        }
+        let mut answered = Vec::new();
+        if matches!(self.call.place.module.step().map(|step| &step.target), Some(Target::Agent { parallel: true, .. }))
+        {
+            answered = futures::future::join_all(pending).await;
+        } else {
+            for call in pending {
+                answered.push(Ok(call.await?));
+            }
+        }
+        let (results, outputs): (Vec<_>, Vec<_>) = answered.into_iter().collect::<Result<_, _>>()?;
+        messages.extend(results);
+        Ok(outputs.into_iter().flatten().next())
+    }
+
+    async fn answer_call(&self, call: &Value, position: usize, number: usize) -> Result<(Value, Option<Value>), Halt> {
+        let [name, arguments] = ["name", "arguments"].map(|key| call["function"][key].as_str().unwrap_or_default());
+        if let Some(spec) = self.specs.get(self.tools.len()).filter(|spec| spec.name == name) {
+            let output =
+                spec.arguments(arguments).map_err(|error| error.message).and_then(|text| self.answer_in(&text));
+            return Ok((
+                tool_result(
+                    &call["id"],
+                    output.as_ref().err().cloned().unwrap_or_else(|| "Accepted.".to_owned()),
+                    output.is_err(),
+                ),
+                output.ok(),
+            ));
+        }
+        let (step, masked) = (&self.call.place.address, |text: String| locked(&self.driver.session.secrets).mask(text));
+        let id = call["id"].as_str().unwrap_or_default();
+        self.driver.emit_news(&Event::ToolStarted {
+            step,
+            id,
+            name,
+            args: &start_of(&masked(arguments.to_owned()), EVENT_CHARACTERS),
+        });
+        let outcome = match position < MAX_CALLS_IN_A_TURN {
+            true => self.use_tool(name, arguments, number).await?,
+            false => Err(wrong(&format!("a turn may have at most {MAX_CALLS_IN_A_TURN} calls"))),
+        };
+        let failed = outcome.is_err();
+        let text = match outcome {
+            Ok(result) => result.string().map_or_else(
+                || locked(&self.driver.session.secrets).masked_json(result.raw()).get().to_owned(),
+                masked,
+            ),
+            Err(error) => masked(format!("Error: {error}")),
+        };
+        self.driver.emit_news(&Event::ToolFinished {
+            step,
+            id,
+            name,
+            result: &start_of(&text, EVENT_CHARACTERS),
+            failed,
+        });
+        Ok((tool_result(&call["id"], text, failed), None))
+    }
+
+    async fn use_tool(&self, name: &str, arguments: &str, number: usize) -> Result<Outcome, Halt> {
+        let Some((tool, spec)) = self.tools.iter().zip(&self.specs).find(|(_, spec)| spec.name == name) else {
+            let known = listed(self.specs.iter().map(|spec| spec.name.as_str()));
+            return Ok(Err(wrong(&format!("there is no tool `{name}`; the tools are: {known}")).named("UnknownTool")));
+        };
+        let chosen = match spec
+            .arguments(arguments)
+            .and_then(|text| tool.accept(serde_json::from_str(&text).unwrap_or_default()))
+        {
+            Ok(chosen) => chosen,
+            Err(error) => return Ok(Err(error)),
+        };
+        let chosen = match self.admitted(name, &chosen, number).await? {
+            Ok(changed) => changed.map_or(Ok(chosen), |changed| tool.accept(changed)),
+            Err(error) => Err(error),
+        };
+        match chosen {
+            Ok(chosen) => self.toolbox.call(tool.module, number, chosen).await,
+            Err(error) => Ok(Err(error)),
+        }
+    }
+
+    /// The gate's decision is written down, so that nobody is asked twice.
+    async fn admitted(
+        &self,
+        name: &str,
+        chosen: &IndexMap<String, Json>,
+        number: usize,
+    ) -> Result<Result<Option<crate::json::Json>, StepError>, Halt> {
+        let (driver, key) = (self.driver, format!("{}?gate{number}", self.call.place.key));
+        if let Some(decided) = driver.recall(&key)? {
+            return Ok(decided);
+        }
+        if !matches!(driver.pass, Pass::Live { .. }) {
+            return Ok(Ok(None));
+        }
+        let decided = driver.session.admit(("tool", name), &to_json(chosen), None, None).await;
+        Ok(driver.writable().map_or(Ok(()), |journal| journal.put(&key, &decided)).map(|()| decided)?)
+    }
+}
+
+impl Tool<'_> {
+    /// The model cannot set what the flow has set.
+    fn accept(&self, given: crate::json::Json) -> Result<IndexMap<String, Json>, StepError> {
+        let mut chosen = Json::new(given, Author::Data).fields().cloned().unwrap_or_default();
+        chosen.retain(|name, _| {
+            name != "_ENTRYPOINT_OVERRIDE" && self.module.step().is_some_and(|step| !step.fixes(name))
+        });
+        let checked = Form::new(&self.schema).fill(&Json::object(chosen.clone()), Author::Data);
+        checked.map(|_| chosen).map_err(|why| wrong(&format!("wrong arguments: {why}")))
+    }
+}
