@@ -204,10 +204,16 @@ async fn arguments_must_be_a_small_and_shallow_object() {
 }
 
 #[tokio::test]
+async fn typescript_that_the_parser_would_never_finish_is_refused() {
+    let body = format!("return {}1{}", "f</*>)*/(a=".repeat(60), ")".repeat(60));
+    failure(&EXECUTOR.run(&step(Language::TypeScript, &body), "{}", &RunOptions::default()).await, Syntax, "nests");
+}
+
+#[tokio::test]
 async fn deeply_nested_source_is_refused_and_the_host_lives() {
     let options = RunOptions::default();
     for language in [Language::JavaScript, Language::TypeScript, Language::Python] {
-        failure(&EXECUTOR.run(&step(language, &"(".repeat(100_000)), "{}", &options).await, Syntax, "nest");
+        failure(&EXECUTOR.run(&step(language, &"(".repeat(100_000)), "{}", &options).await, Syntax, "step.");
         failure(&EXECUTOR.run(&Step::new(language, " ".repeat(2 << 20)), "{}", &options).await, Syntax, "at most 1MiB");
         for unit in ["- ", "(')'+", "x."] {
             let record =

@@ -49,7 +49,7 @@ fn the_settings_file_reads_the_hosts_environment_only_for_a_named_environment() 
     let run = |flags: &[&str]| {
         Output::of(Output::command(&root).env("HOST_TOKEN", "12345").args(["run", "f/a/read"]).args(flags), b"")
     };
-    run(&[]).complains(1, "there is no variable f/a/token");
+    run(&[]).complains(1, "needs --environment");
     assert_eq!(run(&["--environment", "live"]).json(0), 5);
     run(&["--environment", "lvie"]).complains(2, "there are live");
     stepbox(&root, &["run", "f/a/read", "--environment", "live"])

@@ -111,14 +111,16 @@ fn choices(name: &str, names: &[&str]) -> String {
 
 /// By the parameter's type if it has one, else as JSON, else as text.
 fn convert(text: &str, property: &Value) -> Result<Box<RawValue>> {
+    let is_reference = ["$var:", "$res:", "$jsonvar:"].iter().any(|scheme| text.starts_with(scheme));
+    if is_reference { Ok(to_raw_value(text)?) } else { by_type(text, property) }
+}
+
+pub(crate) fn by_type(text: &str, property: &Value) -> Result<Box<RawValue>> {
     let json = serde_json::from_str::<Box<RawValue>>(text).ok();
     let starts_with =
         |starts: &[char]| json.clone().filter(|json| json.get().starts_with(starts) || json.get() == "null");
     let digits = text.trim().strip_prefix('-').unwrap_or(text.trim());
     let (converted, expected) = match property["type"].as_str() {
-        _ if text.starts_with("$var:") || text.starts_with("$res:") || text.starts_with("$jsonvar:") => {
-            (Some(to_raw_value(text)?), "")
-        }
         Some("string") => (Some(to_raw_value(text)?), ""),
         Some("integer") if digits.bytes().all(|byte| byte.is_ascii_digit()) && json.is_some() => (json, ""),
         Some("integer") => (

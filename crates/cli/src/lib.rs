@@ -3,6 +3,7 @@
 //! It is a library so that the Python package can carry it, and makes no promise of stability as one.
 
 mod arguments;
+mod batch;
 mod bench;
 mod flags;
 mod gate;
@@ -56,6 +57,13 @@ enum Command {
         after_help = "Examples:\n  stepbox runs show last\n  stepbox runs answer last 1 --answer '{\"approved\": true}' --approver NAME"
     )]
     Runs(runs::Runs),
+    /// Run a target once for each row of a file, each time in a fresh sandbox
+    #[command(
+        after_help = "Examples:\n  stepbox batch price.py orders.csv -o prices.jsonl --keep order_id\n  stepbox batch price.py orders.csv -o prices.jsonl --resume --nats nats://localhost:4222"
+    )]
+    Batch(Box<batch::Batch>),
+    /// Run the rows of batches that come through NATS, under this process's own limits and grants
+    Worker(batch::Worker),
     /// Serve run_code and the testing tools to an agent, over MCP on standard input and output
     #[command(
         after_help = "Examples:\n  stepbox mcp\n  stepbox mcp my-workspace --tool f/crm/quote --allow-net api.example.com --ask 'step:*'"
@@ -79,6 +87,7 @@ pub fn run(args: impl IntoIterator<Item = std::ffi::OsString>) -> ExitCode {
     let mut runtime = match &command {
         Command::Run(run) if run.target.names_script() => tokio::runtime::Builder::new_current_thread(),
         Command::Bench(bench) if bench.jobs == 1 => tokio::runtime::Builder::new_current_thread(),
+        Command::Batch(batch) if !batch.needs_threads() => tokio::runtime::Builder::new_current_thread(),
         _ => tokio::runtime::Builder::new_multi_thread(),
     };
     let finished = runtime.enable_all().build().map_err(anyhow::Error::from).and_then(|runtime| {
@@ -101,6 +110,8 @@ async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Validate(validate) => validate.execute().await,
         Command::Runs(runs) => runs.execute().await,
         Command::Mcp(mcp) => mcp.execute().await,
+        Command::Batch(batch) => batch.execute().await,
+        Command::Worker(worker) => worker.execute().await,
         Command::Schema(schema) => schema.execute().await,
         Command::Bench(bench) => bench.execute().await,
         Command::Install(install) => install.execute(),

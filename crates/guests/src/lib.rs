@@ -31,8 +31,8 @@ pub struct Interpreter {
     pub fingerprint: &'static [u8; 32],
     /// The language's standard library, as a [`Pack`] of sources.
     pub library: &'static [u8],
-    runtime: &'static [u8],
-    runtime_folder: &'static str,
+    /// Our code that runs inside the interpreter, as a [`Pack`].
+    pub runtime: &'static [u8],
 }
 
 /// QuickJS-ng.
@@ -42,7 +42,6 @@ pub static JAVASCRIPT: Interpreter = Interpreter {
     fingerprint: built!("js.hash"),
     library: built!("js.library"),
     runtime: built!("js.runtime"),
-    runtime_folder: "js",
 };
 
 /// CPython.
@@ -52,29 +51,4 @@ pub static PYTHON: Interpreter = Interpreter {
     fingerprint: built!("python.hash"),
     library: built!("python.library"),
     runtime: built!("python.runtime"),
-    runtime_folder: "python",
 };
-
-impl Interpreter {
-    /// Our code that runs inside the interpreter, as the bytes of a [`Pack`].
-    pub fn runtime(&self) -> &'static [u8] {
-        // LIVE-BEGIN
-        if let Ok(root) = std::env::var("STEPBOX_LIVE_GUESTS") {
-            fn walk(dir: &std::path::Path, prefix: &str, files: &mut std::collections::BTreeMap<String, Vec<u8>>) {
-                for entry in std::fs::read_dir(dir).unwrap().flatten() {
-                    let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-                    if entry.path().is_dir() {
-                        walk(&entry.path(), &format!("{name}/"), files);
-                    } else if name.ends_with(".js") || name.ends_with(".py") {
-                        files.insert(name, std::fs::read(entry.path()).unwrap());
-                    }
-                }
-            }
-            let mut files = Default::default();
-            walk(&std::path::Path::new(&root).join(self.runtime_folder), "", &mut files);
-            return Pack::write(&files).leak();
-        }
-        // LIVE-END
-        self.runtime
-    }
-}

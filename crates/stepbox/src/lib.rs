@@ -23,6 +23,7 @@
 //! Dropping one cancels its run.
 
 mod agents;
+mod batch;
 mod config;
 mod door;
 mod executor;
@@ -47,6 +48,7 @@ pub use stepbox_policy::{Access, ErrorKind, Grants, InvalidSetting, Limits, Moun
 pub use stepbox_source::Language;
 
 pub use self::agents::{Decision, Gate, Question, Rule, ToolSpec};
+pub use self::batch::Batch;
 pub use self::config::Config;
 pub use self::executor::Executor;
 pub use self::flows::{Diagnostic, Flow, Severity, StepInputs};

@@ -74,7 +74,8 @@ impl Default for FlowOptions {
 }
 
 /// Something that has just happened in a run.
-#[derive(Debug)]
+#[derive(Debug, Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event<'a> {
     /// A step wrote to its logs: whole lines, or at its end the rest, with secrets masked.

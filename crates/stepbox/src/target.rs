@@ -70,6 +70,15 @@ impl Target {
         Ok(ToolSpec::new(self.name(), &about, &self.schema(executor).await?))
     }
 
+    /// Changes whenever its code does, or that of anything it refers to.
+    pub fn fingerprint(&self) -> String {
+        match self {
+            Self::Step(step) => step.hash(),
+            Self::Flow(flow) => flow.hash(),
+        }
+        .to_string()
+    }
+
     /// Its workspace path, or else the name of its file.
     pub fn name(&self) -> &str {
         match self {

@@ -47,7 +47,7 @@ impl Interpreter {
         let unstarted =
             || code.with_image(&Module::from_binary(engine, &image::encode(guest.data)).map_err(host_fault)?);
 
-        let mut sources = Sources { language, runtime: guest.runtime(), bytecode: Bytes::new(), program: None };
+        let mut sources = Sources { language, runtime: guest.runtime, bytecode: Bytes::new(), program: None };
         let script = |name| Pack::new(sources.runtime).get(name).unwrap_or_default();
         let boot_script = script(if language == Language::Python { "boot.py" } else { "boot.js" });
         if language == Language::Python {

@@ -64,6 +64,29 @@ impl BoundSecrets {
 
     /// A host that echoes a request must not hand the secret to the step.
     pub(super) fn remove(&self, text: &str) -> String {
+        let restore = |after: &str| {
+            let (token, rest) = after.split_at(
+                after.find(|sign: char| !sign.is_ascii_alphanumeric() && !"+/=".contains(sign)).unwrap_or(after.len()),
+            );
+            let credentials = BASE64_STANDARD.decode(token).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+            credentials.map_or_else(
+                || after.to_owned(),
+                |credentials| BASE64_STANDARD.encode(self.remove_forms(&credentials)) + rest,
+            )
+        };
+        match text.split_once("Basic ").filter(|_| !self.0.is_empty()) {
+            Some((start, rest)) => self.remove_forms(
+                &[start.to_owned()]
+                    .into_iter()
+                    .chain(rest.split("Basic ").map(restore))
+                    .collect::<Vec<_>>()
+                    .join("Basic "),
+            ),
+            None => self.remove_forms(text),
+        }
+    }
+
+    fn remove_forms(&self, text: &str) -> String {
         self.0.iter().filter(|(_, value)| !value.is_empty()).fold(text.to_owned(), |text, (placeholder, value)| {
             let mut forms = forms_of(value);
             forms.retain(|form| form.len() >= value.len().min(SHORTEST_PART));

@@ -1,0 +1,248 @@
+//! `stepbox batch` and `stepbox worker`.
+
+mod input;
+mod json_rows;
+mod nats;
+mod sink;
+mod summary;
+mod table;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::pin::pin;
+use std::process::ExitCode;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+use futures::{Stream, StreamExt};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use stepbox::{Executor, FlowOptions, Record, RunOptions, Status, StepError, StepInputs, Target, Warning};
+
+use self::input::{Input, Kept};
+pub(crate) use self::nats::Worker;
+use self::sink::Sink;
+use self::summary::Summary;
+use crate::flags::{FLOW_SLOTS, RunFlags, executor};
+use crate::output;
+use crate::pretend::{json, named_json};
+use crate::target::TargetFlags;
+
+const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
+const INTERRUPTED: u8 = 130;
+const OWN_KEYS: [&str; 6] = ["index", "status", "result", "error", "logs", "warnings"];
+
+#[derive(Args)]
+pub(crate) struct Batch {
+    #[command(flatten)]
+    target: TargetFlags,
+    /// JSON Lines, a JSON array, CSV or TSV; or - for standard input
+    input: PathBuf,
+    /// Write JSON Lines here [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Go on where an earlier batch into the same output stopped
+    #[arg(long, requires = "output")]
+    resume: bool,
+    /// Overwrite the output if it exists
+    #[arg(long, requires = "output", conflicts_with = "resume", visible_alias = "overwrite")]
+    force: bool,
+    /// How many rows run at once [default: one for each core]; with --nats, how many chunks are under way [default: 256]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    jobs: Option<u32>,
+    /// Copy this column or key of each row to its output line
+    #[arg(long, value_name = "COLUMN")]
+    keep: Vec<String>,
+    /// Add each row's logs to its output line
+    #[arg(long)]
+    logs: bool,
+    /// Stop after the first N rows
+    #[arg(long, value_name = "N")]
+    limit: Option<u64>,
+    /// Print the summary as JSON
+    #[arg(long)]
+    json: bool,
+    /// Run only this step of the flow, with each row as its arguments
+    #[arg(long, value_name = "ID")]
+    step: Option<String>,
+    /// With --step: fields of flow_input
+    #[arg(long, value_name = "JSON", requires = "step")]
+    flow_input: Option<String>,
+    /// With --step: the result of an earlier step
+    #[arg(long = "result", value_name = "ID=JSON", requires = "step")]
+    results: Vec<String>,
+    /// Fail a row when an expression of the flow reads something that is not there
+    #[arg(long)]
+    strict: bool,
+    /// Send the rows to `stepbox worker` processes through this NATS server
+    #[arg(long, value_name = "URL")]
+    nats: Option<String>,
+    #[command(flatten)]
+    connection: nats::ConnectionFlags,
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+/// Everything that decides a row's output, other than the row, the limits and the grants.
+#[derive(Serialize, Deserialize)]
+struct Job {
+    target: Target,
+    step: Option<String>,
+    flow_input: Option<Box<RawValue>>,
+    results: Vec<(String, Box<RawValue>)>,
+    seed: Option<u64>,
+    now: Option<std::time::SystemTime>,
+    strict: bool,
+    wants_logs: bool,
+}
+
+impl Job {
+    async fn prepare(&self, executor: &Executor, options: &RunOptions) -> Result<stepbox::Batch, StepError> {
+        let mut options = options.clone();
+        (options.seed, options.now, options.flow) = (self.seed, self.now, FlowOptions::default());
+        options.flow.strict = self.strict;
+        let (Target::Flow(flow), Some(id)) = (&self.target, &self.step) else {
+            return executor.batch(&self.target, &options).await;
+        };
+        let mut inputs = StepInputs::default();
+        (inputs.flow_input, inputs.results) = (self.flow_input.clone(), self.results.iter().cloned().collect());
+        executor.batch_of_step(flow, id, &inputs, &options).await
+    }
+}
+
+/// What is kept of one row's record.
+#[derive(Clone, Serialize, Deserialize)]
+struct Outcome {
+    status: Status,
+    result: Box<RawValue>,
+    error: Option<StepError>,
+    logs: Option<String>,
+    warnings: Vec<Warning>,
+    fuel: u64,
+    duration_us: u64,
+}
+
+impl Outcome {
+    fn new(Record { status, result, error, logs, warnings, usage, .. }: Record, wants_logs: bool) -> Self {
+        Self {
+            status,
+            result,
+            error,
+            logs: wants_logs.then_some(logs),
+            warnings,
+            fuel: usage.fuel,
+            duration_us: usage.duration_us,
+        }
+    }
+}
+
+/// A row's index, and its arguments or why it has none.
+type Row = (u64, Result<String, StepError>);
+
+fn cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+}
+
+impl Batch {
+    pub(crate) fn needs_threads(&self) -> bool {
+        cores() > 1 && (self.jobs != Some(1) || !self.target.names_script())
+    }
+
+    pub(crate) async fn execute(self) -> Result<ExitCode> {
+        ensure!(
+            !self.keep.iter().any(|name| OWN_KEYS.contains(&name.as_str())),
+            "--keep cannot copy {}",
+            OWN_KEYS.join(", ")
+        );
+        let (located, jobs) = (self.target.locate()?, self.jobs.unwrap_or_else(cores));
+        let options = self.flags.options(located.workspace.as_ref())?;
+        let executor = executor(jobs + FLOW_SLOTS)?;
+        let prepared = match located.load()? {
+            Ok(target) => {
+                let job = self.job(target, &options)?;
+                job.prepare(&executor, &options).await.map(|batch| (job, batch))
+            }
+            Err(error) => Err(error),
+        };
+        let Ok((job, batch)) = prepared.inspect_err(output::show_error) else { return Ok(ExitCode::FAILURE) };
+
+        let input = Input::open(&self.input, batch.schema(), &self.keep, options.limits.max_args)?;
+        let queue = match &self.nats {
+            Some(url) => Some(nats::Queue::connect(url, &self.connection).await?),
+            None => None,
+        };
+        let mut summary = Summary::new(input.progress());
+        let mut sink = Sink::open(&self, &job, &mut summary)?;
+        let kept = Mutex::new(VecDeque::new());
+        let rows = input.into_stream(summary.earlier, self.limit).map(|(index, row)| {
+            kept.lock().unwrap_or_else(std::sync::PoisonError::into_inner).push_back(row.kept);
+            (index, row.args)
+        });
+        let finished = match &queue {
+            Some(queue) => {
+                if options.grants != Default::default() || options.limits != Default::default() {
+                    output::diagnose("note", "workers apply their own limits and grants, not these");
+                }
+                let submission = queue.submit(&job).await?;
+                let finished = drain(submission.run(rows, self.jobs), &kept, &mut sink, &mut summary).await;
+                submission.withdraw().await;
+                finished
+            }
+            None => {
+                let outcomes =
+                    batch.run(rows, jobs as usize).map(|(index, record)| Ok((index, Outcome::new(record, self.logs))));
+                drain(outcomes, &kept, &mut sink, &mut summary).await
+            }
+        };
+        let finished = finished.and_then(|finished| sink.close().map(|()| finished));
+        summary.show(self.json);
+        if !matches!(finished, Ok(true)) && self.output.is_some() {
+            output::diagnose("note", "the batch is not complete; the same command with --resume finishes it");
+        }
+        Ok(ExitCode::from(if finished? { summary.has_failures().into() } else { INTERRUPTED }))
+    }
+
+    fn job(&self, target: Target, options: &RunOptions) -> Result<Job> {
+        ensure!(self.step.is_none() || matches!(target, Target::Flow(_)), "--step needs a flow");
+        Ok(Job {
+            target,
+            step: self.step.clone(),
+            flow_input: self.flow_input.as_deref().map(|given| json(given, "--flow-input")).transpose()?,
+            results: self.results.iter().map(|given| named_json(given, "--result")).collect::<Result<_>>()?,
+            seed: options.seed,
+            now: options.now,
+            strict: self.strict,
+            wants_logs: self.logs,
+        })
+    }
+}
+
+/// Writes `outcomes` until they end, which gives `true`, or until Ctrl-C or the reader's leaving.
+async fn drain(
+    outcomes: impl Stream<Item = Result<(u64, Outcome)>>,
+    kept: &Mutex<VecDeque<Kept>>,
+    sink: &mut Sink,
+    summary: &mut Summary,
+) -> Result<bool> {
+    let (mut outcomes, mut interrupt) = (pin!(outcomes.ready_chunks(256)), pin!(tokio::signal::ctrl_c()));
+    let mut flush = tokio::time::interval(FLUSH_INTERVAL);
+    while sink.is_read() {
+        tokio::select! {
+            biased;
+            _ = &mut interrupt => return Ok(false),
+            _ = flush.tick() => sink.flush().inspect(|()| summary.redraw())?,
+            next = outcomes.next() => {
+                let Some(ready) = next else { return Ok(true) };
+                for next in ready {
+                    let (index, outcome) = next?;
+                    let kept = kept.lock().unwrap_or_else(std::sync::PoisonError::into_inner).pop_front();
+                    sink.write(index, &outcome, &kept.unwrap_or_default())?;
+                    summary.count(&outcome);
+                }
+            }
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,207 @@
+//! Batches over NATS JetStream, which does the queueing, the redelivery and the storage.
+//!
+//! Chunks of rows wait in one work queue that all workers share, and each batch has a subject for
+//! its results. Delivery is at least once, so the batch keeps the first result of each row.
+
+mod submit;
+mod worker;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, ensure};
+use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::object_store::{self, ObjectStore};
+use async_nats::jetstream::stream::{self, RetentionPolicy, Stream};
+use async_nats::jetstream::{self, Context};
+use async_nats::{Client, ConnectOptions, ServerAddr};
+use clap::Args;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncReadExt;
+
+pub(crate) use self::worker::Worker;
+use super::Outcome;
+
+const WORK: &str = "STEPBOX_WORK";
+const RESULTS: &str = "STEPBOX_RESULTS";
+const OBJECTS: &str = "STEPBOX_OBJECTS";
+/// The version in it keeps releases that cannot read each other's messages apart.
+const SUBJECTS: &str = "stepbox.v1";
+/// What a batch that died has left behind goes after this long.
+const KEPT_FOR: Duration = Duration::from_secs(7 * 86_400);
+/// A chunk goes to another worker once its own has been silent for this long.
+const SILENCE: Duration = Duration::from_secs(6);
+const MAX_OBJECT_BYTES: u64 = 1 << 30;
+
+#[derive(Args)]
+#[command(next_help_heading = "NATS")]
+pub(crate) struct ConnectionFlags {
+    /// A credentials file; a user and password, or a token, go in the URL
+    #[arg(long, env = "STEPBOX_NATS_CREDS", value_name = "FILE")]
+    nats_creds: Option<PathBuf>,
+    /// Require TLS, and trust the certificates in this PEM file
+    #[arg(long, env = "STEPBOX_NATS_CA", value_name = "FILE")]
+    nats_ca: Option<PathBuf>,
+    /// A client certificate
+    #[arg(long, value_name = "FILE", requires = "nats_key")]
+    nats_cert: Option<PathBuf>,
+    /// Its key
+    #[arg(long, value_name = "FILE", requires = "nats_cert")]
+    nats_key: Option<PathBuf>,
+}
+
+/// Rows of one batch, each with its index.
+#[derive(Serialize, Deserialize)]
+struct Chunk {
+    /// The name of its job in the object store, and the last part of its subjects.
+    batch: String,
+    rows: Vec<(u64, String)>,
+}
+
+/// The outcomes of some rows, and how long a worker spent on them.
+#[derive(Serialize, Deserialize)]
+struct Results {
+    rows: Vec<(u64, Outcome)>,
+    took: Duration,
+}
+
+/// What is too large for a message travels through the object store.
+#[derive(Serialize, Deserialize)]
+enum Parcel<T> {
+    Here(T),
+    Stored(String),
+}
+
+#[derive(Clone)]
+pub(super) struct Queue {
+    client: Client,
+    jetstream: Context,
+    work: Stream,
+    results: Stream,
+    objects: ObjectStore,
+}
+
+fn fresh_name() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
+
+async fn client(url: &str, flags: &ConnectionFlags) -> Result<Client> {
+    let servers = url.split(',').map(str::parse).collect::<Result<Vec<ServerAddr>, _>>()?;
+    let mut options = ConnectOptions::new().name("stepbox");
+    if let Some(first) = servers.first() {
+        let decoded = |text: &str| {
+            url::form_urlencoded::parse(text.replace('+', "%2B").replace('&', "%26").as_bytes())
+                .map(|(text, _)| text.into_owned())
+                .collect::<String>()
+        };
+        options = match (first.username(), first.password()) {
+            (Some(user), Some(password)) => options.user_and_password(decoded(user), decoded(password)),
+            (Some(token), None) => options.token(decoded(token)),
+            _ => options,
+        };
+    }
+    if let Some(file) = &flags.nats_creds {
+        options = options.credentials_file(file).await.with_context(|| format!("--nats-creds {}", file.display()))?;
+    }
+    if let Some(file) = &flags.nats_ca {
+        options = options.add_root_certificates(file.clone()).require_tls(true);
+    }
+    if let Some((certificate, key)) = flags.nats_cert.clone().zip(flags.nats_key.clone()) {
+        options = options.add_client_certificate(certificate, key).require_tls(true);
+    }
+    Ok(options.connect(servers).await?)
+}
+
+impl Queue {
+    pub(super) async fn connect(url: &str, flags: &ConnectionFlags) -> Result<Self> {
+        // The URL may hold a password.
+        let client = client(url, flags)
+            .await
+            .with_context(|| format!("cannot connect to NATS at {}", url.rsplit('@').next().unwrap_or(url)))?;
+        let jetstream = jetstream::new(client.clone());
+        let queue = |name: &str, kind: &str| {
+            let (name, subjects, retention) =
+                (name.to_owned(), vec![format!("{SUBJECTS}.{kind}.*")], RetentionPolicy::WorkQueue);
+            jetstream.get_or_create_stream(stream::Config {
+                name,
+                subjects,
+                retention,
+                max_age: KEPT_FOR,
+                ..Default::default()
+            })
+        };
+        let set_up = async {
+            let (work, results) = (queue(WORK, "work").await?, queue(RESULTS, "results").await?);
+            let config = object_store::Config { bucket: OBJECTS.to_owned(), max_age: KEPT_FOR, ..Default::default() };
+            let objects = match jetstream.get_object_store(OBJECTS).await {
+                Ok(objects) => objects,
+                Err(_) => jetstream.create_object_store(config).await?,
+            };
+            Ok::<_, anyhow::Error>((work, results, objects))
+        };
+        let (work, results, objects) =
+            set_up.await.context("cannot set up JetStream; start the server as `nats-server -js`")?;
+        Ok(Self { client, jetstream, work, results, objects })
+    }
+
+    async fn consumer(stream: &Stream, name: &str, config: pull::Config) -> Result<PullConsumer> {
+        Ok(stream
+            .get_or_create_consumer(
+                name,
+                pull::Config { durable_name: Some(name.to_owned()), max_ack_pending: -1, ..config },
+            )
+            .await?)
+    }
+
+    async fn put(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        ensure!(bytes.len() as u64 <= MAX_OBJECT_BYTES, "a job, a chunk or its results may be at most 1GiB");
+        Ok(self.objects.put(name, &mut &*bytes).await.map(drop)?)
+    }
+
+    /// `None` if there is no such object.
+    async fn get<T: DeserializeOwned>(&self, name: &str) -> Result<Option<serde_json::Result<T>>> {
+        let object = match self.objects.get(name).await {
+            Err(error) if error.kind() == object_store::GetErrorKind::NotFound => return Ok(None),
+            object => object?,
+        };
+        let mut bytes = Vec::new();
+        tokio::time::timeout(Duration::from_secs(120), object.take(MAX_OBJECT_BYTES).read_to_end(&mut bytes)).await??;
+        Ok(Some(serde_json::from_slice(&bytes)))
+    }
+
+    /// Sends `content`, and gives what tells that the server has stored it.
+    async fn send(
+        &self,
+        kind: &str,
+        batch: &str,
+        content: &impl Serialize,
+    ) -> Result<jetstream::context::PublishAckFuture> {
+        let mut payload = serde_json::to_vec(&Parcel::Here(content))?;
+        if payload.len() + 1024 > self.client.server_info().max_payload {
+            let name = format!("{batch}.{}", fresh_name());
+            self.put(&name, &serde_json::to_vec(content)?).await?;
+            payload = serde_json::to_vec(&Parcel::<()>::Stored(name))?;
+        }
+        Ok(self.jetstream.publish(format!("{SUBJECTS}.{kind}.{batch}"), payload.into()).await?)
+    }
+
+    /// The content of a message, and the object to remove once that is dealt with. `None` if it can never be read.
+    async fn unpack<T: DeserializeOwned>(&self, payload: &[u8]) -> Result<Option<(T, Option<String>)>> {
+        Ok(match serde_json::from_slice(payload) {
+            Ok(Parcel::Here(content)) => Some((content, None)),
+            Ok(Parcel::Stored(name)) => {
+                self.get(&name).await?.and_then(Result::ok).map(|content| (content, Some(name)))
+            }
+            Err(_) => None,
+        })
+    }
+
+    /// What is left after a failure here only takes up room until it expires.
+    async fn settle(&self, message: &jetstream::Message, object: Option<String>) {
+        let _ = message.ack().await;
+        if let Some(name) = object {
+            let _ = self.objects.delete(name).await;
+        }
+    }
+}
