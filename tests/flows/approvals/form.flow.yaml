@@ -1,0 +1,8 @@
+value:
+  modules:
+    - id: ask
+      value: { type: script, path: f/lib/echo, input_transforms: { x: { type: static, value: asked } } }
+      suspend:
+        required_events: 1
+        resume_form: { schema: { properties: { ok: { type: boolean }, note: { type: string, default: none } } } }
+    - { id: z, value: { type: script, path: f/lib/echo, input_transforms: { x: { type: javascript, expr: resume } } } }

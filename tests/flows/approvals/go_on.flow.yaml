@@ -1,0 +1,7 @@
+value:
+  modules:
+    - id: ask
+      value: { type: script, path: f/lib/echo, input_transforms: { x: { type: static, value: asked } } }
+      suspend: { required_events: 1, continue_on_disapprove_timeout: true }
+    - id: z
+      value: { type: script, path: f/lib/echo, input_transforms: { x: { type: javascript, expr: resume.error.name } } }

@@ -1,0 +1,8 @@
+value:
+  modules:
+    - { id: a, value: { type: script, path: f/lib/echo, input_transforms: { x: { type: static, value: {} } } } }
+    - id: b
+      value:
+        type: script
+        path: f/lib/echo
+        input_transforms: { x: { type: javascript, expr: "(await fetch('http://mock.invalid/')).status" } }

@@ -1,0 +1,7 @@
+value:
+  modules:
+    - id: inner
+      value:
+        type: script
+        path: f/lib/echo
+        input_transforms: { x: { type: javascript, expr: "results.a ?? 'private'" } }

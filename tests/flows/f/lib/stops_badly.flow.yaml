@@ -1,0 +1,5 @@
+value:
+  modules:
+    - id: inner
+      value: { type: script, path: f/lib/echo, input_transforms: { x: { type: static, value: 1 } } }
+      stop_after_if: { expr: "true", error_message: enough }

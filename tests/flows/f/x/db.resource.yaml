@@ -1,0 +1,1 @@
+value: { item: "$var:f/x/word", port: 5432 }

@@ -1,0 +1,1 @@
+value: '{"units": 3}'

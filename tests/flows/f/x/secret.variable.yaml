@@ -1,0 +1,2 @@
+value: made-up-secret
+is_secret: true

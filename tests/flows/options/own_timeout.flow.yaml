@@ -1,0 +1,1 @@
+value: { modules: [{ id: a, value: { type: script, path: f/lib/slow } }] }

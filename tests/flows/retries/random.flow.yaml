@@ -1,0 +1,15 @@
+value:
+  modules:
+    - { id: t, value: { type: rawscript, language: bun, content: export const main = () => Date.now() } }
+    - id: a
+      value: { type: script, path: f/lib/boom }
+      retry: { exponential: { attempts: 1, seconds: 1000, random_factor: 10 } }
+      continue_on_error: true
+    - id: z
+      value:
+        type: script
+        path: f/lib/echo
+        input_transforms:
+          x:
+            type: javascript
+            expr: "const off = Math.abs(Date.now() - results.t - 1e6); return off > 0 && off <= 1e5"

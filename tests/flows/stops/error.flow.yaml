@@ -1,0 +1,6 @@
+value:
+  modules:
+    - id: a
+      value: { type: script, path: f/lib/echo, input_transforms: { x: { type: static, value: 1 } } }
+      stop_after_if: { expr: "true", error_message: enough, error_include_result: true }
+    - { id: z, value: { type: script, path: f/lib/boom } }

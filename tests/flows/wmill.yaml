@@ -1,0 +1,1 @@
+defaultTs: bun
