@@ -54,6 +54,13 @@ def native() -> None:
     measure(lambda: json.loads(json.dumps(step["main"](**json.loads(ARGS)))))
 
 
+def stepbox_package() -> None:
+    sandbox = import_module("stepbox").Sandbox(timeout=30, memory=MEMORY_BYTES)
+    # With a cold cache, compiling the interpreter would use up the whole warm-up.
+    sandbox.run("None").unwrap()
+    measure(lambda: sandbox.run(SOURCE, json.loads(ARGS)).unwrap())
+
+
 def monty(**pool_options: int) -> None:
     code = f"{SOURCE}\nimport json\njson.dumps(main(**json.loads(args)))"
     with import_module("pydantic_monty").Monty(**pool_options) as pool:
@@ -123,6 +130,7 @@ def stepbox_process(ending: str) -> None:
 
 PEERS: dict[str, Callable[[], None]] = {
     "native-python": native,
+    "stepbox-from-python": stepbox_package,
     "monty-session": monty,
     "monty-process": lambda: monty(max_checkouts_per_worker=1),
     "eryx-baked": eryx_baked,

@@ -159,7 +159,16 @@ impl Engine {
         let (executor, target, options) =
             (self.executor.clone(), target.map(|target| target.0.clone()), options.0.clone());
         let task = self.runtime()?.spawn(async move {
-            let outcome = operations::perform(&executor, &operation, target.as_deref(), &payload, &options).await;
+            // In a task of its own, so that the caller hears of a panic too.
+            let mut work = tokio::task::JoinSet::new();
+            work.spawn(async move {
+                operations::perform(&executor, &operation, target.as_deref(), &payload, &options).await
+            });
+            let outcome = work
+                .join_next()
+                .await
+                .and_then(Result::ok)
+                .unwrap_or_else(|| Err(StepError::new(ErrorKind::Host, "the run's task failed").into()));
             options::notify(&done, (outcome.is_ok(), outcome.unwrap_or_else(error_json)));
         });
         Ok(Task(task.abort_handle()))

@@ -38,7 +38,7 @@ struct Settings {
     strict: bool,
     triggered: bool,
     store: bool,
-    state_dir: Option<PathBuf>,
+
     test: Option<TestSettings>,
     /// The name, description and JSON Schema of each.
     tools: Vec<(String, String, Value)>,
@@ -152,7 +152,7 @@ fn build(settings: Settings, call_tool: Py<PyAny>, approve: Option<Py<PyAny>>) -
         (settings.trusted_args, settings.strict, settings.triggered);
     if settings.store {
         options.store =
-            Some(Store::open(settings.state_dir.or(Config::default().state_dir).context("give a `state_dir`")?)?);
+            Some(Store::open(Config::default().state_dir.context("there is no home folder; set STEPBOX_STATE_DIR")?)?);
     }
     if let Some(TestSettings { stubs, skip_waits, answers }) = settings.test {
         let test = options.test.insert(Test::default());

@@ -1,0 +1,64 @@
+"""Run Python, JavaScript and TypeScript in fresh, fuel-limited WebAssembly sandboxes.
+
+>>> Sandbox().run("a + b", {"a": 19, "b": 23}).unwrap()
+42
+"""
+
+from ._errors import (
+    BadArgsError,
+    BadResultError,
+    BusyError,
+    DeniedError,
+    FlowError,
+    FuelError,
+    HostError,
+    ResultSizeError,
+    RunCancelledError,
+    StackError,
+    StepboxError,
+    StepError,
+    StepMemoryError,
+    StepSyntaxError,
+    StepTimeoutError,
+    UnsupportedError,
+    WaitingError,
+)
+from ._model_tool import ModelTool
+from ._native import VERSION as _VERSION
+from ._options import Options, Question, Secret
+from ._record import Record
+from ._sandbox import Sandbox
+from ._stored_run import StoredRun
+from ._target import Target
+from ._tool import Tool
+
+__version__: str = _VERSION
+
+__all__ = [
+    "BadArgsError",
+    "BadResultError",
+    "BusyError",
+    "DeniedError",
+    "FlowError",
+    "FuelError",
+    "HostError",
+    "ModelTool",
+    "Options",
+    "Question",
+    "Record",
+    "ResultSizeError",
+    "RunCancelledError",
+    "Sandbox",
+    "Secret",
+    "StackError",
+    "StepError",
+    "StepMemoryError",
+    "StepSyntaxError",
+    "StepTimeoutError",
+    "StepboxError",
+    "StoredRun",
+    "Target",
+    "Tool",
+    "UnsupportedError",
+    "WaitingError",
+]
