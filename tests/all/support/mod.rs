@@ -1,4 +1,5 @@
 mod command;
+pub(crate) mod model;
 mod server;
 
 use std::path::{Path, PathBuf};
