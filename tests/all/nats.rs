@@ -1,0 +1,236 @@
+//! Batches on workers, through a NATS server that each test starts on loopback.
+
+use std::process::Command;
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::batch::{DOUBLE, FLOW, Gate, INVERT, Running, doubled, fails, lines, numbers, read, results, until};
+use crate::support::{Output, folder, repository, stepbox};
+
+struct Nats {
+    process: Option<Running>,
+    /// Holds the server's storage. Workers start here, away from the files of any step.
+    home: TempDir,
+    flags: Vec<String>,
+    port: String,
+}
+
+impl Nats {
+    fn start(flags: &[&str]) -> Self {
+        let flags = flags.iter().map(|flag| (*flag).to_owned()).collect();
+        // With this port, the server picks a free one.
+        let mut nats = Self { process: None, home: folder(&[]), flags, port: "-1".to_owned() };
+        nats.revive();
+        nats
+    }
+
+    fn revive(&mut self) {
+        let program = std::env::var_os("STEPBOX_TEST_NATS").expect("STEPBOX_TEST_NATS must name nats-server");
+        let mut command = Command::new(program);
+        command.args(["-js", "-a", "127.0.0.1", "-p", &self.port, "-sd"]).arg(self.home.path()).args(&self.flags);
+        let process = Running::start(&mut command);
+        let log = until(|| Some(process.stderr()).filter(|log| log.contains("Server is ready")));
+        let port = log.lines().find_map(|line| line.split_once("client connections on 127.0.0.1:")).unwrap().1;
+        (self.process, self.port) = (Some(process), port.to_owned());
+    }
+
+    fn url(&self) -> String {
+        format!("nats://127.0.0.1:{}", self.port)
+    }
+
+    fn worker(&self, flags: &[&str]) -> Running {
+        let worker =
+            Running::start(Output::command(&self.home).env("STEPBOX_NATS", self.url()).arg("worker").args(flags));
+        let said = until(|| Some(worker.stderr()).filter(|said| said.contains("ready") || said.contains("error")));
+        assert!(said.contains("ready for"), "{said}");
+        worker
+    }
+
+    fn batch(&self, root: &TempDir, args: &[&str]) -> Running {
+        submit(root, &self.url(), args)
+    }
+}
+
+fn submit(root: &TempDir, url: &str, args: &[&str]) -> Running {
+    Running::start(Output::command(root).args(["batch", "--nats", url]).args(args))
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn workers_give_the_same_output_as_a_local_batch() {
+    let nats = Nats::start(&[]);
+    let _workers = [nats.worker(&["--jobs", "1"]), nats.worker(&["--jobs", "2"])];
+    let rows: String = (0..400).map(|n| format!("r{n},{n},1,{n}\n")).collect();
+    let root = folder(&[
+        INVERT,
+        FLOW,
+        ("dice.ts", "import { roll } from './roll.ts';\nexport const main = (n: number) => [roll(n), Date.now()];"),
+        ("roll.ts", "export const roll = (n: number) => n * Math.random();"),
+        ("rows.csv", &format!("id,n,a,b\nbad,x,x,x\n{rows}")),
+    ]);
+    let component = repository("guest-examples/components/add.wat");
+    for target in [
+        &["invert.py", "--logs"][..],
+        &["dice.ts", "--seed", "7", "--now", "2025-07-01T12:00:00Z"],
+        &["sum.flow", "--limit", "20"],
+        &["sum.flow", "--step", "times", "--limit", "20"],
+        &[component.to_str().unwrap()],
+    ] {
+        let args = [target, &["rows.csv", "--keep", "id"]].concat();
+        let local = stepbox(&root, &[&["batch"], &args[..]].concat());
+        assert_eq!(lines(&local, 1).last().unwrap()["status"], "ok", "{target:?}");
+        let remote = nats.batch(&root, &args).finish();
+        assert_eq!((remote.code, remote.stdout), (1, local.stdout), "{target:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_rows_of_a_killed_worker_go_to_another() {
+    let (nats, gate) = (Nats::start(&[]), Gate::new());
+    let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(2000, |n| n == 1000))]);
+    let flags = ["--allow-private", &gate.authority];
+    let (doomed, batch) = (nats.worker(&flags), nats.batch(&root, &["double.js", "rows.jsonl"]));
+    let _held = gate.call();
+    drop(doomed);
+    let _heir = nats.worker(&flags);
+    gate.call().answer();
+    let output = batch.finish();
+    assert_eq!((output.code, output.stdout), (0, doubled(2000)));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_batch_outlives_a_restart_of_the_server() {
+    let (mut nats, gate) = (Nats::start(&[]), Gate::new());
+    let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(2000, |n| n == 1000))]);
+    let _worker = nats.worker(&["--jobs", "1", "--allow-private", &gate.authority]);
+    let batch = nats.batch(&root, &["double.js", "rows.jsonl"]);
+    let held = gate.call();
+    nats.process = None;
+    held.answer();
+    nats.revive();
+    let output = batch.finish_while(|| gate.answer_any());
+    assert_eq!((output.code, output.stdout), (0, doubled(2000)));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_killed_batch_is_resumed() {
+    let (nats, gate) = (Nats::start(&[]), Gate::new());
+    let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(2000, |n| n == 1000))]);
+    let (out, args) = (root.path().join("out.jsonl"), ["double.js", "rows.jsonl", "-o", "out.jsonl", "--resume"]);
+    let _worker = nats.worker(&["--allow-private", &gate.authority]);
+    let first = nats.batch(&root, &args);
+    let held = gate.call();
+    until(|| read(&out).contains('\n').then_some(()));
+    drop(first);
+    held.answer();
+    nats.batch(&root, &args).finish_while(|| gate.answer_any()).complains(0, "of them from before");
+    assert_eq!(read(&out), doubled(2000));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_row_that_kills_workers_ends_as_an_error_and_spares_the_others() {
+    let (nats, gate) = (Nats::start(&[]), Gate::new());
+    let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(1000, |n| n == 900))]);
+    let flags = ["--jobs", "2", "--allow-private", &gate.authority];
+    let (mut worker, mut deaths) = (Some(nats.worker(&flags)), 0);
+    let output = nats.batch(&root, &["double.js", "rows.jsonl"]).finish_while(|| {
+        if let Some(_held) = gate.poll() {
+            drop(worker.take());
+            deaths += 1;
+            // One death for the chunk that held the row, and three for the row alone.
+            assert!(deaths <= 4, "the row keeps coming back");
+            worker = Some(nats.worker(&flags));
+        }
+    });
+    let found = lines(&output, 1);
+    fails(&found[900], "host", "3 workers died");
+    assert_eq!(found.iter().enumerate().filter(|(n, line)| line["result"] == *n * 2).count(), 999);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn workers_apply_their_own_limits_and_grants() {
+    let (nats, gate) = (Nats::start(&[]), Gate::new());
+    let source = "import { getVariable } from 'windmill-client';\n\
+        export async function main(what, url) {\n\
+          if (what === 'fetch') await fetch(url);\n\
+          if (what === 'large') return 'x'.repeat(2000);\n\
+          return what === 'env' ? process.env.WHO : getVariable(what);\n\
+        }";
+    let rows: String = ["fetch", "large", "env", "f/a/open", "f/a/closed"]
+        .map(|what| json!({ "what": what, "url": format!("http://{}/", gate.authority) }).to_string() + "\n")
+        .concat();
+    let settings = |who: &str| format!("[variables]\n\"f/a/open\" = \"{who}\"\n\"f/a/closed\" = \"{who}\"\n");
+    let root = folder(&[("stepbox.toml", &settings("sender")), ("f/a/try.js", source), ("rows.jsonl", &rows)]);
+    let own = folder(&[("stepbox.toml", &settings("worker"))]);
+    let own = own.path().to_str().unwrap();
+    let _worker =
+        nats.worker(&["--max-result", "1KiB", "--env", "WHO=worker", "--workspace", own, "--allow-var", "f/a/open"]);
+
+    let asked =
+        ["--max-result", "1MiB", "--env", "WHO=sender", "--allow-private", &gate.authority, "--allow-var", "**"];
+    let output = nats.batch(&root, &[&["f/a/try", "rows.jsonl"], &asked[..]].concat()).finish();
+    output.complains(1, "workers apply their own limits and grants");
+    let found = lines(&output, 1);
+    fails(&found[0], "denied", "--allow-private");
+    fails(&found[1], "result_size", "1KiB");
+    assert_eq!((&found[2]["result"], &found[3]["result"]), (&json!("worker"), &json!("worker")));
+    fails(&found[4], "denied", "--allow-var f/a/closed");
+    assert!(gate.poll().is_none());
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn rows_and_results_may_be_larger_than_a_message() {
+    let (nats, large) = (Nats::start(&[]), "é".repeat(1 << 20));
+    let rows = json!([{ "text": "a" }, { "text": large }, { "text": "b" }]).to_string();
+    let root = folder(&[("twice.js", "export const main = (text) => text + text;"), ("rows.json", &rows)]);
+    let _worker = nats.worker(&[]);
+    let found = results(&nats.batch(&root, &["twice.js", "rows.json"]).finish(), 0);
+    assert!(found == json!(["aa", large.repeat(2), "bb"]), "the results differ");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_user_and_a_password_go_in_the_url_and_are_never_shown() {
+    let nats = Nats::start(&["--user", "ops", "--pass", "p@ss/w=rd+1"]);
+    let root = folder(&[DOUBLE, ("rows.jsonl", &numbers(3))]);
+    let url = |password: &str| nats.url().replace("//", &format!("//ops:{password}@"));
+    let run = |url: &str| submit(&root, url, &["double.js", "rows.jsonl"]).finish();
+    run(&nats.url()).complains(2, "cannot connect to NATS");
+    let refused = run(&url("mistaken"));
+    refused.complains(2, "cannot connect to NATS");
+    assert!(!refused.stderr.contains("mistaken"), "{refused:#?}");
+
+    let right = url("p%40ss%2Fw=rd+1");
+    let _worker = nats.worker(&["--nats", &right]);
+    assert_eq!(run(&right).stdout, doubled(3));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn tls_needs_a_certificate_that_is_trusted() {
+    let identity = || rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    let (own, other) = (identity(), identity());
+    let root = folder(&[
+        DOUBLE,
+        ("rows.jsonl", &numbers(3)),
+        ("own.pem", &own.cert.pem()),
+        ("own.key", &own.signing_key.serialize_pem()),
+        ("other.pem", &other.cert.pem()),
+    ]);
+    let [certificate, key] = ["own.pem", "own.key"].map(|name| root.path().join(name).display().to_string());
+    let (secure, plain) = (Nats::start(&["--tls", "--tlscert", &certificate, "--tlskey", &key]), Nats::start(&[]));
+    let run =
+        |nats: &Nats, trusted: &str| nats.batch(&root, &["double.js", "rows.jsonl", "--nats-ca", trusted]).finish();
+    run(&secure, "other.pem").complains(2, "cannot connect to NATS");
+    run(&plain, "own.pem").complains(2, "cannot connect to NATS");
+
+    let _worker = secure.worker(&["--nats-ca", &certificate]);
+    assert_eq!(run(&secure, "own.pem").stdout, doubled(3));
+}
