@@ -1,0 +1,39 @@
+"""What both runners share: their common flags, one `stepbox run`, and the floor."""
+
+import argparse
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+STEPS = Path(__file__).resolve().parent / "steps"
+
+
+def parser(description: str | None, folder: str) -> argparse.ArgumentParser:
+    flags = argparse.ArgumentParser(description=description)
+    flags.add_argument("stepbox", type=Path, help="the stepbox binary")
+    flags.add_argument("folder", type=Path, help=folder)
+    flags.add_argument("--floor", type=int, default=1, help="fail if fewer tests pass")
+    return flags
+
+
+def run(stepbox: Path, step: Path, arguments: dict[str, object], *flags: str) -> dict[str, Any]:
+    """The record of one run, which has no network."""
+    command = [str(stepbox), "run", str(step), "--workspace", str(step.parent), "--json", "--args", "-", *flags]
+    done = subprocess.run(command, input=json.dumps(arguments).encode(), capture_output=True, check=False)
+    if not done.stdout:
+        sys.exit(f"stepbox gave no record (exit code {done.returncode}): {done.stderr.decode(errors='replace')}")
+    record: dict[str, Any] = json.loads(done.stdout)
+    return record
+
+
+def describe(error: dict[str, Any]) -> str:
+    """A record's error, on one line."""
+    return " ".join(f"({error['kind']}) {error['name']}: {error['message']}".split())[:300]
+
+
+def conclude(passed: int, failed: int, skipped: int, floor: int) -> None:
+    print(f"\n{passed} passed, {failed} failed, {skipped} skipped: {passed / max(passed + failed, 1):.1%} of those run")
+    if passed < floor:
+        sys.exit(f"{passed} passed, which is below the floor of {floor}")
