@@ -1,14 +1,19 @@
 //! The flags of the approval gate, and its prompt in a terminal.
 
-use std::io::{BufRead, BufReader, Write};
-use std::sync::Mutex;
+use std::fs::File;
+use std::io::{self, Read, Write};
+use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use clap::Args;
 use globset::{Glob, GlobMatcher};
 use stepbox::{Decision, Gate, Question, Rule};
+use tokio::sync::Mutex;
 
 use crate::output::inert;
+
+const TERMINAL: &str = "/dev/tty";
+const KEYBOARD_POLL: Duration = Duration::from_millis(30);
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Approval gate")]
@@ -44,7 +49,7 @@ impl GateFlags {
     }
 
     pub(crate) fn in_terminal(&self) -> Option<Gate> {
-        Some(self.gate()?.asking(async |question| tokio::task::spawn_blocking(move || prompt(&question)).await.ok()?))
+        Some(self.gate()?.asking(prompt))
     }
 }
 
@@ -57,21 +62,38 @@ pub(crate) fn describe(question: &Question) -> String {
     )
 }
 
-/// Standard input may hold arguments or rows, so the question goes to the terminal itself.
-fn prompt(question: &Question) -> Option<Decision> {
-    static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-    let _turn = ONE_AT_A_TIME.lock();
-    let mut terminal = std::fs::File::options().read(true).write(true).open("/dev/tty").ok()?;
-    writeln!(terminal, "{}", inert(&describe(question))).ok()?;
+/// The next line, if one has been typed.
+fn typed(keyboard: &mut File) -> io::Result<Option<String>> {
+    let mut line = vec![0; 64 << 10];
+    match keyboard.read(&mut line) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+        Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
+        length => Ok(Some(String::from_utf8_lossy(&line[..length?]).trim().to_owned())),
+    }
+}
+
+/// Standard input may hold arguments, so the question goes to the terminal itself. Reading does
+/// not block, so that a question that has timed out cannot take the answer to the next one.
+async fn prompt(question: Question) -> Option<Decision> {
+    static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+    let _turn = ONE_AT_A_TIME.lock().await;
+    let mut screen = File::options().write(true).open(TERMINAL).ok()?;
+    let mut keyboard = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(TERMINAL).ok()?;
+    writeln!(screen, "{}", inert(&describe(&question))).ok()?;
     loop {
-        write!(terminal, "y to approve, n [REASON] to deny, or other arguments as a JSON object: ").ok()?;
-        let mut line = String::new();
-        BufReader::new(&terminal).read_line(&mut line).ok().filter(|length| *length > 0)?;
-        let (word, reason) = line.trim().split_once(' ').unwrap_or((line.trim(), "no reason was given"));
-        match (word.to_lowercase().as_str(), serde_json::from_str::<serde_json::Value>(&line)) {
-            ("y" | "yes", _) => return Some(Decision::Approve),
-            ("n" | "no" | "", _) => return Some(Decision::Deny(reason.to_owned())),
-            (_, Ok(args)) if args.is_object() => return Some(Decision::ApproveWith(args)),
+        write!(screen, "y to approve, n [REASON] to deny, or other arguments as a JSON object: ").ok()?;
+        let line = loop {
+            match typed(&mut keyboard).ok()? {
+                Some(line) => break line,
+                None => tokio::time::sleep(KEYBOARD_POLL).await,
+            }
+        };
+        let (word, reason) = line.split_once(' ').unzip();
+        match (word.unwrap_or(&line).to_lowercase().as_str(), reason, serde_json::from_str::<serde_json::Value>(&line))
+        {
+            ("y" | "yes", None, _) => return Some(Decision::Approve),
+            ("n" | "no" | "", ..) => return Some(Decision::Deny(reason.unwrap_or("no reason was given").to_owned())),
+            (.., Ok(args)) if args.is_object() => return Some(Decision::ApproveWith(args)),
             _ => {}
         }
     }

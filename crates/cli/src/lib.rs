@@ -7,6 +7,7 @@ mod batch;
 mod bench;
 mod flags;
 mod gate;
+mod init;
 mod install;
 mod mcp;
 mod output;
@@ -22,7 +23,7 @@ mod views;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Wrong usage or unreadable input.
 const USAGE: u8 = 2;
@@ -75,6 +76,14 @@ enum Command {
     Bench(bench::Bench),
     /// Install the packages that a target imports, with your own uv, pip or npm
     Install(install::Install),
+    /// Make a starter workspace, with a script, a flow and a test case
+    Init(init::Init),
+    /// Print a shell's completions
+    #[command(after_help = "Example:\n  stepbox completions bash > ~/.local/share/bash-completion/completions/stepbox")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
     /// Ask what the network policy allows
     #[command(subcommand)]
     Policy(policy::Policy),
@@ -112,6 +121,12 @@ async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Mcp(mcp) => mcp.execute().await,
         Command::Batch(batch) => batch.execute().await,
         Command::Worker(worker) => worker.execute().await,
+        Command::Init(init) => init.execute(),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "stepbox", &mut script);
+            output::print(String::from_utf8_lossy(&script).trim_end()).map(|()| ExitCode::SUCCESS)
+        }
         Command::Schema(schema) => schema.execute().await,
         Command::Bench(bench) => bench.execute().await,
         Command::Install(install) => install.execute(),

@@ -25,7 +25,10 @@ impl Validate {
     pub(crate) async fn execute(self) -> Result<ExitCode> {
         let located = self.target.locate()?;
         let mut problems = executor(SCRIPT_SLOTS)?.validate(&located.home, &located.path).await?;
-        problems.iter_mut().for_each(|problem| problem.file = located.shown(&problem.file));
+        problems.iter_mut().for_each(|problem| {
+            problem.file = located.shown(&problem.file);
+            problem.message = problem.message.replace("install TARGET", "install");
+        });
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         let warnings = problems.len() - errors;
         if self.json {

@@ -241,7 +241,13 @@ impl<H: Host> Runner<'_, H> {
                 ("known", Json::object(known.clone())),
                 ("test", Json::of(&test)),
             ]);
-            let key = format!("{}?{}?{}", purpose.key, purpose.name, known.len());
+            let key = format!(
+                "{}?{}{}?{}",
+                purpose.key,
+                if purpose.is_argument { "." } else { "" },
+                purpose.name,
+                known.len()
+            );
             let reply = self.host.evaluate(&key, &request).await?.and_then(|reply| {
                 serde_json::from_str(reply.get())
                     .map_err(|error| StepError::new(ErrorKind::BadResult, error.to_string()))

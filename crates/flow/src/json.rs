@@ -160,7 +160,17 @@ impl Json {
         !matches!(self.scalar(), Some("null" | "false" | "\"\"")) && self.number() != Some(0.0)
     }
 
-    /// Its start, for a message.
+    /// What it is, for a message. Text is not shown, because a cut would keep a secret in it from being masked.
+    pub fn described(&self) -> &str {
+        match self.scalar() {
+            Some(text) if text.starts_with('"') => "a string",
+            Some(text) => &text[..text.len().min(40)],
+            None if self.items().is_some() => "an array",
+            None => "an object",
+        }
+    }
+
+    /// Its start, for a message about a flow's own text.
     pub fn brief(&self) -> String {
         let text = self.raw().get();
         let start = &text[..text.floor_char_boundary(80)];

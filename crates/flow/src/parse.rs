@@ -182,7 +182,7 @@ impl Parser {
         let id = written.unwrap_or_else(|| format!("_{}", self.uses.len()));
         let outer = self.step_id.replace(id.clone());
         // Addresses are built from labels, so those must not hold the signs that join them.
-        let plain = id.replace(['/', '[', ']', '#', '?', '~'], "_");
+        let plain = id.replace(['/', '[', ']', '#', '?', '~', '!', '@'], "_");
         let uses = *self.uses.entry(plain.clone()).and_modify(|uses| *uses += 1).or_insert(1);
         let mock = self.mapping(at.key("mock")).filter(|mock| self.flag(&mock.key("enabled"), false));
         let module = Module {

@@ -20,6 +20,7 @@ const DATA_ALIGNMENT: u32 = 64;
 /// Every library may export these, and means its own.
 const INITIALIZERS: [&str; 2] = ["__wasm_apply_data_relocs", "_initialize"];
 
+#[derive(Default)]
 pub(crate) struct Linked {
     pub(crate) code: Vec<u8>,
     /// The memory from the top of the stack to the end of the first heap page.

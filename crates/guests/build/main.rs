@@ -33,17 +33,25 @@ fn main() -> Result<()> {
     for input in ["build", "glue", "js", "python"] {
         println!("cargo::rerun-if-changed={input}");
     }
-    let downloads = downloads::Downloads::locate()?;
-    let quickjs = quickjs::link(&downloads.folder("componentize-qjs")?)?;
-    write("js", ".js", &quickjs, &Files::new())?;
-    let cpython = downloads.folder("componentize-py")?;
-    write("python", ".py", &cpython::link(&cpython)?, &cpython::standard_library(&cpython)?)
+    let [javascript, python] =
+        ["JAVASCRIPT", "PYTHON"].map(|name| env::var_os(format!("CARGO_FEATURE_{name}")).is_some());
+    let downloads = (javascript || python).then(downloads::Downloads::locate).transpose()?;
+    match downloads.as_ref().filter(|_| javascript) {
+        Some(downloads) => write("js", ".js", &quickjs::link(&downloads.folder("componentize-qjs")?)?, &Files::new())?,
+        None => write("js", ".js", &Linked::default(), &Files::new())?,
+    }
+    match downloads.filter(|_| python).map(|downloads| downloads.folder("componentize-py")).transpose()? {
+        Some(folder) => write("python", ".py", &cpython::link(&folder)?, &cpython::standard_library(&folder)?),
+        None => write("python", ".py", &Linked::default(), &Files::new()),
+    }
 }
 
 fn write(language: &str, extension: &str, linked: &Linked, library: &Files) -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo did not set OUT_DIR")?).join(language);
     let mut runtime = Files::new();
-    read_sources(Path::new(language), "", extension, &mut runtime)?;
+    if !linked.code.is_empty() {
+        read_sources(Path::new(language), "", extension, &mut runtime)?;
+    }
     fs::write(out.with_extension("runtime"), Pack::write(&runtime))?;
 
     let mut hash = blake3::Hasher::new();

@@ -24,6 +24,7 @@ pub const COMPONENT: &str = include_str!("../wit/interpreter.wat");
 /// One language's interpreter.
 pub struct Interpreter {
     /// The core module with all of the interpreter's code. It imports its memory.
+    /// It is empty if the language's cargo feature is off.
     pub code: &'static [u8],
     /// The memory above the stack before the interpreter first runs.
     pub data: &'static [u8],

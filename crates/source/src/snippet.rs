@@ -22,7 +22,12 @@ impl Bundle {
             javascript::last_expression(&self, &source)
         };
         let Ok(last) = found else { return self };
-        let calls_main = |last: &Range<usize>| source[last.clone()].contains("main(");
+        let calls_main = |last: &Range<usize>| {
+            let text = &source[last.clone()];
+            text.match_indices("main(").any(|(at, _)| {
+                !text[..at].ends_with(|sign: char| sign.is_alphanumeric() || matches!(sign, '_' | '.' | '$'))
+            })
+        };
         if self.signature().is_ok() && !last.as_ref().is_some_and(calls_main) {
             return self;
         }

@@ -64,7 +64,11 @@ impl Executor {
     /// libraries, and saves the result as an image. Of `options`, only the limits are used.
     pub async fn prepare(&self, step: &Step, options: &RunOptions) -> Result<PreparedStep, StepError> {
         let loaded = self.load(step)?;
-        loaded.prepare(self, &options.limits, false).await?;
+        tracing::Instrument::instrument(
+            loaded.prepare(self, &options.limits, false),
+            tracing::info_span!("prepare", name = step.name()),
+        )
+        .await?;
         Ok(PreparedStep { executor: self.clone(), step: step.clone(), loaded })
     }
 

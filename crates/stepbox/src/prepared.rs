@@ -59,6 +59,16 @@ impl Loaded {
             Language::Python => (sandbox::Language::Python, 30_000),
             _ => (sandbox::Language::JavaScript, 5_000),
         };
+        let (feature, is_built) = match language {
+            sandbox::Language::Python => ("python", cfg!(feature = "python")),
+            sandbox::Language::JavaScript => ("javascript", cfg!(feature = "javascript")),
+        };
+        if !is_built {
+            return Err(StepError::new(
+                crate::ErrorKind::Unsupported,
+                format!("this build of stepbox lacks the cargo feature `{feature}`"),
+            ));
+        }
         let compiled = bundle.compile()?;
         // Packages are slow to import, and their images are kept on disk for the next process.
         let patience_us = if compiled.packages.is_empty() { image_cost_us } else { 0 };

@@ -124,7 +124,19 @@ impl Secrets {
         if self.forms.is_empty() {
             return json;
         }
-        map_text(&json, |text| self.replace(text.to_owned(), |form| reference(&form.path, form.number)))
+        let Ok(concealed) = crate::json::replace_strings::<std::convert::Infallible>(&json, |text, is_key| {
+            let holds_one = self.occur_in(text) && !is_own_word(text, is_key);
+            Ok(holds_one.then(|| {
+                crate::json::to_json(&self.replace(text.to_owned(), |form| reference(&form.path, form.number)))
+            }))
+        });
+        concealed
+    }
+
+    /// How many bytes at the end of `text` could be the start of a secret.
+    pub(crate) fn open_end(&self, text: &str) -> usize {
+        let mut ends = text.char_indices().map(|(at, _)| &text[at..]).skip_while(|end| end.len() >= self.longest);
+        ends.find(|end| self.known.values().any(|value| value.starts_with(end))).map_or(0, str::len)
     }
 
     pub(crate) fn mask_json(&self, json: &mut Json) {
@@ -143,6 +155,19 @@ impl Secrets {
         error.stack = error.stack.take().map(|stack| self.mask(stack.into()).into());
         error.extra.iter_mut().for_each(|extra| self.mask_json(extra));
     }
+}
+
+/// A secret such as `real` must not make the names in the store's own entries unreadable.
+fn is_own_word(text: &str, is_key: bool) -> bool {
+    fn names<T: serde::de::DeserializeOwned>(text: &str) -> bool {
+        serde_json::from_value::<T>(text.into()).is_ok()
+    }
+    let is_word = text.len() <= 20 && text.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+    is_word
+        && (is_key
+            || [names::<crate::Mode>, names::<crate::Status>, names::<crate::ErrorKind>, names::<crate::Access>]
+                .iter()
+                .any(|names| names(text)))
 }
 
 /// `text` as it stands inside a JSON string.

@@ -127,7 +127,8 @@ impl<H: Host> Runner<'_, H> {
     ) -> Result<Result<Vec<Json>, StepError>, Halt> {
         let items = self.value(iterator, scope, Purpose::at(place, "iterator")).await?.and_then(|value| {
             value.items().map(<[Json]>::to_vec).ok_or_else(|| {
-                let message = format!("Expected an array value in the iterator expression, found {}", value.brief());
+                let message =
+                    format!("Expected an array value in the iterator expression, found {}", value.described());
                 StepError::new(ErrorKind::Flow, message)
             })
         });
@@ -254,6 +255,6 @@ fn parallelism(value: Json) -> Result<Option<usize>, StepError> {
     match value.number() {
         Some(count) if count >= 0.0 => Ok(Some(count as usize).filter(|count| *count > 0)),
         None if value.is_null() => Ok(None),
-        _ => Err(StepError::new(ErrorKind::Flow, format!("`parallelism` must be a count, not {}", value.brief()))),
+        _ => Err(StepError::new(ErrorKind::Flow, format!("`parallelism` must be a count, not {}", value.described()))),
     }
 }

@@ -36,6 +36,8 @@ pub struct Settings {
     pub takes_turns: bool,
     /// How many modules the run may start, counting each iteration and retry.
     pub max_steps: u64,
+    /// Those of each sandbox.
+    pub limits: stepbox_policy::Limits,
     /// When the run began, in RFC 3339 form.
     pub started_at: String,
     /// The run's name.
@@ -135,7 +137,7 @@ impl<'a, H: Host> Runner<'a, H> {
             &format!("{key}?flow"),
             flow,
             &input,
-            flow.cache_ttl,
+            flow.cache_ttl.filter(|_| scope.in_subflow || flow.early_return.is_none()),
             self.sequence(&flow.modules, &mut scope),
         )
         .await
@@ -217,7 +219,17 @@ impl<'a, H: Host> Runner<'a, H> {
         let answer = Box::pin(self.enter(&mut scope.place(handler), scope, IndexMap::new())).await?.0;
         let recovered =
             answer.error.is_none() && answer.result.get("recover").is_some_and(|flag| flag.raw().get() == "true");
-        let error = answer.error.or(end.error).filter(|_| !recovered);
+        let error = match (answer.error, end.error) {
+            (Some(mut own), Some(first)) => {
+                own.message = format!(
+                    "{} (while handling this, from step {}: {first})",
+                    own.message,
+                    first.step_id.as_deref().unwrap_or("?")
+                );
+                Some(own)
+            }
+            (own, first) => own.or(first).filter(|_| !recovered),
+        };
         Ok(End { result: answer.result, error, handled: true, ..end })
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use indexmap::IndexMap;
-use stepbox_policy::{ErrorKind, StepError};
+use stepbox_policy::{ErrorKind, Limit, StepError};
 
 use super::tools::Tools;
 use super::{End, Runner, limit};
@@ -97,7 +97,9 @@ impl<H: Host> Runner<'_, H> {
             };
         }
         args.extend(given);
-        Ok(Ok(Json::object(args)))
+        // Joining shares its parts, so it could build a value of any size for free.
+        let (args, limits) = (Json::object(args), &self.settings.limits);
+        Ok(if args.bytes() as u64 > limits.max_args { Err(limits.exceeded(Limit::Args)) } else { Ok(args) })
     }
 
     pub(crate) async fn try_until_done<'s>(

@@ -13,7 +13,7 @@ use crate::{Approval, Halt, Host, Json, Place, Transform, Verdict, Wait};
 fn seconds(value: &Json, option: &str) -> Result<Duration, StepError> {
     let seconds = value.number().filter(|seconds| (0.0..=LONGEST_WAIT_SECONDS).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or_else(|| {
-        let message = format!("`{option}` must be a number of seconds from 0 to 100 years, not {}", value.brief());
+        let message = format!("`{option}` must be a number of seconds from 0 to 100 years, not {}", value.described());
         StepError::new(ErrorKind::Flow, message)
     })
 }

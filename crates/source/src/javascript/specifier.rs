@@ -50,7 +50,7 @@ pub(super) fn classify(specifier: &str) -> Specifier<'_> {
 
 fn provided(name: &str) -> Specifier<'static> {
     let file = format!("{name}.js");
-    if Pack::new(JAVASCRIPT.runtime()).get(&file).is_some() {
+    if Pack::new(JAVASCRIPT.runtime).get(&file).is_some() {
         Specifier::Provided(format!("stepbox:{file}"))
     } else {
         Specifier::Unavailable

@@ -36,7 +36,7 @@ const DISTRIBUTIONS: &[(&str, &str)] = &[
 /// Whether the top-level module `name` comes with the interpreter or with our runtime.
 pub(super) fn is_provided(name: &str) -> bool {
     let files = [format!("{name}.py"), format!("{name}/__init__.py")];
-    let (library, runtime) = (Pack::new(PYTHON.library), Pack::new(PYTHON.runtime()));
+    let (library, runtime) = (Pack::new(PYTHON.library), Pack::new(PYTHON.runtime));
     BUILT_IN.split(' ').any(|known| known == name)
         || files.iter().any(|file| library.get(file).or_else(|| runtime.get(&format!("modules/{file}"))).is_some())
 }

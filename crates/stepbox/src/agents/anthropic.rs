@@ -33,7 +33,8 @@ fn blocks_of(message: &Value) -> Vec<Value> {
             .collect(),
         (_, parts) => items(parts).cloned().chain(items(&message["tool_calls"]).map(tool_use)).collect(),
     };
-    blocks.retain(|block| block["type"] != "text" || block["text"] != "");
+    blocks
+        .retain(|block| block["type"] != "text" || block["text"].as_str().is_some_and(|text| !text.trim().is_empty()));
     blocks
 }
 

@@ -141,13 +141,19 @@ impl Agent<'_> {
     async fn converse(&self, provider: &Provider, mut messages: Vec<Value>, inputs: &Value) -> Result<Outcome, Halt> {
         let turns =
             inputs["max_iterations"].as_u64().filter(|turns| *turns > 0).unwrap_or(USUAL_TURNS).min(MAX_TURNS) as usize;
+        let format =
+            self.answer.as_ref().map(|_| &inputs["output_schema"]).filter(|_| self.specs.len() == self.tools.len());
+        if let Some(schema) = format.filter(|_| !self.specs.is_empty() || !provider.takes_format()) {
+            let at = messages.iter().take_while(|message| message["role"] == "system").count();
+            messages.insert(at, json!({"role": "system", "content": format!("Give your final answer as JSON alone, with this schema: {schema}")}));
+        }
         let (mut used, mut calls_made) = (Tokens::default(), 0);
         for number in 1..=turns {
             let request = provider.request(&Prompt {
                 model: &provider.model,
                 messages: &messages,
                 tools: &self.specs,
-                format: self.answer.as_ref().filter(|_| self.specs.is_empty()).map(|_| &inputs["output_schema"]),
+                format: format.filter(|_| self.specs.is_empty()),
                 temperature: inputs["temperature"].as_f64(),
                 max_tokens: inputs["max_completion_tokens"].as_u64().filter(|most| *most > 0),
                 streams: inputs["streaming"] == true,

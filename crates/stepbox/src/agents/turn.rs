@@ -29,17 +29,23 @@ struct Listener {
     assembler: Box<dyn Assembler>,
     has_heard: bool,
     has_spoken: bool,
+    /// Text that is held back because a secret may be starting in it.
+    unsaid: String,
     failure: Option<Value>,
     session: Arc<Session>,
     step: String,
 }
 
 impl Listener {
-    fn say(&mut self, text: String) {
-        if let Some(events) = self.session.options.events.as_ref().filter(|_| !text.is_empty()) {
-            let text = locked(&self.session.secrets).mask(text);
+    fn say(&mut self, more: &str, is_last: bool) {
+        self.has_spoken |= !more.is_empty();
+        let Some(events) = &self.session.options.events else { return };
+        let secrets = locked(&self.session.secrets);
+        let mut text = secrets.mask(std::mem::take(&mut self.unsaid) + more);
+        self.unsaid = text.split_off(text.len() - if is_last { 0 } else { secrets.open_end(&text) });
+        drop(secrets);
+        if !text.is_empty() {
             events(&Event::AgentText { step: &self.step, text: &text });
-            self.has_spoken = true;
         }
     }
 
@@ -47,7 +53,7 @@ impl Listener {
         self.has_heard = true;
         for event in self.events.feed(bytes) {
             self.failure = self.failure.take().or(event.get("error").filter(|error| !error.is_null()).cloned());
-            self.assembler.take(&event).into_iter().for_each(|text| self.say(text));
+            self.assembler.take(&event).into_iter().for_each(|text| self.say(&text, false));
         }
     }
 
@@ -56,12 +62,13 @@ impl Listener {
             self.failure = whole.get("error").filter(|error| !error.is_null()).cloned();
             self.assembler.take_whole(&whole);
             let reply = self.assembler.finish();
-            self.say(reply.message["content"].as_str().unwrap_or_default().to_owned());
+            self.say(reply.message["content"].as_str().unwrap_or_default(), true);
             return reply;
         }
         // A stub or a recording gives the whole stream at once.
         self.hear(if self.has_heard { b"" } else { body });
         self.hear(b"\n\n");
+        self.say("", true);
         self.assembler.finish()
     }
 }
@@ -133,6 +140,7 @@ impl Driver<'_> {
                 assembler: provider.assembler(),
                 has_heard: false,
                 has_spoken: false,
+                unsaid: String::new(),
                 failure: None,
                 session: self.session.clone(),
                 step: call.place.address.clone(),
@@ -201,6 +209,12 @@ fn interpret(answer: &stepbox_sandbox::Answer, listener: &mut Listener) -> Resul
                 model_error(format!("the model's answer broke off, or is not in the provider's format: {start}")),
                 None,
             ))
+        }
+        None if ["refusal", "content_filter"].contains(&&*reply.stop)
+            || reply.message["refusal"].as_str().is_some_and(|why| !why.is_empty()) =>
+        {
+            let why = reply.message["refusal"].as_str().unwrap_or(&reply.stop);
+            Err(Setback(model_error(format!("the model refused: {why}")).named("ModelRefused"), None))
         }
         None => Ok(reply),
     }

@@ -206,7 +206,10 @@ impl Host for StepHost {
     fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, Answer> {
         self.waits();
         match self.admit(request, &body) {
-            Ok((request, number, taped)) => self.answer(request, number, taped, body).map(encode).boxed(),
+            Ok((request, number, taped)) => {
+                let span = tracing::debug_span!("call", number, kind = request.summary(&[], &Default::default()).0);
+                tracing::Instrument::instrument(self.answer(request, number, taped, body), span).map(encode).boxed()
+            }
             Err(error) => ready(encode(Err(error))).boxed(),
         }
     }

@@ -13,6 +13,7 @@ use stepbox_flow::{
 };
 use stepbox_sandbox::{OpenMount, Time};
 use tokio::sync::Semaphore;
+use tracing::Instrument;
 
 use super::probe::Probe;
 use super::{Flow, Form, Report};
@@ -80,6 +81,7 @@ impl<'a> Driver<'a> {
             triggered: options.flow.triggered,
             takes_turns: options.test.as_ref().is_some_and(|test| test.is_case),
             max_steps: options.flow.max_steps,
+            limits: options.limits,
             started_at: rfc3339(options.now.map_or(started_us, micros)),
             job_id: crate::door::job_id(&job.seed),
         };
@@ -115,7 +117,9 @@ impl<'a> Driver<'a> {
 
     /// The result and error of the record are not masked yet.
     pub(crate) async fn pass(&self, input: Json) -> Record {
-        self.record(Runner::new(self, &self.settings).run(self.flow.main(), input).await)
+        let span =
+            tracing::info_span!("flow", path = self.flow.path(), run_id = self.journal.map(|journal| &*journal.run.id));
+        self.record(Runner::new(self, &self.settings).run(self.flow.main(), input).instrument(span).await)
     }
 
     pub(super) fn record(&self, ended: Result<End, Halt>) -> Record {

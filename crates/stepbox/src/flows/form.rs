@@ -51,7 +51,7 @@ impl<'a> Form<'a> {
         if self.is_open() {
             return Ok((given.clone(), Vec::new()));
         }
-        let fields = given.fields().ok_or_else(|| format!("it must be a JSON object, not {}", given.brief()))?;
+        let fields = given.fields().ok_or_else(|| format!("it must be a JSON object, not {}", given.described()))?;
         let filled = self.with_defaults(given, author);
         let lacks = |name: &str, field: &Value| {
             filled.get(name).is_none_or(|value| value.is_null() && field["nullable"] != true)

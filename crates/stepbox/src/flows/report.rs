@@ -33,7 +33,16 @@ pub(crate) struct Report {
 
 /// Masked before it is cut, so that no part of a secret is left.
 pub(super) fn shown(json: &RawValue, secrets: &Secrets) -> Json {
-    abridged(secrets.masked_json(json), MAX_SHOWN_BYTES)
+    let (text, slack) = (json.get(), secrets.longest());
+    if text.len() <= MAX_SHOWN_BYTES + slack {
+        return abridged(secrets.masked_json(json), MAX_SHOWN_BYTES);
+    }
+    let start = secrets.mask(text[..text.floor_char_boundary(MAX_SHOWN_BYTES + slack)].to_owned());
+    crate::json::to_json(&format!(
+        "{}… (cut from {} bytes)",
+        &start[..start.floor_char_boundary(start.len().saturating_sub(slack))],
+        text.len()
+    ))
 }
 
 fn blank(place: &Place<'_>, now_us: u64) -> StepRecord {

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 use stepbox_flow::{Author, Call, Definition, Halt, Host, Json, Outcome};
 use stepbox_sandbox::{OpenMount, check_arguments};
 use tokio::task::JoinSet;
+use tracing::Instrument;
 
 use super::{Driver, Pass};
 use crate::session::{InFlow, Job};
@@ -170,9 +171,6 @@ impl Driver<'_> {
         mut job: Job,
         timeout: Option<Duration>,
     ) -> Result<Record, StepError> {
-        if call.args.bytes() as u64 / 2 > job.limits.max_args {
-            return Err(job.limits.exceeded(stepbox_policy::Limit::Args));
-        }
         let args = self.resolve(&call.args)?;
         check_arguments(args.raw().get(), &job.limits)?;
         let (args, loaded) = (Bytes::copy_from_slice(args.raw().get().as_bytes()), self.session.executor.load(step)?);
@@ -195,7 +193,7 @@ impl Driver<'_> {
         }
         // A task of its own can have a core of its own. Dropping the set stops it.
         let (session, step, mut task) = (self.session.clone(), step.clone(), JoinSet::new());
-        task.spawn(async move { session.run_sandbox(&step, &loaded, args, job).await });
+        task.spawn(async move { session.run_sandbox(&step, &loaded, args, job).await }.in_current_span());
         task.join_next().await.ok_or_else(|| host_fault("a step's task is gone"))?.map_err(host_fault)
     }
 

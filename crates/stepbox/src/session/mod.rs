@@ -9,6 +9,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use stepbox_sandbox::{OpenMount, Run, Time, check_arguments};
 use tokio::sync::OwnedSemaphorePermit;
+use tracing::Instrument;
+use tracing::field::Empty;
 
 pub(crate) use self::references::{Reader, placeholder};
 use crate::agents::Pause;
@@ -207,9 +209,13 @@ impl Session {
         let (limits, seed, time, nested) = (job.limits, job.seed, job.time, job.depth > 0);
         let job = Job { pause: job.pause.or_else(|| self.options.gate.as_ref().map(|_| Arc::default())), ..job };
         let track = job.tape.as_ref().map(|tape| tape.track.clone());
+        let address = job.in_flow.as_ref().map(|place| &*place.address);
+        let span = tracing::debug_span!("step", name = step.name(), address, fuel = Empty, error = Empty);
         let host = Arc::new(StepHost::new(self.clone(), job, step.path.clone(), loaded.source_maps()));
         let run = Run { limits, host: host.clone(), mounts, seed, time, track, nested };
-        let outcome = loaded.run(&self.executor, args, run).await;
+        let outcome = loaded.run(&self.executor, args, run).instrument(span.clone()).await;
+        span.record("fuel", outcome.fuel)
+            .record("error", outcome.result.as_ref().err().map(|error| tracing::field::display(error.kind)));
         let mut record = Record::new(outcome.result);
         record.usage = Usage {
             fuel: outcome.fuel,

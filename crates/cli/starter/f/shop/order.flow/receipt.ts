@@ -1,0 +1,3 @@
+export function main(total: number, currency: string) {
+  return `Please pay ${total.toFixed(2)} ${currency}.`;
+}
