@@ -1,5 +1,5 @@
 mod command;
-pub(crate) mod model;
+mod model;
 mod server;
 
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use stepbox::{Config, ErrorKind, Executor, Language, Record, RunOptions, Step, S
 use tempfile::TempDir;
 
 pub(crate) use self::command::{Output, stepbox};
+pub(crate) use self::model::{Model, Turn, WIRES, Wire};
 pub(crate) use self::server::Server;
 
 pub(crate) const BOTH: [Language; 2] = [Language::JavaScript, Language::Python];
