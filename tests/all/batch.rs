@@ -260,6 +260,24 @@ fn cells_are_converted_by_the_schema_and_never_guessed() {
 }
 
 #[test]
+fn what_is_ambiguous_needs_a_flag() {
+    let source = "def main(name: str, price: float, count: int, paid: bool):\n    return [name, price, count, paid]\n";
+    let root = folder(&[("sale.py", source)]);
+    let rows =
+        b"name;price;count;paid\nJos\xe9;2;3;yes\na;19,99;3;0\nb;1.234;3.0;1\nc;1;1.000;no\nname;price;count;paid\n";
+    let found = lines(&piped(&root, &["sale.py"], rows), 1);
+    fails(&found[0], "bad_args", "line 2: the column `name` is not valid UTF-8; name the file's encoding");
+    fails(&found[1], "bad_args", "--decimal-comma");
+    assert_eq!(found[2]["result"], json!(["b", 1.234, 3, true]));
+    fails(&found[3], "bad_args", "`1.000` is not an integer");
+    fails(&found[4], "bad_args", "line 6: the row repeats the header");
+
+    let found = lines(&piped(&root, &["sale.py", "--encoding", "windows-1252", "--decimal-comma"], rows), 1);
+    assert_eq!((&found[0]["result"][0], &found[1]["result"]), (&json!("José"), &json!(["a", 19.99, 3, false])));
+    fails(&found[2], "bad_args", "`1.234` has a point");
+}
+
+#[test]
 fn a_header_that_does_not_fit_stops_the_batch_before_it_writes() {
     let root = folder(&[ORDER]);
     let run = |rows: &str| piped(&root, &["order.ts", "-o", "out.jsonl"], rows);
@@ -430,7 +448,15 @@ fn a_thousand_rows_wait_on_a_server_at_once() {
     let gate = Gate::new();
     let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(1000, |_| true))]);
     let args = ["batch", "double.js", "rows.jsonl", "--jobs", "1000", "--allow-private", &gate.authority];
-    let batch = Running::start(Output::command(&root).args(args));
+    let command = Output::command(&root);
+    let mut limited = Command::new("/bin/sh");
+    limited
+        .args(["-c", r#"ulimit -Sn 256 && exec "$@""#, "sh"])
+        .arg(command.get_program())
+        .args(args)
+        .current_dir(&root);
+    limited.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let batch = Running::start(&mut limited);
     let waiting: Vec<_> = (0..1000).map(|_| gate.call()).collect();
     waiting.into_iter().rev().for_each(Call::answer);
     assert_eq!(batch.finish().stdout, doubled(1000));

@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::batch::{DOUBLE, FLOW, Gate, INVERT, Running, doubled, fails, lines, numbers, read, results, until};
+use crate::batch::{Call, DOUBLE, FLOW, Gate, INVERT, Running, doubled, fails, lines, numbers, read, results, until};
 use crate::support::{Output, folder, repository, stepbox};
 
 struct Nats {
@@ -117,6 +117,39 @@ fn a_batch_outlives_a_restart_of_the_server() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_batch_outlives_a_server_that_comes_back_empty() {
+    let (mut nats, gate) = (Nats::start(&[]), Gate::new());
+    let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(2000, |n| n == 1000))]);
+    let _worker = nats.worker(&["--jobs", "1", "--allow-private", &gate.authority]);
+    let batch = nats.batch(&root, &["double.js", "rows.jsonl"]);
+    let held = gate.call();
+    nats.process = None;
+    std::fs::remove_dir_all(nats.home.path().join("jetstream")).unwrap();
+    nats.revive();
+    held.answer();
+    let output = batch.finish_while(|| gate.answer_any());
+    assert_eq!((output.code, output.stdout), (0, doubled(2000)));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_batch_waits_for_a_worker_and_a_dead_workers_rows_still_run_side_by_side() {
+    let (nats, gate) = (Nats::start(&[]), Gate::new());
+    let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(8, |_| true))]);
+    let batch = nats.batch(&root, &["double.js", "rows.jsonl"]);
+    until(|| batch.stderr().contains("waiting for a worker").then_some(()));
+    let flags = ["--jobs", "8", "--allow-private", &gate.authority];
+    let doomed = nats.worker(&flags);
+    let _held: Vec<_> = (0..8).map(|_| gate.call()).collect();
+    drop(doomed);
+    let _heir = nats.worker(&flags);
+    let waiting: Vec<_> = (0..8).map(|_| gate.call()).collect();
+    waiting.into_iter().for_each(Call::answer);
+    assert_eq!(batch.finish().stdout, doubled(8));
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn a_killed_batch_is_resumed() {
     let (nats, gate) = (Nats::start(&[]), Gate::new());
     let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(2000, |n| n == 1000))]);
@@ -148,7 +181,7 @@ fn a_row_that_kills_workers_ends_as_an_error_and_spares_the_others() {
         }
     });
     let found = lines(&output, 1);
-    fails(&found[900], "host", "3 workers died");
+    fails(&found[900], "host", "workers died or lost touch with this row");
     assert_eq!(found.iter().enumerate().filter(|(n, line)| line["result"] == *n * 2).count(), 999);
 }
 

@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result, bail};
-use encoding_rs::{UTF_16BE, UTF_16LE};
+use clap::Args;
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures::{Stream, StreamExt, stream};
 use serde_json::Value;
@@ -20,6 +20,22 @@ use super::table::Table;
 const ROWS_AHEAD: usize = 1024;
 const BYTES_AHEAD: usize = 16 << 20;
 
+pub(super) const NOT_UTF8: &str = "is not valid UTF-8; name the file's encoding, as in --encoding windows-1252";
+
+#[derive(Args)]
+pub(super) struct InputFlags {
+    /// The input's encoding, such as windows-1252 or shift_jis [default: UTF-8 or UTF-16]
+    #[arg(long, value_name = "NAME", value_parser = encoding)]
+    pub(super) encoding: Option<&'static Encoding>,
+    /// Numbers in cells have a comma for decimals, as in 19,99
+    #[arg(long)]
+    pub(super) decimal_comma: bool,
+}
+
+fn encoding(name: &str) -> Result<&'static Encoding> {
+    Encoding::for_label_no_replacement(name.as_bytes()).context("there is no such encoding")
+}
+
 /// The values that `--keep` copies, by name.
 pub(super) type Kept = Vec<(String, Box<RawValue>)>;
 pub(super) type Text = Box<dyn BufRead + Send>;
@@ -27,6 +43,8 @@ pub(super) type Text = Box<dyn BufRead + Send>;
 pub(super) struct InputRow {
     pub(super) args: Result<String, StepError>,
     pub(super) kept: Kept,
+    /// About how many bytes of the decoded input lie before its end.
+    pub(super) end: u64,
 }
 
 pub(super) fn bad_row(line: u64, why: impl std::fmt::Display) -> StepError {
@@ -35,42 +53,32 @@ pub(super) fn bad_row(line: u64, why: impl std::fmt::Display) -> StepError {
 
 impl From<StepError> for InputRow {
     fn from(error: StepError) -> Self {
-        Self { args: Err(error), kept: Kept::new() }
-    }
-}
-
-/// How many bytes have been read, and how many there are if that is known.
-#[derive(Clone)]
-pub(super) struct Progress(pub(super) Arc<AtomicU64>, pub(super) Option<u64>);
-
-struct Counted<R>(R, Arc<AtomicU64>);
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|length| _ = self.1.fetch_add(*length as u64, Ordering::Relaxed))
+        Self { args: Err(error), kept: Kept::new(), end: 0 }
     }
 }
 
 pub(super) struct Input {
     rows: Box<dyn Iterator<Item = InputRow> + Send>,
-    progress: Progress,
+    /// About how many bytes it has once decoded, if it is a file.
+    pub(super) size: Option<u64>,
 }
 
-/// UTF-8 without a byte-order mark, from that or from UTF-16. Bytes that are neither stay, for a row to report.
-fn decoded(source: impl Read + Send + 'static) -> Result<Text> {
+/// UTF-8 without a byte-order mark, and whether it was UTF-16. Bytes that are not valid stay, for a row to report.
+fn decoded(source: impl Read + Send + 'static, named: Option<&'static Encoding>) -> Result<(Text, bool)> {
     let mut source = BufReader::with_capacity(64 << 10, source);
     let encoding = match source.fill_buf()? {
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => {
             bail!("it is a workbook or an archive; save it as CSV")
         }
         [0x1f, 0x8b, ..] => bail!("it is compressed; unpack it, or pipe it in with zcat"),
-        [0, 1..=255, ..] => Some(UTF_16BE),
-        [1..=255, 0, ..] => Some(UTF_16LE),
-        _ => None,
+        [0xff, 0xfe, 0, 0, ..] | [0, 0, ..] | [_, 0, 0, 0, ..] => bail!("it is UTF-32, or not text; save it as UTF-8"),
+        [0xef, 0xbb, 0xbf, ..] => None,
+        [0xfe, 0xff, ..] | [0, _, ..] => Some(UTF_16BE),
+        [0xff, 0xfe, ..] | [_, 0, ..] => Some(UTF_16LE),
+        _ => named.filter(|named| *named != encoding_rs::UTF_8),
     };
-    Ok(Box::new(BufReader::new(
-        DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(source),
-    )))
+    let text = DecodeReaderBytesBuilder::new().encoding(encoding).utf8_passthru(true).strip_bom(true).build(source);
+    Ok((Box::new(BufReader::new(text)), encoding == Some(UTF_16BE) || encoding == Some(UTF_16LE)))
 }
 
 /// The start of `text` up to its first line with content, and all of it again.
@@ -84,14 +92,14 @@ fn opening(mut text: Text) -> io::Result<(Vec<u8>, Text)> {
 }
 
 impl Input {
-    pub(super) fn open(path: &Path, schema: &Value, keep: &[String], max_row: u64) -> Result<Self> {
+    pub(super) fn open(path: &Path, flags: &InputFlags, schema: &Value, keep: &[String], max_row: u64) -> Result<Self> {
         let is_stdin = path == Path::new("-");
         let open = || {
             let size = path.metadata().ok().filter(|file| file.is_file() && !is_stdin).map(|file| file.len());
             let source: Box<dyn Read + Send> =
                 if is_stdin { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-            let progress = Progress(Arc::default(), size);
-            let (start, text) = opening(decoded(Counted(source, progress.0.clone()))?)?;
+            let (text, is_wide) = decoded(source, flags.encoding)?;
+            let (start, text) = opening(text)?;
             let ending = path.extension().map(|ending| ending.to_string_lossy().to_lowercase()).unwrap_or_default();
             let layout = match (ending.as_str(), start.as_slice()) {
                 (_, []) => Some(Layout::Lines),
@@ -109,17 +117,13 @@ impl Input {
             };
             let rows: Box<dyn Iterator<Item = InputRow> + Send> = match layout {
                 Some(layout) => Box::new(JsonRows::new(text, layout, schema, keep, max_row)),
-                None => Box::new(Table::new(text, schema, keep, max_row)?),
+                None => Box::new(Table::new(text, schema, keep, max_row, flags.decimal_comma)?),
             };
-            Ok::<_, anyhow::Error>(Self { rows, progress })
+            Ok::<_, anyhow::Error>(Self { rows, size: size.map(|size| if is_wide { size / 2 } else { size }) })
         };
         open().with_context(|| {
             format!("cannot read {}", if is_stdin { Path::new("standard input") } else { path }.display())
         })
-    }
-
-    pub(super) fn progress(&self) -> Progress {
-        self.progress.clone()
     }
 
     /// The rows from the index `first` up to `end`, each with its index.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use stepbox_policy::format_size;
 
-use super::input::{InputRow, Text, bad_row};
+use super::input::{InputRow, NOT_UTF8, Text, bad_row};
 use crate::output;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,6 +59,7 @@ pub(super) struct JsonRows {
     layout: Layout,
     scanner: Scanner,
     line: u64,
+    bytes_read: u64,
     keep: Vec<String>,
     max_row: u64,
     /// The parameters, until the first row has been compared with them.
@@ -69,7 +70,16 @@ impl JsonRows {
     pub(super) fn new(text: Text, layout: Layout, schema: &Value, keep: &[String], max_row: u64) -> Self {
         let parameters = schema["properties"].as_object().filter(|_| schema["additionalProperties"] != true);
         let unchecked = parameters.map(|parameters| parameters.keys().cloned().collect());
-        Self { text: Some(text), layout, scanner: Scanner::default(), line: 1, keep: keep.to_vec(), max_row, unchecked }
+        Self {
+            text: Some(text),
+            layout,
+            scanner: Scanner::default(),
+            line: 1,
+            bytes_read: 0,
+            keep: keep.to_vec(),
+            max_row,
+            unchecked,
+        }
     }
 
     /// The next row's first line and its bytes, of which no more are kept than it takes to see that there are too many.
@@ -99,6 +109,7 @@ impl JsonRows {
                 }
             }
             text.consume(used);
+            self.bytes_read += used as u64;
             if is_whole {
                 return Ok(Some((start, row)));
             }
@@ -119,8 +130,7 @@ impl JsonRows {
                 format!("the row is larger than {}; raise that with --max-args", format_size(self.max_row)),
             ));
         }
-        let mut row =
-            String::from_utf8(row).map_err(|_| bad_row(line, "the row is not valid UTF-8; save the file as UTF-8"))?;
+        let mut row = String::from_utf8(row).map_err(|_| bad_row(line, format!("the row {NOT_UTF8}")))?;
         // Joined files have a byte-order mark in the middle, and rows copied from an array end in a comma.
         row.truncate(row.trim_end().trim_end_matches(',').len());
         row.drain(..row.len() - row.trim_start_matches('\u{feff}').len());
@@ -134,7 +144,7 @@ impl JsonRows {
             return Err(bad_row(line, "the row must be a JSON object, such as {\"name\": 1}"));
         }
         if self.keep.is_empty() && self.unchecked.is_none() {
-            return Ok(InputRow { args: Ok(row), kept: Vec::new() });
+            return Ok(InputRow { args: Ok(row), kept: Vec::new(), end: self.bytes_read });
         }
         let fields: IndexMap<String, &RawValue> = serde_json::from_str(&row).map_err(not_json)?;
         if let Some(parameters) = self.unchecked.take() {
@@ -160,7 +170,7 @@ impl JsonRows {
             .iter()
             .map(|name| (name.clone(), one_line(fields.get(name).copied().unwrap_or(RawValue::NULL))))
             .collect();
-        Ok(InputRow { args: Ok(row), kept })
+        Ok(InputRow { args: Ok(row), kept, end: self.bytes_read })
     }
 }
 

@@ -1,5 +1,6 @@
 //! `stepbox batch` and `stepbox worker`.
 
+mod cell;
 mod input;
 mod json_rows;
 mod nats;
@@ -8,7 +9,8 @@ mod summary;
 mod table;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::os::unix::fs::FileTypeExt;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::process::ExitCode;
 use std::sync::Mutex;
@@ -21,7 +23,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use stepbox::{Executor, FlowOptions, Record, RunOptions, Status, StepError, StepInputs, Target, Warning};
 
-use self::input::{Input, Kept};
+use self::input::{Input, InputFlags, Kept};
 pub(crate) use self::nats::Worker;
 use self::sink::Sink;
 use self::summary::Summary;
@@ -40,6 +42,8 @@ pub(crate) struct Batch {
     target: TargetFlags,
     /// JSON Lines, a JSON array, CSV or TSV; or - for standard input
     input: PathBuf,
+    #[command(flatten)]
+    reading: InputFlags,
     /// Write JSON Lines here [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -136,6 +140,15 @@ impl Outcome {
             duration_us: usage.duration_us,
         }
     }
+
+    /// The size of the parts that a step can make large.
+    fn bytes(&self) -> usize {
+        let error = self
+            .error
+            .as_ref()
+            .map_or(0, |error| error.message.len() + error.stack.as_ref().map_or(0, |stack| stack.len()));
+        self.result.get().len() + self.logs.as_ref().map_or(0, String::len) + error
+    }
 }
 
 /// A row's index, and its arguments or why it has none.
@@ -145,9 +158,26 @@ fn cores() -> u32 {
     std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
 }
 
+/// Each row that waits on HTTP holds a socket, and the usual soft limit is 1,024. If this fails, those rows say so.
+#[expect(unsafe_code, reason = "libc has no safe form of these")]
+fn allow_open_files(jobs: u32) {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls only read or write `limit`.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0 {
+            limit.rlim_cur = limit.rlim_cur.max(1024 + 8 * libc::rlim_t::from(jobs)).min(limit.rlim_max);
+            libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limit);
+        }
+    }
+}
+
 impl Batch {
     pub(crate) fn needs_threads(&self) -> bool {
-        cores() > 1 && (self.jobs != Some(1) || !self.target.names_script())
+        // A reader that pauses would block the only thread, while the deadlines of rows under way pass.
+        let output = self.output.as_deref().filter(|path| *path != Path::new("-")).unwrap_or(Path::new("/dev/stdout"));
+        let may_block =
+            output.metadata().is_ok_and(|output| output.file_type().is_fifo() || output.file_type().is_socket());
+        may_block || (cores() > 1 && (self.jobs != Some(1) || !self.target.names_script()))
     }
 
     pub(crate) async fn execute(self) -> Result<ExitCode> {
@@ -159,6 +189,7 @@ impl Batch {
         let (located, jobs) = (self.target.locate()?, self.jobs.unwrap_or_else(cores));
         let options = self.flags.options(located.workspace.as_ref())?;
         let executor = executor(jobs + FLOW_SLOTS)?;
+        allow_open_files(jobs);
         let prepared = match located.load()? {
             Ok(target) => {
                 let job = self.job(target, &options)?;
@@ -168,16 +199,16 @@ impl Batch {
         };
         let Ok((job, batch)) = prepared.inspect_err(output::show_error) else { return Ok(ExitCode::FAILURE) };
 
-        let input = Input::open(&self.input, batch.schema(), &self.keep, options.limits.max_args)?;
+        let input = Input::open(&self.input, &self.reading, batch.schema(), &self.keep, options.limits.max_args)?;
         let queue = match &self.nats {
             Some(url) => Some(nats::Queue::connect(url, &self.connection).await?),
             None => None,
         };
-        let mut summary = Summary::new(input.progress());
+        let mut summary = Summary::new(input.size, self.limit);
         let mut sink = Sink::open(&self, &job, &mut summary)?;
         let kept = Mutex::new(VecDeque::new());
         let rows = input.into_stream(summary.earlier, self.limit).map(|(index, row)| {
-            kept.lock().unwrap_or_else(std::sync::PoisonError::into_inner).push_back(row.kept);
+            kept.lock().unwrap_or_else(std::sync::PoisonError::into_inner).push_back((row.kept, row.end));
             (index, row.args)
         });
         let finished = match &queue {
@@ -222,7 +253,7 @@ impl Batch {
 /// Writes `outcomes` until they end, which gives `true`, or until Ctrl-C or the reader's leaving.
 async fn drain(
     outcomes: impl Stream<Item = Result<(u64, Outcome)>>,
-    kept: &Mutex<VecDeque<Kept>>,
+    kept: &Mutex<VecDeque<(Kept, u64)>>,
     sink: &mut Sink,
     summary: &mut Summary,
 ) -> Result<bool> {
@@ -238,8 +269,9 @@ async fn drain(
                 for next in ready {
                     let (index, outcome) = next?;
                     let kept = kept.lock().unwrap_or_else(std::sync::PoisonError::into_inner).pop_front();
-                    sink.write(index, &outcome, &kept.unwrap_or_default())?;
-                    summary.count(&outcome);
+                    let (kept, end) = kept.unwrap_or_default();
+                    sink.write(index, &outcome, &kept)?;
+                    summary.count(&outcome, end);
                 }
             }
         }

@@ -32,7 +32,8 @@ impl Origin {
         });
         let hash = |json: Vec<u8>| blake3::hash(&json).to_string();
         let Job { target, step, flow_input, results, seed, now, strict, wants_logs } = job;
-        let settings = (step, flow_input, results, seed, now, strict, wants_logs, &flags.keep);
+        let reading = (flags.reading.encoding.map(|encoding| encoding.name()), flags.reading.decimal_comma);
+        let settings = (step, flow_input, results, seed, now, strict, wants_logs, &flags.keep, reading);
         Ok(Self {
             format: 1,
             input: input.transpose()?,
@@ -59,7 +60,7 @@ impl Origin {
             Some(earlier) if earlier.input != self.input => "the input has changed".to_owned(),
             Some(earlier) if earlier.step != self.step => "the step has changed".to_owned(),
             Some(earlier) if earlier != *self => {
-                "one of --keep, --logs, --seed, --now, --strict and the step's state has changed".to_owned()
+                "one of --keep, --logs, --encoding, --decimal-comma, --seed, --now, --strict and --step's flags has changed".to_owned()
             }
             Some(_) => return Ok(()),
         };
@@ -107,7 +108,8 @@ fn open_file(path: &Path, flags: &Batch, job: &Job, summary: &mut Summary) -> Re
             .zip(other.metadata().ok())
             .is_some_and(|(one, two)| (one.dev(), one.ino()) == (two.dev(), two.ino()))
     };
-    ensure!(!is_same(&flags.input), "it is the input too");
+    let input = if flags.input == Path::new("-") { Path::new("/dev/stdin") } else { flags.input.as_path() };
+    ensure!(!is_same(input), "it is the input too");
     ensure!(
         existing.is_none() || flags.resume || flags.force,
         "it exists; go on with --resume, or overwrite it with --force"

@@ -1,7 +1,6 @@
 //! A batch's progress bar, and its figures at the end.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -9,7 +8,6 @@ use serde_json::json;
 use stepbox::{Status, StepError};
 
 use super::Outcome;
-use super::input::Progress;
 use crate::{output, views};
 
 pub(super) struct Summary {
@@ -21,14 +19,16 @@ pub(super) struct Summary {
     /// How many rows took each time, rounded to its first six bits so that there are few.
     times_us: BTreeMap<u64, u64>,
     started: Instant,
-    progress: Progress,
+    /// Where the last row that was written ends in the input.
+    position: u64,
+    limit: Option<u64>,
     bar: ProgressBar,
 }
 
 impl Summary {
-    pub(super) fn new(progress: Progress) -> Self {
-        let template = if progress.1.is_some() { "{bar:30} {percent}% {msg}, {eta} left" } else { "{spinner} {msg}" };
-        let bar = ProgressBar::new(progress.1.unwrap_or(0))
+    pub(super) fn new(size: Option<u64>, limit: Option<u64>) -> Self {
+        let template = if size.is_some() { "{bar:30} {percent}% {msg}, {eta} left" } else { "{spinner} {msg}" };
+        let bar = ProgressBar::new(size.unwrap_or(0))
             .with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()));
         Self {
             earlier: 0,
@@ -37,7 +37,8 @@ impl Summary {
             fuel: 0,
             times_us: BTreeMap::new(),
             started: Instant::now(),
-            progress,
+            position: 0,
+            limit,
             bar,
         }
     }
@@ -56,7 +57,8 @@ impl Summary {
         self.earlier += 1;
     }
 
-    pub(super) fn count(&mut self, outcome: &Outcome) {
+    pub(super) fn count(&mut self, outcome: &Outcome, end: u64) {
+        self.position = self.position.max(end);
         self.count_failure(outcome.status, outcome.error.as_ref());
         (self.rows, self.fuel) = (self.rows + 1, self.fuel.saturating_add(outcome.fuel));
         let dropped_bits = (u64::BITS - outcome.duration_us.leading_zeros()).saturating_sub(6);
@@ -80,7 +82,13 @@ impl Summary {
             self.earlier + self.rows,
             self.rate()
         ));
-        self.bar.set_position(self.progress.0.load(Ordering::Relaxed));
+        let share = self.limit.map_or(0.0, |limit| (self.earlier + self.rows) as f64 / limit.max(1) as f64);
+        let (size, was_at_start) = (self.bar.length().unwrap_or(0), self.bar.position() == 0);
+        self.bar.set_position(self.position.max((share * size as f64) as u64).min(size));
+        // The leap over resumed rows says nothing of the speed.
+        if was_at_start {
+            self.bar.reset_eta();
+        }
         self.bar.tick();
     }
 

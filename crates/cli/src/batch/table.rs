@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::input::{InputRow, Text, bad_row};
-use crate::arguments::by_type;
+use super::cell::convert;
+use super::input::{InputRow, NOT_UTF8, Text, bad_row};
 use crate::output;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -65,6 +65,7 @@ pub(super) struct Table {
     header: Vec<String>,
     columns: Vec<Column>,
     kept: Vec<(String, usize)>,
+    decimal_comma: bool,
     has_failed: bool,
 }
 
@@ -117,7 +118,13 @@ fn position_of(header: &[String], name: &str, line: u64) -> Result<Option<usize>
 }
 
 impl Table {
-    pub(super) fn new(mut text: Text, schema: &Value, keep: &[String], max_row: u64) -> Result<Self> {
+    pub(super) fn new(
+        mut text: Text,
+        schema: &Value,
+        keep: &[String],
+        max_row: u64,
+        decimal_comma: bool,
+    ) -> Result<Self> {
         let mut sample = Vec::new();
         (&mut text).take(SAMPLE_BYTES).read_to_end(&mut sample)?;
         let parameters = schema["properties"].as_object().cloned().unwrap_or_default();
@@ -135,7 +142,7 @@ impl Table {
         let (mut reader, mut record) = (reader(delimiter, text), ByteRecord::new());
         (0..=number).try_for_each(|_| reader.read_byte_record(&mut record).map(drop))?;
         let (line, listed) = (record.position().map_or(1, csv::Position::line), header.join(", "));
-        ensure!(!listed.contains('\u{fffd}'), "line {line} is not valid UTF-8; save the file as UTF-8");
+        ensure!(!listed.contains('\u{fffd}'), "line {line} {NOT_UTF8}");
 
         let mut columns = Vec::new();
         for (parameter, own) in &parameters {
@@ -177,7 +184,14 @@ impl Table {
         }
         let untyped = columns.iter().filter(|column| column.schema["type"].is_null());
         note("these parameters have no type, so their cells stay text", untyped.map(|column| &column.parameter));
-        Ok(Self { reader, record, header, columns, kept, has_failed: false })
+        Ok(Self { reader, record, header, columns, kept, decimal_comma, has_failed: false })
+    }
+
+    /// The reader's own position for a record lies before any blank lines, so this counts back from its end.
+    fn first_line(&self) -> u64 {
+        let inside = self.record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
+        let has_passed_break = !self.reader.get_ref().has_ended;
+        self.reader.position().line().saturating_sub(inside + u64::from(has_passed_break)).max(1)
     }
 
     fn arguments(&self) -> Result<String> {
@@ -194,19 +208,29 @@ impl Table {
             fits,
             "the row has {width} cells and the header has {expected}; a cell that holds the delimiter needs quotes"
         );
+        // Joined files have a header each, and perhaps a byte-order mark before it.
+        let is_name = |(cell, name): (&[u8], &String)| {
+            cell.strip_prefix("\u{feff}".as_bytes()).unwrap_or(cell).trim_ascii() == name.as_bytes()
+        };
+        ensure!(expected == 1 || !self.record.iter().zip(&self.header).all(is_name), "the row repeats the header");
+        for (_, at) in &self.kept {
+            let is_valid = str::from_utf8(self.record.get(*at).unwrap_or_default()).is_ok();
+            ensure!(is_valid, "the column `{}` {NOT_UTF8}", self.header[*at]);
+        }
 
         let mut args: IndexMap<&str, Box<RawValue>> = IndexMap::new();
         for Column { position, parameter, schema, is_required } in &self.columns {
             let name = &self.header[*position];
             let Ok(cell) = str::from_utf8(self.record.get(*position).unwrap_or_default()) else {
-                bail!("the column `{name}` is not valid UTF-8; save the file as UTF-8");
+                bail!("the column `{name}` {NOT_UTF8}");
             };
             let is_text = schema["type"].is_null() || schema["type"] == "string";
             let value = match if is_text { cell } else { cell.trim() } {
                 "" if !is_required => continue,
                 "" if !is_text => bail!("the column `{name}` is empty, and `{parameter}` needs a value"),
                 text if is_text => to_raw_value(text)?,
-                text => by_type(text, schema).map_err(|error| error.context(format!("the column `{name}`")))?,
+                text => convert(text, schema, self.decimal_comma)
+                    .map_err(|error| error.context(format!("the column `{name}`")))?,
             };
             args.insert(parameter, value);
         }
@@ -240,6 +264,7 @@ impl Iterator for Table {
                     return Some(InputRow {
                         args: self.arguments().map_err(|error| bad_row(self.first_line(), format!("{error:#}"))),
                         kept,
+                        end: self.reader.position().byte(),
                     });
                 }
                 Err(error) => {
@@ -249,14 +274,5 @@ impl Iterator for Table {
             }
         }
         None
-    }
-}
-
-impl Table {
-    /// The reader's own position for a record lies before any blank lines, so this counts back from its end.
-    fn first_line(&self) -> u64 {
-        let inside = self.record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
-        let has_passed_break = !self.reader.get_ref().has_ended;
-        self.reader.position().line().saturating_sub(inside + u64::from(has_passed_break)).max(1)
     }
 }

@@ -26,6 +26,8 @@ use super::Outcome;
 const WORK: &str = "STEPBOX_WORK";
 const RESULTS: &str = "STEPBOX_RESULTS";
 const OBJECTS: &str = "STEPBOX_OBJECTS";
+/// The consumer of the work that all workers share.
+const WORKERS: &str = "workers";
 /// The version in it keeps releases that cannot read each other's messages apart.
 const SUBJECTS: &str = "stepbox.v1";
 /// What a batch that died has left behind goes after this long.
@@ -91,7 +93,7 @@ async fn client(url: &str, flags: &ConnectionFlags) -> Result<Client> {
     let mut options = ConnectOptions::new().name("stepbox");
     if let Some(first) = servers.first() {
         let decoded = |text: &str| {
-            url::form_urlencoded::parse(text.replace('+', "%2B").replace('&', "%26").as_bytes())
+            url::form_urlencoded::parse(text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D").as_bytes())
                 .map(|(text, _)| text.into_owned())
                 .collect::<String>()
         };
@@ -119,6 +121,11 @@ impl Queue {
         let client = client(url, flags)
             .await
             .with_context(|| format!("cannot connect to NATS at {}", url.rsplit('@').next().unwrap_or(url)))?;
+        Self::set_up(client).await
+    }
+
+    /// Makes what is missing, as all is when a server comes back without its storage.
+    async fn set_up(client: Client) -> Result<Self> {
         let jetstream = jetstream::new(client.clone());
         let queue = |name: &str, kind: &str| {
             let (name, subjects, retention) =

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 use async_nats::connection::State;
-use async_nats::jetstream::consumer::{PullConsumer, pull};
+use async_nats::jetstream::consumer::{Info, PullConsumer, pull};
 use futures::future::BoxFuture;
 use futures::stream::{Fuse, FuturesUnordered};
 use futures::{FutureExt, Stream, StreamExt, stream};
 
-use super::{Chunk, KEPT_FOR, Queue, Results, SUBJECTS, fresh_name};
+use super::{Chunk, KEPT_FOR, Queue, Results, SUBJECTS, WORKERS, fresh_name};
 use crate::batch::{Job, Outcome, Row};
 use crate::output;
 
@@ -46,8 +46,10 @@ struct Exchange<'a, R> {
     held_bytes: usize,
     chunk_rows: usize,
     chunks_under_way: usize,
-    /// Each gives the indices of its rows if the server did not take them.
-    sending: FuturesUnordered<BoxFuture<'a, Vec<u64>>>,
+    /// Each gives the indices of its rows, and the cause, if the server did not take them.
+    sending: FuturesUnordered<BoxFuture<'a, Option<(Vec<u64>, Error)>>>,
+    /// When the server began to take no chunk.
+    refused_since: Option<Instant>,
     results: Option<pull::Stream>,
     last_heard: Instant,
     last_connected: Instant,
@@ -87,6 +89,7 @@ impl Submission {
             chunk_rows: 1,
             chunks_under_way: chunks.unwrap_or(USUAL_CHUNKS_UNDER_WAY) as usize,
             sending: FuturesUnordered::new(),
+            refused_since: None,
             results: None,
             last_heard: Instant::now(),
             last_connected: Instant::now(),
@@ -112,7 +115,7 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
     async fn next(&mut self) -> Result<Option<(u64, Outcome)>> {
         loop {
             if let Some(Slot::Done(outcome)) = self.slots.pop_front_if(|slot| matches!(slot, Slot::Done(_))) {
-                (self.first, self.held_bytes) = (self.first + 1, self.held_bytes - outcome.result.get().len());
+                (self.first, self.held_bytes) = (self.first + 1, self.held_bytes - outcome.bytes());
                 return Ok(Some((self.first - 1, *outcome)));
             }
             if self.slots.is_empty() && self.rows.is_done() {
@@ -125,7 +128,7 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
                 && self.held_bytes < MAX_HELD_BYTES;
             let results = &mut self.results;
             tokio::select! {
-                Some(refused) = self.sending.next() => self.send(refused, QUIET),
+                Some(refused) = self.sending.next() => self.retry(refused)?,
                 Some(message) = async { results.as_mut()?.next().await } => match message {
                     Ok(message) => self.receive(&message).await,
                     Err(_) => self.results = None,
@@ -169,9 +172,23 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
                 let stored = async {
                     Ok::<_, anyhow::Error>(queue.send("work", name, &Chunk { batch: name.clone(), rows }).await?.await?)
                 };
-                if stored.await.is_ok() { Vec::new() } else { indices }
+                stored.await.err().map(|error| (indices, error))
             }));
         }
+    }
+
+    fn retry(&mut self, refused: Option<(Vec<u64>, Error)>) -> Result<()> {
+        let Some((indices, error)) = refused else {
+            self.refused_since = None;
+            return Ok(());
+        };
+        let since = *self.refused_since.get_or_insert_with(|| {
+            output::diagnose("warning", &format!("the NATS server did not take some rows, which go again: {error}"));
+            Instant::now()
+        });
+        ensure!(since.elapsed() < LONGEST_OUTAGE, "the NATS server has taken no rows for {LONGEST_OUTAGE:?}: {error}");
+        self.send(indices, QUIET);
+        Ok(())
     }
 
     async fn receive(&mut self, message: &async_nats::jetstream::Message) {
@@ -184,8 +201,7 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
             self.chunk_rows = (fitting as usize).clamp(1, MAX_CHUNK_ROWS.min(2 * self.chunk_rows));
             for (index, outcome) in rows {
                 if let Some(slot @ Slot::Sent(_)) = self.slot(index) {
-                    let (added, freed) =
-                        (outcome.result.get().len(), std::mem::replace(slot, Slot::Done(outcome.into())).bytes());
+                    let (added, freed) = (outcome.bytes(), std::mem::replace(slot, Slot::Done(outcome.into())).bytes());
                     self.held_bytes = self.held_bytes + added - freed;
                 }
             }
@@ -194,11 +210,10 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
         queue.settle(message, object.flatten()).await;
     }
 
-    /// A server that was killed may have lost its last writes. If it holds nothing of this batch, the rows go again.
+    /// Finds out why no results come.
     async fn investigate(&mut self) -> Result<()> {
-        let Submission { queue, name, job, .. } = self.submission;
         (self.last_heard, self.results) = (Instant::now(), None);
-        if queue.client.connection_state() != State::Connected {
+        if self.submission.queue.client.connection_state() != State::Connected {
             ensure!(
                 self.last_connected.elapsed() < LONGEST_OUTAGE,
                 "the NATS server has been away for {LONGEST_OUTAGE:?}"
@@ -206,23 +221,36 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
             return Ok(());
         }
         self.last_connected = Instant::now();
+        // What fails here is tried again after the next silence.
+        let _ = self.restore().await;
+        self.last_heard = Instant::now();
+        Ok(())
+    }
+
+    /// A server that was killed may have lost its last writes, or all. If it will deliver nothing more of this batch,
+    /// the rows go again.
+    async fn restore(&mut self) -> Result<()> {
+        let Submission { queue, name, job, .. } = self.submission;
+        Queue::set_up(queue.client.clone()).await?;
+        queue.results_of(name).await?;
+        if queue.objects.info(name).await.is_err() {
+            queue.put(name, job).await?;
+        }
         if self.slots.is_empty() || !self.sending.is_empty() {
             return Ok(());
         }
-        let holds = async |stream: &async_nats::jetstream::stream::Stream, kind: &str| {
-            let mut subjects = stream.info_with_subjects(format!("{SUBJECTS}.{kind}.{name}")).await?;
-            Ok::<_, anyhow::Error>(subjects.next().await.transpose()?.is_some())
-        };
-        if let (Ok(false), Ok(false)) = (holds(&queue.work, "work").await, holds(&queue.results, "results").await) {
-            if queue.objects.info(name).await.is_err() && queue.put(name, job).await.is_err() {
-                return Ok(());
-            }
+        let workers = queue.work.consumer_info(WORKERS).await.ok();
+        let has_workers = workers.as_ref().is_some_and(|workers| workers.num_waiting + workers.num_ack_pending > 0);
+        if !has_workers && !std::mem::replace(&mut self.has_warned, true) {
+            output::diagnose("note", "waiting for a worker; `stepbox worker --nats URL` starts one");
+        }
+        // Work first, since a worker stores its results before its chunk goes.
+        let is_idle = |consumer: &Info| consumer.num_pending == 0 && consumer.num_ack_pending == 0;
+        let mut subjects = queue.work.info_with_subjects(format!("{SUBJECTS}.work.{name}")).await?;
+        let has_work = subjects.next().await.transpose()?.is_some() && !workers.as_ref().is_some_and(is_idle);
+        if !has_work && is_idle(&queue.results.consumer_info(name).await?) {
             let indices: Vec<_> = (self.first..).take(self.slots.len()).collect();
             indices.chunks(self.chunk_rows).for_each(|chunk| self.send(chunk.to_vec(), Duration::ZERO));
-        }
-        let _ = queue.results_of(name).await;
-        if !std::mem::replace(&mut self.has_warned, true) {
-            output::diagnose("note", "waiting for results; `stepbox worker --nats URL` starts a worker");
         }
         Ok(())
     }
@@ -232,7 +260,7 @@ impl Slot {
     fn bytes(&self) -> usize {
         match self {
             Self::Sent(args) => args.len(),
-            Self::Done(outcome) => outcome.result.get().len(),
+            Self::Done(outcome) => outcome.bytes(),
         }
     }
 }

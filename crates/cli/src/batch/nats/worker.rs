@@ -14,15 +14,15 @@ use futures::StreamExt;
 use indexmap::IndexMap;
 use stepbox::{Batch, ErrorKind, Executor, RunOptions, StepError, Workspace};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::{Mutex, OnceCell, Semaphore};
 
-use super::{Chunk, ConnectionFlags, Queue, Results, SILENCE};
-use crate::batch::{Job, Outcome, cores};
+use super::{Chunk, ConnectionFlags, Queue, Results, SILENCE, WORKERS};
+use crate::batch::{Job, Outcome, allow_open_files, cores};
 use crate::flags::{FLOW_SLOTS, GrantFlags, LimitFlags, executor};
 use crate::output;
 
-/// A row is given up once this many workers have died with it alone in a message.
-const MOST_DELIVERIES: i64 = 3;
+/// From this delivery on, a row may be what kills workers. It runs alone, so that no other row is blamed.
+const SUSPECT_FROM: i64 = 3;
 const KEPT_JOBS: usize = 16;
 /// Larger results are sent at once, so that a chunk of them is never held whole.
 const RESULT_BYTES: usize = 512 << 10;
@@ -54,7 +54,7 @@ struct Shop {
     queue: Queue,
     executor: Executor,
     options: RunOptions,
-    jobs: Mutex<IndexMap<String, Ready>>,
+    jobs: Mutex<IndexMap<String, Arc<OnceCell<Ready>>>>,
 }
 
 impl Worker {
@@ -64,6 +64,7 @@ impl Worker {
         let (queue, jobs) = (Queue::connect(&self.nats, &self.connection).await?, self.jobs.unwrap_or_else(cores));
         let shop = Arc::new(Shop { queue, executor: executor(jobs + FLOW_SLOTS)?, options, jobs: Mutex::default() });
         let (mut consumer, turns) = (shop.consumer().await?, Arc::new(Semaphore::new(jobs as usize)));
+        allow_open_files(jobs);
         let mut terminate = signal(SignalKind::terminate())?;
         let mut stop = pin!(async {
             tokio::select! { _ = terminate.recv() => {}, _ = tokio::signal::ctrl_c() => {} }
@@ -75,10 +76,10 @@ impl Worker {
                 let Some(message) = shop.next_message(&mut consumer).await else { continue };
                 let deliveries = message.info().map_or(1, |info| info.delivered);
                 let (shop, turns) = (shop.clone(), turns.clone());
-                // What came back may be what killed a worker. It runs alone, so that no other row is blamed.
+                let is_suspect = deliveries >= SUSPECT_FROM;
                 let task = tokio::spawn(async move {
                     let work = async {
-                        let _others = turns.acquire_many(if deliveries > 1 { jobs - 1 } else { 0 }).await;
+                        let _others = turns.acquire_many(if is_suspect { jobs - 1 } else { 0 }).await;
                         shop.process(&message, deliveries).await
                     };
                     let done = tokio::select! { done = work => done, never = keep_alive(&message) => never };
@@ -87,7 +88,7 @@ impl Worker {
                     }
                     drop(turn);
                 });
-                if deliveries > 1 {
+                if is_suspect {
                     let _ = task.await;
                 }
             }
@@ -112,7 +113,7 @@ impl Shop {
     async fn consumer(&self) -> Result<PullConsumer> {
         Queue::consumer(
             &self.queue.work,
-            "workers",
+            WORKERS,
             pull::Config { ack_wait: SILENCE, max_waiting: 10_000, ..Default::default() },
         )
         .await
@@ -136,6 +137,7 @@ impl Shop {
         let fetched = tokio::time::timeout(SILENCE, fetch).await.ok().flatten();
         if fetched.is_none() {
             tokio::time::sleep(RETRY_DELAY).await;
+            let _ = Queue::set_up(self.queue.client.clone()).await;
             self.consumer().await.into_iter().for_each(|fresh| *consumer = fresh);
         }
         fetched?
@@ -143,24 +145,33 @@ impl Shop {
 
     /// `None` if the batch has been withdrawn. A job is code from outside, whatever it says of itself.
     async fn ready(&self, name: &str) -> Result<Option<Ready>> {
-        let mut jobs = self.jobs.lock().await;
-        if !jobs.contains_key(name) {
-            let ready = match self.queue.get::<Job>(name).await? {
-                None => return Ok(None),
-                Some(Err(error)) => {
-                    Err(StepError::new(ErrorKind::Host, format!("a worker cannot read the job: {error}")))
-                }
-                Some(Ok(job)) => {
-                    let job = Job { target: job.target.into_outsider(), ..job };
-                    job.prepare(&self.executor, &self.options).await.map(|batch| (batch, job.wants_logs))
-                }
-            };
+        let known = {
+            let mut jobs = self.jobs.lock().await;
+            // The one used last goes last.
+            let known = jobs.shift_remove(name).unwrap_or_default();
             if jobs.len() == KEPT_JOBS {
                 jobs.shift_remove_index(0);
             }
-            jobs.insert(name.to_owned(), ready);
+            jobs.insert(name.to_owned(), known.clone());
+            known
+        };
+        let prepare = async {
+            Ok::<Ready, Option<anyhow::Error>>(
+                match self.queue.get::<Job>(name).await.map_err(Some)?.ok_or(None::<anyhow::Error>)? {
+                    Err(error) => {
+                        Err(StepError::new(ErrorKind::Host, format!("a worker cannot read the job: {error}")))
+                    }
+                    Ok(job) => {
+                        let job = Job { target: job.target.into_outsider(), ..job };
+                        job.prepare(&self.executor, &self.options).await.map(|batch| (batch, job.wants_logs))
+                    }
+                },
+            )
+        };
+        match known.get_or_try_init(|| prepare).await {
+            Ok(ready) => Ok(Some(ready.clone())),
+            Err(error) => error.map_or(Ok(None), Err),
         }
-        Ok(jobs.get(name).cloned())
     }
 
     async fn process(&self, message: &Message, deliveries: i64) -> Result<()> {
@@ -173,20 +184,36 @@ impl Shop {
                     self.queue.send("work", &batch, &Chunk { batch: batch.clone(), rows: vec![row] }).await?.await?;
                 }
             }
-            Some(chunk) if deliveries > MOST_DELIVERIES => {
-                let message =
-                    format!("{MOST_DELIVERIES} workers died or lost touch while they ran this row, so it was given up");
-                self.run(chunk, &Err(StepError::new(ErrorKind::Host, message).named("WorkerDied"))).await?;
-            }
-            Some(chunk) => {
-                if let Some(ready) = self.ready(&chunk.batch).await? {
-                    self.run(chunk, &ready).await?;
-                }
-            }
+            Some(chunk) if deliveries >= SUSPECT_FROM => self.try_suspect(chunk, deliveries - 1).await?,
+            Some(chunk) => self.run_if_wanted(chunk).await?,
             None => {}
         }
         self.queue.settle(message, object.flatten()).await;
         Ok(())
+    }
+
+    /// A mark on the server outlives a worker that dies with the row alone. Counting deliveries would also blame a
+    /// row that only waited for its turn.
+    async fn try_suspect(&self, chunk: Chunk, deaths: i64) -> Result<()> {
+        let mark = format!("{}.alone.{}", chunk.batch, chunk.rows.first().map_or(0, |(index, _)| *index));
+        if self.queue.get::<bool>(&mark).await?.is_some() {
+            let message = format!(
+                "{deaths} workers died or lost touch with this row, the last with no other, so it was given up"
+            );
+            self.run(chunk, &Err(StepError::new(ErrorKind::Host, message).named("WorkerDied"))).await?;
+        } else {
+            self.queue.put(&mark, b"true").await?;
+            self.run_if_wanted(chunk).await?;
+        }
+        let _ = self.queue.objects.delete(mark).await;
+        Ok(())
+    }
+
+    async fn run_if_wanted(&self, chunk: Chunk) -> Result<()> {
+        match self.ready(&chunk.batch).await? {
+            Some(ready) => self.run(chunk, &ready).await,
+            None => Ok(()),
+        }
     }
 
     async fn run(&self, Chunk { batch: name, rows }: Chunk, ready: &Ready) -> Result<()> {
@@ -196,7 +223,7 @@ impl Shop {
                 Ok((batch, wants_logs)) => Outcome::new(batch.run_row(index, &row).await, *wants_logs),
                 Err(error) => Outcome::new(error.clone().into(), false),
             };
-            bytes += outcome.result.get().len() + outcome.logs.as_ref().map_or(0, String::len);
+            bytes += outcome.bytes();
             done.push((index, outcome));
             if rows.len() == 0 || bytes > RESULT_BYTES {
                 self.queue
