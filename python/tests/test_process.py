@@ -229,3 +229,9 @@ def test_the_wheel_has_its_types_and_needs_nothing():
     assert (files / "_native.pyi").is_file()
     assert importlib.metadata.version("stepbox") == stepbox.__version__
     assert not importlib.metadata.requires("stepbox")
+
+
+def test_the_wheel_has_the_licence_and_the_notices():
+    wheel = importlib.metadata.distribution("stepbox")
+    assert "Apache License" in wheel.read_text("licenses/LICENSE")
+    assert "QuickJS" in wheel.read_text("licenses/NOTICE.md")
