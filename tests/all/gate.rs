@@ -175,6 +175,19 @@ fn a_refused_flow_asks_no_model_and_a_replay_keeps_a_refusal() {
 }
 
 #[test]
+fn a_run_that_began_behind_a_gate_is_not_carried_on_without_one() {
+    let scene = Scene::with(WIRES[0], vec![Turn::calls(&[ADD]), Turn::says("Done.")], json!({}), |modules| {
+        modules.insert(0, json!({"id": "first", "value": {"type": "identity"}, "suspend": {"required_events": 1}}));
+    });
+    scene.command("run f/t/agent GRANT --test --refuse tool:add --json").json(3);
+    scene.command("runs answer last first --answer {}").complains(2, "--ask or --refuse");
+    assert!(scene.model.requests().is_empty());
+
+    assert_eq!(scene.command("runs resume last --refuse tool:add --json").json(0)["logs"], "");
+    assert!(scene.model.results(1)[0].1.contains("does not allow"));
+}
+
+#[test]
 fn refusing_beats_asking_and_other_names_pass() {
     let root = folder(&[("stepbox.toml", ""), ("f/t/one.js", "export const main = () => 1;")]);
     command(&root, "run f/t/one.js --ask * --refuse f/t/one").complains(1, "does not allow");

@@ -43,6 +43,37 @@ async def test_the_whole_loop(stepbox, mode):
     assert stepbox.command("runs", "show", run)["result"] == result
 
 
+async def test_a_run_needs_no_second_call_and_one_of_its_steps_can_be_read(agent):
+    answers = {"review": {"approved": True}}
+    assert (await agent.result("test_run_flow", flow=FLOW, stubs=CRM, answers=answers, skip_waits=True))[
+        "total"
+    ] == 3072
+    [only] = await agent.result("runs_show", run_id="last", step_id="quote")
+    assert (only["args"]["approved"], only["result"]["total"]) == (True, 3072)
+    assert "no script" in (await agent.error("runs_show", run_id="last", step_id="nothing"))["message"]
+
+
+async def test_a_triggered_run_starts_with_the_preprocessor(stepbox, agent):
+    code = "export const preprocessor = (n) => ({ n: n + 1 })"
+    first = {"id": "preprocessor", "value": {"type": "rawscript", "language": "bun", "content": code}}
+    flow = {"preprocessor_module": first, "modules": [{"id": "a", "value": {"type": "identity"}}]}
+    stepbox.write("f/odd/hook.flow/flow.yaml", json.dumps({"value": flow}))
+    for triggered, n in [(False, 1), (True, 2)]:
+        assert await agent.result("test_run_flow", flow="f/odd/hook", args={"n": 1}, triggered=triggered) == {"n": n}
+
+
+async def test_an_agent_steps_prompt_is_changed_and_its_turns_are_shown(agent):
+    call = {"id": "1", "function": {"name": "list_price", "arguments": '{"units": 2}'}}
+    turns = [
+        {"json": {"choices": [{"message": message}]}} for message in ({"tool_calls": [call]}, {"content": "Five."})
+    ]
+    stubs = {"POST */chat/completions": {"sequence": turns}, "list_price": {"result": 5}}
+    step = {"flow": "f/sales/assistant", "step_id": "reply", "args": {"system_prompt": "Rhyme."}, "stubs": stubs}
+    assert (await agent.result("test_run_step", **step))["output"] == "Five."
+    shown = agent.text.partition("<turns>")[2]
+    assert "Rhyme." in shown and 'the stub of list_price was called with {"units":2,"unit_price":64}' in shown
+
+
 async def test_an_approval_can_be_refused_and_a_run_cancelled(agent):
     await agent.call("test_run_flow", flow=FLOW)
     refused = await agent.error("runs_answer", run_id="last", interaction_id="review", deny=True)

@@ -79,8 +79,8 @@ async def test_source_in_place_of_a_steps_own_does_not_get_its_secrets(stepbox):
     async with stepbox.serve("--allow-var=f/sales/*") as agent:
         assert await agent.result("test_run_step", **step) == TOKEN[::-1]
     async with stepbox.serve() as agent:
-        await agent.call("test_run_step", **step)
-        assert TOKEN[::-1] not in agent.text
+        assert "--allow-var" in (await agent.error("test_run_step", **step))["message"]
+        assert await agent.result("test_run_step", **step | {"args": {"total": 1, "url": "", "token": "ab"}}) == "ba"
 
 
 @pytest.mark.parametrize("file", ["f/odd/key.variable.json", "f/odd/key.resource.json", "stepbox.toml"])

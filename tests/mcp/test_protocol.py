@@ -69,6 +69,14 @@ def test_old_revisions_work_and_standard_output_holds_only_messages(stepbox, rev
         assert (server.wait(PATIENCE), server.stdout.read()) == (0, "")
 
 
+async def test_the_handshake_and_the_list_of_tools_compile_nothing(stepbox, mode):
+    cache = stepbox.root.with_name("cache")
+    stepbox.env["STEPBOX_CACHE_DIR"] = str(cache)
+    async with stepbox.serve("--tool=f/sales/list_price", "--tool=f/sales/price", mode=mode) as agent:
+        assert "units" in agent.tools["f_sales_list_price"].input_schema["properties"]
+        assert [file for file in cache.rglob("*") if file.is_file()] == []
+
+
 async def test_without_a_workspace_only_code_runs(stepbox):
     async with stepbox.serve(cwd=stepbox.root.parent) as agent:
         assert list(agent.tools) == ["run_code", "read_output"]

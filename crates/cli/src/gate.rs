@@ -79,6 +79,8 @@ async fn prompt(question: Question) -> Option<Decision> {
     let _turn = ONE_AT_A_TIME.lock().await;
     let mut screen = File::options().write(true).open(TERMINAL).ok()?;
     let mut keyboard = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(TERMINAL).ok()?;
+    // A late answer to an earlier question must not approve this one.
+    while typed(&mut keyboard).ok()?.is_some() {}
     writeln!(screen, "{}", inert(&describe(&question))).ok()?;
     loop {
         write!(screen, "y to approve, n [REASON] to deny, or other arguments as a JSON object: ").ok()?;

@@ -25,8 +25,9 @@ pub(super) enum Output {
 }
 
 /// Other spellings that models and Windmill's own tools use.
-const ALIASES: [(&str, &str); 9] = [
+const ALIASES: [(&str, &str); 10] = [
     ("stepId", "step_id"),
+    ("step", "step_id"),
     ("run", "run_id"),
     ("interaction", "interaction_id"),
     ("id", "interaction_id"),
@@ -139,7 +140,11 @@ impl Server {
         let given = Arguments::new(tool, given)?;
         let test = options.test.insert(Test::default());
         test.stubs.add_document("stubs.json", given.object("stubs")?.get())?;
-        (test.skip_waits, options.flow.strict) = (given.get("skip_waits")?, given.get("strict")?);
+        test.skip_waits = given.get("skip_waits")?;
+        for (id, value) in given.get::<Map<String, Value>>("answers")? {
+            test.answers.entry(id).or_default().value = to_raw_value(&value)?;
+        }
+        (options.flow.strict, options.flow.triggered) = (given.get("strict")?, given.get("triggered")?);
         let args = given.object("args")?;
 
         let record = match tool {
@@ -162,6 +167,12 @@ impl Server {
             }
             "test_run_step" => self.run_step(&given, &options).await?,
             "runs_list" => return value(&self.runs()?.into_iter().take(50).collect::<Vec<_>>()),
+            "runs_show" if given.0.contains_key("step_id") => {
+                let (run, id) = (self.stored(&given.text("run_id"))?, given.text("step_id"));
+                let tries = run.tries(&id)?;
+                ensure!(!tries.is_empty(), "no script with the id or address `{id}` ran in {}", run.id);
+                return value(&tries);
+            }
             "runs_show" => self.stored(&given.text("run_id"))?.record()?,
             "runs_interactions" => return value(&self.stored(&given.text("run_id"))?.interactions()?),
             "runs_cancel" => return value(&json!({"cancelled": self.own_run(&given)?.cancel()?.run_id})),
@@ -202,7 +213,10 @@ impl Server {
     async fn run_step(&self, given: &Arguments, options: &RunOptions) -> Result<Record> {
         let (mut flow, id) = (self.workspace()?.flow(&self.inside(&given.text("flow"))?)?, given.text("step_id"));
         if given.0.contains_key("source") {
-            flow = flow.with_outside_source(&id, given.text("source"))?;
+            // The flow's own references would hand the model's code their secrets, so they need a grant too.
+            let changed = Target::Flow(flow.with_outside_source(&id, given.text("source"))?);
+            let Target::Flow(outsider) = changed.into_outsider() else { bail!("`source` changes a step of a flow") };
+            flow = outsider;
         }
         let mut inputs = StepInputs::default();
         inputs.from = match given.text("from_run").as_str() {

@@ -90,11 +90,11 @@ impl Server {
             (request.name.into_owned(), request.arguments.unwrap_or_default(), self.settings.gate.ask_timeout);
         let waiting = || self.calls.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut call = match request.request_state {
-            None => self.start(
-                tool,
-                arguments,
-                context.client_capabilities().is_some_and(|client| client.elicitation.is_some()),
-            ),
+            None => {
+                // A client that names no mode takes forms.
+                let modes = context.client_capabilities().and_then(|client| client.elicitation);
+                self.start(tool, arguments, modes.is_some_and(|modes| modes.form.is_some() || modes.url.is_none()))
+            }
             Some(handle) => {
                 let found =
                     waiting().remove(&handle).filter(|(call, ..)| call.tool == tool && call.arguments == arguments);
@@ -112,6 +112,10 @@ impl Server {
                 Some(finished) = call.task.join_next() => return Ok(self.outputs.reply(finished.map_err(internal)?).into()),
                 Some(asked) = call.questions.recv() => asked,
             };
+            // The gate gave up on it while it stood behind another question.
+            if reply.is_closed() {
+                continue;
+            }
             if context.protocol_version().is_none_or(|version| version < ProtocolVersion::NO_INITIALIZE) {
                 let form = serde_json::from_value(form(&question)).map_err(internal)?;
                 if let Ok(response) = context.peer.create_elicitation_with_timeout(form, Some(patience)).await {

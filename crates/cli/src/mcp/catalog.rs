@@ -28,7 +28,7 @@ const BUILT_IN: [(&str, &str, &[&str], bool); 12] = [
     (
         "test_run_flow",
         "Starts a test run of a flow. If it waits, use runs_interactions and runs_answer with its run_id.",
-        &["flow", "args?", "stubs?", "skip_waits?", "strict?"],
+        &["flow", "args?", "stubs?", "answers?", "skip_waits?", "strict?", "triggered?"],
         true,
     ),
     (
@@ -47,12 +47,18 @@ const BUILT_IN: [(&str, &str, &[&str], bool); 12] = [
             "error?",
             "source?",
             "stubs?",
+            "answers?",
             "strict?",
         ],
         true,
     ),
     ("runs_list", "Lists the workspace's latest runs.", &[], false),
-    ("runs_show", "Reads a run: its status, its result, and each step's arguments and result.", &["run_id"], false),
+    (
+        "runs_show",
+        "Reads a run: its status, its result, and each step's arguments and result. With `step_id`, each try of that script in full.",
+        &["run_id", "step_id?"],
+        false,
+    ),
     ("runs_interactions", "Lists what a run waits for, with the schema of each answer.", &["run_id"], false),
     (
         "runs_answer",
@@ -93,6 +99,8 @@ fn parameter(name: &str) -> Value {
             "object",
             r#"Answers by step id, script path or "METHOD URL". Each is {"result": …}, {"throw": "message"}, {"sequence": […]} or, for HTTP, {"status": 200, "json": …}."#,
         ),
+        "answers" => ("object", "Synthetic answers to approvals, by the id of the step that asks."),
+        "triggered" => ("boolean", "Give `args` to the flow's preprocessor first, as a trigger does."),
         "skip_waits" => ("boolean", "Pass over sleeps and retry delays."),
         "strict" => ("boolean", "Fail when an expression reads something that is not there."),
         "step_id" => ("string", "A step's id, or an address such as each[3]/b or subflow/b."),

@@ -74,16 +74,22 @@ fn bound(record: &mut Value) -> bool {
     was_cut
 }
 
-/// What a model that reads only text needs to know of a flow's steps.
-fn details(record: &Record) -> String {
-    if record.steps.is_empty() && record.calls.is_empty() {
-        return String::new();
+/// What a model that reads only text needs to know of a flow's steps, and whether that was cut.
+fn details(record: &Record) -> (String, bool) {
+    let steps = (!record.steps.is_empty() || !record.calls.is_empty()).then(|| views::step_report(record));
+    let (mut text, mut was_cut) = (String::new(), false);
+    for (label, report) in [("steps", steps.unwrap_or_default()), ("turns", views::turns(record))] {
+        if report.is_empty() {
+            continue;
+        }
+        let mut shown = Value::from(report.trim_end().replace(&format!("</{label}"), &format!("<\\/{label}")));
+        was_cut |= cut(&mut shown, LOGS);
+        text += &format!("\n<{label}>\n{}\n</{label}>", shown.as_str().unwrap_or_default());
     }
-    let report = views::step_report(record).replace("</steps", "<\\/steps");
-    let shown =
-        report.char_indices().nth(LOGS).map_or_else(|| report.clone(), |(end, _)| format!("{}\n[cut]", &report[..end]));
-    let next = if record.status == Status::Waiting { "\nThe run waits; runs_interactions says for what." } else { "" };
-    format!("\n<steps>\n{shown}\n</steps>{next}")
+    if record.status == Status::Waiting {
+        text += "\nThe run waits; runs_interactions says for what.";
+    }
+    (text, was_cut)
 }
 
 impl Outputs {
@@ -141,9 +147,10 @@ impl Outputs {
         let whole = serde_json::to_string(record).unwrap_or_default();
         // A loop's result can nest too deeply to be read back.
         let unreadable = |_| json!({"status": record.status, "result": record.result.get(), "error": record.error, "run_id": record.run_id});
+        let (details, details_were_cut) = details(record);
         let (mut structured, mut text) =
-            (serde_json::from_str(&whole).unwrap_or_else(unreadable), record.to_model_text() + &details(record));
-        if bound(&mut structured) | (record.result.get().chars().nth(PAGE).is_some()) {
+            (serde_json::from_str(&whole).unwrap_or_else(unreadable), record.to_model_text() + &details);
+        if bound(&mut structured) || details_were_cut || record.result.get().chars().nth(PAGE).is_some() {
             let id = self.keep([record.result.get().to_owned(), record.logs.clone(), whole]);
             text += &format!("\nSomething was cut; read_output has the rest under the output_id {id}.");
             structured["output_id"] = id.into();
