@@ -31,7 +31,7 @@ impl Scene {
     }
 
     /// `inputs` are added to the agent's own, and `adjust` is given the flow's modules.
-    fn with(wire: Wire, script: Vec<Turn>, inputs: Value, adjust: impl FnOnce(&mut Vec<Value>)) -> Self {
+    pub(crate) fn with(wire: Wire, script: Vec<Turn>, inputs: Value, adjust: impl FnOnce(&mut Vec<Value>)) -> Self {
         // Shown if the test fails.
         eprintln!("{wire:?}");
         let model = Model::start(wire, script);
@@ -290,11 +290,24 @@ async fn an_answer_must_fit_the_output_schema() {
 
 #[tokio::test]
 async fn a_schema_that_is_not_an_objects_is_shown_to_the_model_too() {
-    let schema = json!({"type": "array", "items": {"type": "integer", "description": "A weight"}});
-    for wire in WIRES {
-        let scene = Scene::with(wire, vec![Turn::says("[3]")], json!({"output_schema": schema}), |_| {});
-        assert_eq!(result(&scene.run(|_| {}).await)["output"], json!([3]));
-        assert!(scene.model.body(0).to_string().contains("A weight"));
+    let list = json!({"type": "array", "items": {"type": "integer", "description": "A weight"}});
+    for (schema, has_tools) in [(list.clone(), true), (json!({"anyOf": [list]}), false)] {
+        for wire in WIRES {
+            let script = vec![Turn::says("3"), Turn::says("[3]")];
+            let scene = Scene::with(wire, script, json!({"output_schema": schema}), |modules| {
+                if !has_tools {
+                    modules[0]["value"]["tools"] = json!([]);
+                }
+            });
+            let answer = result(&scene.run(|_| {}).await);
+            assert_eq!(answer["output"], json!([3]));
+            assert_eq!(
+                column(&answer["messages"], "role"),
+                json!(["system", "user", "assistant", "user", "assistant"])
+            );
+            let body = scene.model.body(0);
+            assert!(body.to_string().contains("A weight") && body["response_format"].is_null());
+        }
     }
 }
 

@@ -1,4 +1,8 @@
 //! Where a model is served, and in which of the two wire formats.
+//!
+//! The formats are written out here because requests must pass the door, and a turn must keep the model's own text.
+//! `genai` sends only through `reqwest`, and `async-openai` has no Anthropic. `rig-core` has both and takes a transport,
+//! but parses tool arguments into a map, and brings a large framework for two endpoints.
 
 use serde_json::{Value, json};
 

@@ -124,7 +124,9 @@ impl Driver<'_> {
             agent.specs.push(spec);
         }
         let schema = &inputs["output_schema"];
-        if !Form::new(schema).is_open() || schema["type"].as_str().is_some_and(|kind| kind != "object") {
+        // Windmill writes an object with no fields where no schema is wanted.
+        let has_forms = ["$ref", "anyOf", "oneOf", "allOf", "enum"].iter().any(|key| !schema[*key].is_null());
+        if !Form::new(schema).is_open() || has_forms || schema["type"].as_str().is_some_and(|kind| kind != "object") {
             let spec = ToolSpec::new(ANSWER_TOOL, "Gives your final answer. Call it once, when you are done.", schema);
             let validator = Validator::new(schema).or_else(|_| Validator::new(&spec.input_schema));
             agent.answer = Some(validator.map_err(|why| wrong(&format!("the agent's `output_schema`: {why}")))?);
@@ -143,9 +145,21 @@ impl Agent<'_> {
             inputs["max_iterations"].as_u64().filter(|turns| *turns > 0).unwrap_or(USUAL_TURNS).min(MAX_TURNS) as usize;
         let format =
             self.answer.as_ref().map(|_| &inputs["output_schema"]).filter(|_| self.specs.len() == self.tools.len());
-        if let Some(schema) = format.filter(|_| !self.specs.is_empty() || !provider.takes_format()) {
-            let at = messages.iter().take_while(|message| message["role"] == "system").count();
-            messages.insert(at, json!({"role": "system", "content": format!("Give your final answer as JSON alone, with this schema: {schema}")}));
+        // OpenAI holds its text only to an object's schema.
+        let enforced =
+            format.filter(|schema| self.specs.is_empty() && provider.takes_format() && schema["type"] == "object");
+        if let (Some(schema), None) = (format, enforced) {
+            let demand = format!("Give your final answer as JSON alone, with this schema: {schema}");
+            // Some models' templates take only one system message.
+            match messages
+                .first_mut()
+                .filter(|first| first["role"] == "system")
+                .and_then(|first| first.get_mut("content"))
+            {
+                Some(Value::String(prompt)) if prompt.ends_with(&demand) => {}
+                Some(Value::String(prompt)) => prompt.push_str(&format!("\n\n{demand}")),
+                _ => messages.insert(0, json!({"role": "system", "content": demand})),
+            }
         }
         let (mut used, mut calls_made) = (Tokens::default(), 0);
         for number in 1..=turns {
@@ -153,7 +167,7 @@ impl Agent<'_> {
                 model: &provider.model,
                 messages: &messages,
                 tools: &self.specs,
-                format: format.filter(|_| self.specs.is_empty()),
+                format: enforced,
                 temperature: inputs["temperature"].as_f64(),
                 max_tokens: inputs["max_completion_tokens"].as_u64().filter(|most| *most > 0),
                 streams: inputs["streaming"] == true,

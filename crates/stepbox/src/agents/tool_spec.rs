@@ -3,11 +3,14 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::conversation::items;
 use crate::{ErrorKind, StepError};
 
 /// Clients put their own prefixes before a name, and providers allow 64 characters in all.
 const MAX_NAME: usize = 48;
 const MAX_DEPTH: usize = 8;
+/// A few definitions that refer to each other can stand for a huge schema.
+const MAX_INLINED: usize = 256;
 
 /// A tool's definition that OpenAI, Anthropic and MCP clients all accept.
 #[derive(Clone, Debug, Serialize)]
@@ -28,18 +31,22 @@ fn is_plain(character: char) -> bool {
     character.is_ascii_alphanumeric() || matches!(character, '_' | '-')
 }
 
-/// The usual keywords of `schema`, with `items` on every array.
-fn portable(schema: &Value, depth: usize) -> Value {
+/// The usual keywords of `schema`, with `items` on every array and references into `root` written out.
+fn portable(schema: &Value, depth: usize, root: &Value, inlined: &mut usize) -> Value {
     let mut kept = Map::new();
+    let meant = schema["$ref"].as_str().and_then(|reference| root.pointer(reference.strip_prefix('#')?));
+    if let Some(meant) = meant.filter(|_| *inlined < MAX_INLINED) {
+        *inlined += 1;
+        kept = portable(meant, depth, root, inlined).as_object().cloned().unwrap_or_default();
+    }
+    let mut inner = |schema: &Value| portable(schema, depth + 1, root, inlined);
     for (key, value) in schema.as_object().into_iter().flatten().filter(|_| depth < MAX_DEPTH) {
         let value = match (key.as_str(), value) {
             ("properties", Value::Object(fields)) => {
-                fields.iter().map(|(name, field)| (name.clone(), portable(field, depth + 1))).collect()
+                fields.iter().map(|(name, field)| (name.clone(), inner(field))).collect()
             }
-            ("items", Value::Object(_)) => portable(value, depth + 1),
-            ("oneOf" | "anyOf", Value::Array(forms)) if depth > 0 => {
-                forms.iter().map(|form| portable(form, depth + 1)).collect()
-            }
+            ("items", Value::Object(_)) => inner(value),
+            ("oneOf" | "anyOf", Value::Array(forms)) if depth > 0 => forms.iter().map(&mut inner).collect(),
             ("format", Value::String(format)) if ["date", "date-time", "email", "uri", "uuid"].contains(&&**format) => {
                 value.clone()
             }
@@ -52,7 +59,8 @@ fn portable(schema: &Value, depth: usize) -> Value {
         };
         kept.insert(key.replace("oneOf", "anyOf"), value);
     }
-    if schema["type"] == "array" && depth < MAX_DEPTH {
+    let is_array = schema["type"] == "array" || items(&schema["type"]).any(|kind| *kind == "array");
+    if is_array && depth < MAX_DEPTH {
         kept.entry("items").or_insert(json!({}));
     }
     kept.into()
@@ -62,7 +70,7 @@ impl ToolSpec {
     /// The definition of a tool whose arguments have the JSON Schema `schema`.
     /// A path such as `f/crm/quote` becomes the name `f_crm_quote`.
     pub fn new(name: &str, description: &str, schema: &Value) -> Self {
-        let mut input_schema = portable(schema, 0);
+        let mut input_schema = portable(schema, 0, schema, &mut 0);
         input_schema["type"] = "object".into();
         input_schema["properties"] = input_schema["properties"].as_object().cloned().unwrap_or_default().into();
         let is_rejected = |name: &String| name.is_empty() || name.len() > 64 || !name.chars().all(is_plain);
@@ -118,6 +126,20 @@ mod tests {
             spec.input_schema,
             json!({"type": "object", "properties": {"rows": {"type": "array", "items": {}}}})
         );
+    }
+
+    #[test]
+    fn references_are_written_out_and_cycles_end() {
+        let line = json!({"type": "object", "properties": {"tags": {"type": ["array", "null"]}}});
+        let schema = json!({"$defs": {"line": line}, "properties": {"first": {"$ref": "#/$defs/line"}}});
+        let first = json!({"type": "object", "properties": {"tags": {"type": ["array", "null"], "items": {}}}});
+        assert_eq!(ToolSpec::new("a", "", &schema).input_schema["properties"]["first"], first);
+
+        let fields: Value = (0..20).map(|number| (format!("p{number}"), json!({"$ref": "#"}))).collect();
+        for endless in [json!({"$ref": "#"}), json!({"properties": fields})] {
+            let text = ToolSpec::new("a", "", &endless).input_schema.to_string();
+            assert!(text.len() < 100_000 && !text.contains("$ref"));
+        }
     }
 
     #[test]
