@@ -15,11 +15,20 @@ use crate::text::cut;
 const COMPILED: u8 = 0;
 const INVALID: u8 = 1;
 const CORE_MODULE: u8 = 2;
+const SWOLLEN: u8 = 3;
+
+/// Compiled code stays in host memory, so it must be in proportion to its source.
+const MAX_GROWTH: usize = 64;
+const LEAST_COMPILED_BYTES: usize = 32 << 20;
 
 /// Blocks until `source`, in the binary or text format, is compiled or has met a bound.
 pub(super) fn in_child_process(source: &[u8], layout: Layout, bounds: Bounds) -> Result<Vec<u8>, StepError> {
+    let mut config = compiler_config(layout);
     // Worker threads do not survive a fork.
-    let engine = Engine::new(compiler_config(layout).parallel_compilation(false)).map_err(host_fault)?;
+    config.parallel_compilation(false);
+    // An image holds the zeroes between data segments too, however far apart they lie.
+    config.memory_guaranteed_dense_image_size((source.len() as u64 * 4).max(1 << 20));
+    let engine = Engine::new(&config).map_err(host_fault)?;
     let work = || {
         let (tag, mut message) = catch_unwind(AssertUnwindSafe(|| compile(&engine, source)))
             .unwrap_or_else(|_| (INVALID, b"the compiler cannot handle it".to_vec()));
@@ -35,6 +44,7 @@ pub(super) fn in_child_process(source: &[u8], layout: Layout, bounds: Bounds) ->
     })?;
     match output.pop() {
         Some(COMPILED) => Ok(output),
+        Some(SWOLLEN) => Err(too_much(ErrorKind::Memory, format!("makes it more than {MAX_GROWTH} times as large"))),
         Some(CORE_MODULE) => Err(StepError::new(
             ErrorKind::Unsupported,
             "this is a core Wasm module, not a component; build for wasm32-wasip2, or wrap it with `wasm-tools component new`",
@@ -50,6 +60,7 @@ fn compile(engine: &Engine, source: &[u8]) -> (u8, Vec<u8>) {
     match wat::parse_bytes(source) {
         Ok(binary) if wasmparser::Parser::is_core_wasm(&binary) => (CORE_MODULE, Vec::new()),
         Ok(binary) => match engine.precompile_component(&binary) {
+            Ok(code) if code.len() > LEAST_COMPILED_BYTES.max(source.len() * MAX_GROWTH) => (SWOLLEN, Vec::new()),
             Ok(code) => (COMPILED, code),
             Err(error) => (INVALID, format!("{error:#}").into_bytes()),
         },
@@ -68,6 +79,18 @@ mod tests {
             format!("(func (param i32) {})", "(if (local.get 0) (then (call 0 (local.get 0))))".repeat(50_000));
         let source = format!("(component (core module {}))", function.repeat(8));
         in_child_process(source.as_bytes(), Layout::Roomy, Bounds { time, memory }).unwrap_err().kind
+    }
+
+    #[test]
+    fn compiled_code_is_in_proportion_to_its_source() {
+        let compile = |far: u32, modules: usize| {
+            let module =
+                format!(r#"(core module (memory 4000) (data (i32.const 0) "a") (data (i32.const {far}) "z"))"#);
+            let bounds = Bounds { time: Duration::from_secs(600), memory: 4 << 30 };
+            in_child_process(format!("(component {})", module.repeat(modules)).as_bytes(), Layout::Roomy, bounds)
+        };
+        assert!(compile(250_000_000, 1).unwrap().len() < 1 << 20);
+        assert!(compile(1_000_000, 40).unwrap_err().message.contains("times as large"));
     }
 
     #[test]

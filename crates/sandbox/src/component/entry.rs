@@ -34,7 +34,7 @@ impl Entry {
                 names.join(", ")
             ),
         };
-        Err(StepError::new(ErrorKind::BadArgs, message).named("NoEntrypoint"))
+        Err(StepError::new(ErrorKind::BadArgs, crate::text::cut(message)).named("NoEntrypoint"))
     }
 
     pub(super) fn is_command(&self) -> bool {

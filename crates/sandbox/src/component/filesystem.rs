@@ -17,7 +17,7 @@ use wasmtime_wasi::p2::{
 
 use super::ComponentState;
 use super::output::{MAX_WRITE, write_permitted_zeroes};
-use crate::fs::{self, Errno, File, FileSystem, Kind, MAX_OPEN_FILES, MAX_TRANSFER, Metadata, OpenOptions};
+use crate::fs::{self, Errno, File, FileSystem, Kind, Listing, MAX_OPEN_FILES, MAX_TRANSFER, Metadata, OpenOptions};
 
 type Fd = Resource<Descriptor>;
 
@@ -33,8 +33,6 @@ enum Node {
     File(Arc<dyn File>),
     Directory(String),
 }
-
-type Listing = std::vec::IntoIter<(String, Kind)>;
 
 impl From<Errno> for FsError {
     fn from(errno: Errno) -> Self {
@@ -204,7 +202,7 @@ impl types::HostDescriptor for ComponentState {
     }
 
     async fn read_directory(&mut self, fd: Fd) -> FsResult<Resource<DirectoryEntryStream>> {
-        let listing: Listing = self.files().list(&self.path(&fd, ".")?)?.into_iter();
+        let listing = self.files().open_listing(&self.path(&fd, ".")?)?;
         self.hold(listing)
     }
 

@@ -9,12 +9,18 @@ use serde::Deserialize;
 use serde_json::json;
 use stepbox_policy::{ErrorKind, Limit, Limits, StepError};
 use tokio::sync::Semaphore;
+use wasmtime::component::ResourceTable;
+use wasmtime_wasi_http::p2::bindings::http::types::Method;
+use wasmtime_wasi_http::p2::types::HostOutgoingRequest;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
 use crate::Host;
 
 /// Each holds its body in host memory until it is sent.
 const BODIES_IN_PROGRESS: usize = 8;
+
+/// For the method, authority and path of a request that is being built.
+const MAX_TARGET_BYTES: usize = 64 << 10;
 
 type Finished = Box<dyn Future<Output = Result<(), Error>> + Send>;
 
@@ -32,6 +38,20 @@ pub(super) struct Http {
 enum Reply {
     Ok { status: u16, headers: Vec<(String, String)> },
     Error(StepError),
+}
+
+/// Wasmtime keeps these texts in host memory whatever their length, for every handle.
+pub(super) fn check_unsent_requests(table: &mut ResourceTable) -> Result<(), StepError> {
+    let size = |request: &HostOutgoingRequest| {
+        let method = if let Method::Other(name) = &request.method { name.len() } else { 0 };
+        method + request.authority.iter().chain(&request.path_with_query).map(String::len).sum::<usize>()
+    };
+    let mut requests = table.iter_mut().filter_map(|entry| entry.downcast_mut::<HostOutgoingRequest>());
+    if requests.any(|request| size(request) > MAX_TARGET_BYTES) {
+        let message = "a request's method and URL may have 64KiB together";
+        return Err(StepError::new(ErrorKind::Exception, message).named("InvalidRequest"));
+    }
+    Ok(())
 }
 
 impl Http {

@@ -6,6 +6,7 @@ mod entry;
 mod filesystem;
 mod http;
 mod output;
+mod room;
 mod state;
 mod values;
 
@@ -16,17 +17,20 @@ use bytes::Bytes;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use stepbox_policy::{ErrorKind, Limit, Limits, StepError, format_size};
+use tokio::sync::Semaphore;
 use wasmtime::Engine;
-use wasmtime::component::{InstancePre, Val};
+use wasmtime::component::{Component, InstancePre, Val};
 use wasmtime_wasi::I32Exit;
 
 use self::compile::Bounds;
 use self::entry::Entry;
 use self::output::Output;
+use self::room::Room;
 pub(crate) use self::state::ComponentState;
-use self::state::{MAX_HANDLES, YieldOnTime};
+use self::state::{BetweenCalls, MAX_HANDLES};
 use crate::artifacts::{blocking, host_fault};
 use crate::engine::{MAX_MEMORIES, TABLES_PER_SLOT};
+use crate::fs::FileSystem;
 use crate::interpreter::exit_error;
 use crate::meter::{Meter, explain};
 use crate::sandboxes::{fuel_used, limited_store};
@@ -37,6 +41,14 @@ use crate::{Outcome, Run, Sandboxes, deadline};
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 
 const COMPILE_BOUNDS: Bounds = Bounds { time: Duration::from_secs(120), memory: 2 << 30 };
+
+/// Each compiler may take the whole of its bounds, so only a few run at once.
+static COMPILERS: Semaphore = Semaphore::const_new(4);
+
+/// For the types of an export's parameters, written out: some 50,000 fields and cases.
+const MAX_TYPE_BYTES: u64 = 4 << 20;
+/// Arguments may take this much to convert even under a smaller memory limit.
+const LEAST_ARGUMENT_BYTES: u64 = 16 << 20;
 
 /// Smaller components compile before anyone wonders.
 const ANNOUNCED_BYTES: usize = 256 << 10;
@@ -58,16 +70,24 @@ impl PreparedComponent {
         schema
     }
 
-    fn parameters(&self, args: &[u8]) -> Result<Vec<Val>, StepError> {
-        let bad_args = |message| StepError::new(ErrorKind::BadArgs, message);
+    fn parameters(&self, args: &[u8], limits: &Limits) -> Result<Vec<Val>, StepError> {
+        let bad_args = |message| StepError::new(ErrorKind::BadArgs, cut(message));
         if self.entry.ty.params().len() == 0 {
             return Ok(Vec::new());
+        }
+        let room = Room::new(limits.memory.max(LEAST_ARGUMENT_BYTES));
+        if !room.take_json(args) {
+            return Err(limits.exceeded(Limit::Memory));
         }
         let args: Map<_, _> =
             serde_json::from_slice(args).map_err(|error| bad_args(format!("cannot read the arguments: {error}")))?;
         let convert = |(name, ty)| {
-            values::from_json(values::field(&args, name), &ty)
-                .map_err(|mismatch| bad_args(format!("the argument `{name}{}` {}", mismatch.path, mismatch.problem)))
+            values::from_json(values::field(&args, name), &ty, &room).map_err(|mismatch| {
+                if room.is_used_up() {
+                    return limits.exceeded(Limit::Memory);
+                }
+                bad_args(format!("the argument `{name}{}` {}", mismatch.path, mismatch.problem))
+            })
         };
         self.entry.ty.params().map(convert).collect()
     }
@@ -89,20 +109,7 @@ impl Sandboxes {
                 "this is precompiled native code, which stepbox never loads; give the .wasm file".to_owned(),
             ));
         }
-        let (artifacts, layout) = (self.artifacts.clone(), self.layout);
-        let component = blocking(move || {
-            let compile = || {
-                if source.len() > ANNOUNCED_BYTES {
-                    (artifacts.notices)("compiling the component; this may take some seconds, and only once");
-                }
-                compile::in_child_process(&source, layout, COMPILE_BOUNDS)
-            };
-            let compiled = artifacts.get_or_make(&artifacts.key("user", &[&source]), compile)?;
-            compiled
-                .into_component(&artifacts.engine)
-                .map_err(|error| unsupported(format!("the component cannot be loaded: {}", error.message)))
-        })
-        .await?;
+        let component = self.compiled(source).await?;
 
         let slots = component
             .resources_required()
@@ -123,7 +130,45 @@ impl Sandboxes {
         };
         let linked = (linker.instantiate_pre(&component))
             .map_err(|error| unsupported(cut(format!("stepbox offers only WASI 0.2 and wasi:http: {error:#}"))))?;
-        Ok(PreparedComponent { linked, entry: Entry::choose(&component, entrypoint)?, slots })
+        let (entry, room) = (Entry::choose(&component, entrypoint)?, Room::new(MAX_TYPE_BYTES));
+        if !entry.ty.params().all(|(name, ty)| room.take_type(name, Some(ty))) {
+            let most = format_size(MAX_TYPE_BYTES);
+            return Err(unsupported(format!(
+                "the types of the export's parameters take more than {most} to write out"
+            )));
+        }
+        Ok(PreparedComponent { linked, entry, slots })
+    }
+
+    async fn compiled(&self, source: Bytes) -> Result<Component, StepError> {
+        let (artifacts, layout) = (self.artifacts.clone(), self.layout);
+        let look_up = {
+            let (artifacts, source) = (artifacts.clone(), source.clone());
+            move || {
+                let key = artifacts.key("user", &[&source]);
+                Ok((artifacts.get(&key), key))
+            }
+        };
+        let (cached, key) = blocking(look_up).await?;
+        let turn = if cached.is_none() { COMPILERS.acquire().await.ok() } else { None };
+        blocking(move || {
+            // Held here, because the compiler runs on if the caller gives up.
+            let _turn = turn;
+            let compile = || {
+                if source.len() > ANNOUNCED_BYTES {
+                    (artifacts.notices)("compiling the component; this may take some seconds, and only once");
+                }
+                compile::in_child_process(&source, layout, COMPILE_BOUNDS)
+            };
+            let compiled = match cached {
+                Some(compiled) => compiled,
+                None => artifacts.get_or_make(&key, compile)?,
+            };
+            compiled.into_component(&artifacts.engine).map_err(|error| {
+                StepError::new(ErrorKind::Unsupported, format!("the component cannot be loaded: {}", error.message))
+            })
+        })
+        .await
     }
 
     /// Calls the export in a fresh instance. `args` must have passed `check_arguments`.
@@ -133,8 +178,8 @@ impl Sandboxes {
 
     async fn try_component(&self, component: &PreparedComponent, args: Bytes, run: Run) -> Result<Outcome, StepError> {
         let (limits, host, is_command) = (run.limits, run.host.clone(), component.entry.is_command());
-        let parameters = component.parameters(&args)?;
         let (_permit, queued) = self.admit(component.slots, run.nested).await?;
+        let parameters = component.parameters(&args, &limits)?;
 
         let started = Instant::now();
         let printed = Arc::<Mutex<Vec<u8>>>::default();
@@ -145,7 +190,7 @@ impl Sandboxes {
         };
         let state = ComponentState::new(run, Meter::new(limits, self.budget.clone()), stdin, stdout);
         let mut store = limited_store(&self.artifacts.engine, state, &limits)?;
-        store.call_hook_async(YieldOnTime);
+        store.call_hook_async(BetweenCalls);
         store.set_max_component_handles(MAX_HANDLES);
         // Lifted values take several times the room of their JSON.
         store.set_hostcall_fuel(
@@ -178,7 +223,15 @@ impl Sandboxes {
             host.log(&printed);
         }
         let result = result.map_err(|error| {
-            store.data().http.take_refusal().filter(|_| error.kind == ErrorKind::Exception).unwrap_or(error)
+            // A component was told only an error code, so its own failure cannot name the flag.
+            let full = || store.data().files.get().and_then(FileSystem::refusal);
+            store
+                .data()
+                .http
+                .take_refusal()
+                .or_else(full)
+                .filter(|_| error.kind == ErrorKind::Exception)
+                .unwrap_or(error)
         });
         Ok(Outcome {
             result,

@@ -14,7 +14,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, async_trait};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::clocks::WallClock;
-use super::http::Http;
+use super::http::{Http, check_unsent_requests};
 use super::output::Output;
 use crate::Run;
 use crate::clock::Clock;
@@ -37,6 +37,8 @@ pub(crate) struct ComponentState {
     pub(super) files: OnceCell<FileSystem>,
     pub(super) open_files: Arc<()>,
     slice: Slice,
+    /// The last host call was to `wasi:http`.
+    used_http: bool,
     wasi: WasiCtx,
     wasi_http: WasiHttpCtx,
 }
@@ -63,7 +65,19 @@ impl ComponentState {
         wasi_http.set_field_size_limit(MAX_HEADER_BYTES);
         let http = Http::new(run.host.clone(), run.limits);
         let (files, open_files, slice) = (OnceCell::new(), Arc::default(), Slice::new());
-        Self { meter, run, table, clock, http, files, open_files, slice, wasi: wasi.build(), wasi_http }
+        Self {
+            meter,
+            run,
+            table,
+            clock,
+            http,
+            files,
+            open_files,
+            slice,
+            used_http: false,
+            wasi: wasi.build(),
+            wasi_http,
+        }
     }
 
     pub(super) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Self>> {
@@ -92,22 +106,27 @@ impl WasiView for ComponentState {
 
 impl WasiHttpView for ComponentState {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.used_http = true;
         WasiHttpCtxView { hooks: &mut self.http, table: &mut self.table, ctx: &mut self.wasi_http }
     }
 }
 
-/// Makes a guest that loops on host calls yield, although those cost no fuel.
-pub(super) struct YieldOnTime;
+/// Checks what the last host call left, and makes a guest that loops on them yield, although they cost no fuel.
+pub(super) struct BetweenCalls;
 
 #[async_trait]
-impl CallHookHandler<ComponentState> for YieldOnTime {
+impl CallHookHandler<ComponentState> for BetweenCalls {
     async fn handle_call_event(
         &self,
         mut store: StoreContextMut<'_, ComponentState>,
         event: CallHook,
     ) -> wasmtime::Result<()> {
         if let CallHook::CallingHost = event {
-            store.data_mut().slice.yield_if_over().await;
+            let state = store.data_mut();
+            if std::mem::take(&mut state.used_http) {
+                check_unsent_requests(&mut state.table)?;
+            }
+            state.slice.yield_if_over().await;
         }
         Ok(())
     }

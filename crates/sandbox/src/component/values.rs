@@ -5,10 +5,21 @@
 use serde_json::{Map, Value, json};
 use wasmtime::component::{Type, Val};
 
+use super::room::{NODE_BYTES, Room};
+
+/// A longer value is described, never cut: the start of a secret would not be masked.
+const MAX_QUOTED_BYTES: usize = 60;
+
 /// Where in the arguments the fault is, and what was expected there.
 pub(super) struct Mismatch {
     pub(super) path: String,
     pub(super) problem: String,
+}
+
+impl Mismatch {
+    fn within(self, step: &str) -> Self {
+        Self { path: format!("{step}{}", self.path), ..self }
+    }
 }
 
 /// WIT names have hyphens, where most JSON has underscores.
@@ -16,13 +27,26 @@ pub(super) fn field<'a>(object: &'a Map<String, Value>, name: &str) -> &'a Value
     object.get(name).or_else(|| object.get(&name.replace('-', "_"))).unwrap_or(&Value::Null)
 }
 
-pub(super) fn from_json(value: &Value, ty: &Type) -> Result<Val, Mismatch> {
-    let inside = |step: String, value: &Value, ty: &Type| {
-        from_json(value, ty).map_err(|Mismatch { path, problem }| Mismatch { path: step + &path, problem })
+/// Also fails once `room` is used up.
+pub(super) fn from_json(value: &Value, ty: &Type, room: &Room) -> Result<Val, Mismatch> {
+    // Fields that are left out cost room that their JSON did not, and looking for a case costs time.
+    let cost = match ty {
+        Type::Record(record) => record.fields().map(|it| NODE_BYTES + it.name.len()).sum::<usize>(),
+        Type::Variant(variant) => variant.cases().len(),
+        Type::Enum(names) => names.names().len(),
+        _ => 0,
     };
-    let payload = |name: &str, value: &Value, ty: Option<Type>| {
-        ty.map(|ty| inside(format!(".{name}"), value, &ty).map(Box::new)).transpose()
+    if !room.take(cost) {
+        return Err(Mismatch { path: String::new(), problem: "is too large".to_owned() });
+    }
+    let named = |name: &str, value: &Value, ty: &Type| {
+        from_json(value, ty, room).map_err(|mismatch| mismatch.within(&format!(".{name}")))
     };
+    let numbered = |index: usize, value: &Value, ty: &Type| {
+        from_json(value, ty, room).map_err(|mismatch| mismatch.within(&format!("[{index}]")))
+    };
+    let payload =
+        |name: &str, value: &Value, ty: Option<Type>| ty.map(|ty| named(name, value, &ty).map(Box::new)).transpose();
     let case = match value {
         Value::String(name) => Some((name.as_str(), &Value::Null)),
         Value::Object(object) if object.len() == 1 => object.iter().next().map(|(name, value)| (name.as_str(), value)),
@@ -38,27 +62,23 @@ pub(super) fn from_json(value: &Value, ty: &Type) -> Result<Val, Mismatch> {
         (Type::U32, _) => integer(value).map(Val::U32),
         (Type::S64, _) => integer(value).map(Val::S64),
         (Type::U64, _) => integer(value).map(Val::U64),
-        (Type::Float32, _) => value.as_f64().map(|number| Val::Float32(number as f32)),
+        (Type::Float32, _) => value.as_f64().map(|number| number as f32).filter(|it| it.is_finite()).map(Val::Float32),
         (Type::Float64, _) => value.as_f64().map(Val::Float64),
         (Type::Char, Value::String(text)) => text.parse().ok().map(Val::Char),
         (Type::String, Value::String(text)) => Some(Val::String(text.clone())),
         (Type::List(list), Value::Array(items)) => {
             let ty = list.ty();
-            let item = |(index, item)| from_json(item, &ty).or_else(|_| inside(format!("[{index}]"), item, &ty));
-            Some(Val::List(items.iter().enumerate().map(item).collect::<Result<_, _>>()?))
+            let items = items.iter().enumerate().map(|(index, item)| numbered(index, item, &ty));
+            Some(Val::List(items.collect::<Result<_, _>>()?))
         }
         (Type::Tuple(tuple), Value::Array(items)) if items.len() == tuple.types().len() => {
-            let items = items
-                .iter()
-                .zip(tuple.types())
-                .enumerate()
-                .map(|(index, (item, ty))| inside(format!("[{index}]"), item, &ty));
+            let items =
+                items.iter().zip(tuple.types()).enumerate().map(|(index, (item, ty))| numbered(index, item, &ty));
             Some(Val::Tuple(items.collect::<Result<_, _>>()?))
         }
         (Type::Record(record), Value::Object(object)) => {
-            let fields = record
-                .fields()
-                .map(|it| Ok((it.name.to_owned(), inside(format!(".{}", it.name), field(object, it.name), &it.ty)?)));
+            let fields =
+                record.fields().map(|it| Ok((it.name.to_owned(), named(it.name, field(object, it.name), &it.ty)?)));
             Some(Val::Record(fields.collect::<Result<_, _>>()?))
         }
         (Type::Enum(names), Value::String(name)) => {
@@ -69,7 +89,7 @@ pub(super) fn from_json(value: &Value, ty: &Type) -> Result<Val, Mismatch> {
             items.iter().map(known).collect::<Option<_>>().map(Val::Flags)
         }
         (Type::Option(_), Value::Null) => Some(Val::Option(None)),
-        (Type::Option(option), _) => Some(Val::Option(Some(Box::new(from_json(value, &option.ty())?)))),
+        (Type::Option(option), _) => Some(Val::Option(Some(Box::new(from_json(value, &option.ty(), room)?)))),
         (Type::Variant(variant), _) => {
             match case.and_then(|(name, value)| Some((variant.cases().find(|it| it.name == name)?, value))) {
                 Some((case, value)) => Some(Val::Variant(case.name.to_owned(), payload(case.name, value, case.ty)?)),
@@ -83,11 +103,21 @@ pub(super) fn from_json(value: &Value, ty: &Type) -> Result<Val, Mismatch> {
         },
         _ => None,
     };
-    converted.ok_or_else(|| {
-        let found: String =
-            if value.is_null() { "missing".to_owned() } else { value.to_string().chars().take(60).collect() };
-        Mismatch { path: String::new(), problem: format!("must be {}, but is {found}", expectation(ty)) }
+    converted.ok_or_else(|| Mismatch {
+        path: String::new(),
+        problem: format!("must be {}, but is {}", expectation(ty), describe(value)),
     })
+}
+
+fn describe(value: &Value) -> String {
+    let text = value.to_string();
+    match value {
+        Value::Null => "missing".to_owned(),
+        _ if text.len() <= MAX_QUOTED_BYTES => text,
+        Value::String(text) => format!("a string of {} bytes", text.len()),
+        Value::Array(items) => format!("an array of {} items", items.len()),
+        _ => "an object".to_owned(),
+    }
 }
 
 fn integer<T: TryFrom<i128>>(value: &Value) -> Option<T> {
@@ -120,7 +150,8 @@ fn expectation(ty: &Type) -> String {
     match (ty, integer_range(ty)) {
         (_, Some((least, most))) => format!("an integer from {least} to {most}"),
         (Type::Bool, _) => "true or false".to_owned(),
-        (Type::Float32 | Type::Float64, _) => "a number".to_owned(),
+        (Type::Float32, _) => "a number that fits 32 bits".to_owned(),
+        (Type::Float64, _) => "a number".to_owned(),
         (Type::Char, _) => "a string of one character".to_owned(),
         (Type::String, _) => "a string".to_owned(),
         (Type::List(_), _) => "an array".to_owned(),

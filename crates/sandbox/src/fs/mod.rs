@@ -4,17 +4,19 @@
 //! relative and free of `.` and `..`; the empty path is the volume's root.
 
 mod errno;
+mod listing;
 mod memory;
 mod mounted;
 mod packed;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use bytes::Bytes;
-use stepbox_policy::Limit;
+use stepbox_policy::{Limit, StepError};
 
 pub(crate) use self::errno::Errno;
+pub(crate) use self::listing::Listing;
 use self::memory::MemoryVolume;
 use self::mounted::MountedVolume;
 pub use self::mounted::OpenMount;
@@ -107,14 +109,14 @@ pub(crate) trait Volume: Send + Sync {
 struct Quota {
     left: AtomicU64,
     warned: AtomicBool,
-    warning: String,
+    refusal: StepError,
     host: Arc<dyn Host>,
 }
 
 impl Quota {
     fn new(bytes: u64, limit: Limit, run: &Run) -> Arc<Self> {
-        let warning = run.limits.exceeded(limit).message;
-        Arc::new(Self { left: bytes.into(), warned: false.into(), warning, host: run.host.clone() })
+        let refusal = run.limits.exceeded(limit);
+        Arc::new(Self { left: bytes.into(), warned: false.into(), refusal, host: run.host.clone() })
     }
 
     fn take(&self, bytes: u64) -> Result<()> {
@@ -122,7 +124,7 @@ impl Quota {
             return Ok(());
         }
         if !self.warned.swap(true, Ordering::Relaxed) {
-            self.host.warn(&self.warning);
+            self.host.warn(&self.refusal.message);
         }
         Err(Errno::NOSPC)
     }
@@ -135,17 +137,24 @@ impl Quota {
 /// One run's view. Its methods take paths that [`resolve`] made.
 pub(crate) struct FileSystem {
     volumes: Vec<(String, Box<dyn Volume>)>,
+    quotas: [Arc<Quota>; 2],
+    listed: Arc<AtomicUsize>,
 }
 
 impl FileSystem {
     pub(crate) fn new(run: &Run, mut volumes: Vec<(String, Box<dyn Volume>)>) -> Self {
-        let tmp = MemoryVolume::new(Quota::new(run.limits.max_tmp, Limit::Tmp, run));
-        volumes.push((WORKING_DIRECTORY.to_owned(), Box::new(tmp)));
+        let tmp = Quota::new(run.limits.max_tmp, Limit::Tmp, run);
+        volumes.push((WORKING_DIRECTORY.to_owned(), Box::new(MemoryVolume::new(tmp.clone()))));
         let writes = Quota::new(run.limits.max_writes, Limit::Writes, run);
         for mount in &run.mounts {
             volumes.push((mount.guest.clone(), Box::new(MountedVolume::new(mount.clone(), writes.clone()))));
         }
-        Self { volumes }
+        Self { volumes, quotas: [tmp, writes], listed: Arc::default() }
+    }
+
+    /// The error of a quota that has refused a write.
+    pub(crate) fn refusal(&self) -> Option<StepError> {
+        self.quotas.iter().find(|quota| quota.warned.load(Ordering::Relaxed)).map(|quota| quota.refusal.clone())
     }
 
     /// The innermost volume that holds `path`; of two at one place, the later.
@@ -186,6 +195,10 @@ impl FileSystem {
                 volume.open(rest, options).map(Some)
             }
         }
+    }
+
+    pub(crate) fn open_listing(&self, path: &str) -> Result<Listing> {
+        Listing::new(self.list(path)?, self.listed.clone())
     }
 
     /// Sorted, so that a listing does not depend on the host's disk.
