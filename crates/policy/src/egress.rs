@@ -74,13 +74,22 @@ impl FromStr for HostPattern {
             }
             None => (text.trim(), None),
         };
+        // Judged after parsing, which decodes: `%2A` must not be stored as `*` and read back as a wildcard.
         let parse = |host: &str| match Host::parse(host) {
-            Ok(_) if host.contains(['*', ',']) => Err(invalid("write one host; a wildcard is `*` or `*.example.com`")),
+            Ok(Host::Domain(name))
+                if name.contains(['*', ','])
+                    || name.strip_suffix('.').unwrap_or(&name).split('.').any(str::is_empty) =>
+            {
+                Err(invalid("write one host; a wildcard is `*` or `*.example.com`"))
+            }
             parsed => parsed.map(canonical).map_err(|error| invalid(&error.to_string())),
         };
         let hosts = match host.strip_prefix("*.") {
             _ if host == "*" => Hosts::Any,
-            Some(parent) => Hosts::SubdomainsOf(parse(parent)?.to_string()),
+            Some(parent) => match parse(parent)? {
+                Host::Domain(name) => Hosts::SubdomainsOf(name),
+                _ => return Err(invalid("an address has no subdomains")),
+            },
             None => Hosts::Exactly(parse(host)?),
         };
         Ok(Self { hosts, port })
@@ -282,6 +291,9 @@ mod tests {
         let mut network = Network::default();
         assert!(network.allow("localhost:3000").unwrap_err().0.ends_with("--allow-private localhost:3000"));
         for pattern in ["https://example.com", "a.*.com", "a.com,b.com", "example.com:http", "::1", ""] {
+            assert!(network.allow(pattern).is_err(), "{pattern}");
+        }
+        for pattern in ["%2A", "＊", "%2A.example.com", ".example.com", "127.0.0.1..", "*.11.0.0.1", "*.."] {
             assert!(network.allow(pattern).is_err(), "{pattern}");
         }
         for pattern in ["127.0.0.1", "*:80", "*.internal:80"] {
