@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
-use stepbox::{ErrorKind, Language, RunOptions};
+use stepbox::{ErrorKind, Language, RunOptions, Step};
 
 use crate::support::{EXECUTOR, Output, Server, failure, folder, python, result, run_script, step, stepbox};
 
@@ -108,4 +108,43 @@ async fn a_bound_secret_reaches_its_host_alone_and_never_the_step() {
         (&json!("/echo?t=s3cr3t%2F%22value%22"), &json!(json!([SECRET]).to_string()))
     );
     assert!(other.requests()[0]["headers"]["x-t"].as_str().unwrap().starts_with("stepbox-secret-"));
+}
+
+fn with_secret(value: &str, hosts: &[&str], mut options: RunOptions) -> RunOptions {
+    options.grants.allow_variables("*").unwrap();
+    options.variables.set_secret("f/a/token", value, hosts).unwrap();
+    options
+}
+
+#[tokio::test]
+async fn cutting_an_error_leaves_no_part_of_a_secret() {
+    let mut options = with_secret(&"7q".repeat(50), &[], RunOptions::default());
+    options.trusted_args = true;
+    for step in [
+        step(Language::JavaScript, "throw new Error(' '.repeat(65500) + x);"),
+        step(Language::Python, "raise ValueError(' ' * 65500 + x)"),
+        step(Language::Python, "raise ValueError(x + ' ' * 65500)"),
+        Step::new(Language::Component, include_str!("../../guest-examples/components/add.wat")),
+    ] {
+        let record = EXECUTOR.run(&step, r#"{"x": "$var:f/a/token", "a": "$var:f/a/token"}"#, &options).await;
+        let error = json!(record.error.unwrap()).to_string();
+        assert!(!error.contains("7q7q"), "{}", error.replace("  ", ""));
+    }
+}
+
+#[tokio::test]
+async fn a_bound_secret_counts_against_the_body_limit_at_its_real_size() {
+    let server = Server::start();
+    let mut options = with_secret(&"s".repeat(3000), &[&server.authority], server.allowed());
+    options.limits.set("max_body", "10KiB").unwrap();
+    let post = |count: usize| {
+        format!(
+            "import wmill, urllib.request\nbody = wmill.get_variable('f/a/token').encode() * {count}\n\
+             return urllib.request.urlopen('{}/status/200', body).status",
+            server.base
+        )
+    };
+    assert_eq!(result(&python(&post(3), &options).await), 200);
+    failure(&python(&post(4), &options).await, ErrorKind::Denied, "--max-body");
+    assert_eq!(server.requests().len(), 1);
 }

@@ -21,6 +21,9 @@ pub(crate) const SHORTEST_PART: usize = 8;
 const WHOLE_FORMS: usize = 8;
 /// With no more forms than this, looking for each is quicker than building a searcher.
 const FEW_FORMS: usize = 32;
+/// The sandbox cuts an error's texts to about this before they get here, and marks the end with [`CUT`].
+const CUT_ERROR_BYTES: usize = 64 << 10;
+const CUT: &str = "… (cut)";
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
@@ -57,6 +60,9 @@ pub(crate) fn forms_of(value: &str) -> Vec<String> {
             _ => {}
         }
     }
+    // JSON within a JSON string, as in an echo of a request's body, and JSON as PHP writes it.
+    let escaped = json_escaped(value);
+    forms.extend([json_escaped(&escaped), ascii_escaped(&escaped), ascii_escaped(value).replace('/', "\\/")]);
     forms
 }
 
@@ -149,10 +155,26 @@ impl Secrets {
         if self.forms.is_empty() { json.to_owned() } else { map_text(json, |text| self.mask(text.to_owned())) }
     }
 
+    /// A secret across a cut cannot be recognised, so as much as the longest one goes too.
+    fn mask_cut(&self, text: String) -> String {
+        let text = self.mask(text);
+        match text.strip_suffix(CUT) {
+            Some(kept) => {
+                format!("{}{CUT}", &kept[..kept.floor_char_boundary(kept.len().saturating_sub(self.longest))])
+            }
+            None => text,
+        }
+    }
+
     pub(crate) fn mask_error(&self, error: &mut StepError) {
-        error.name = self.mask(std::mem::take(&mut error.name));
-        error.message = self.mask(std::mem::take(&mut error.message));
-        error.stack = error.stack.take().map(|stack| self.mask(stack.into()).into());
+        error.name = self.mask_cut(std::mem::take(&mut error.name));
+        error.message = self.mask_cut(std::mem::take(&mut error.message));
+        error.stack = error.stack.take().map(|stack| {
+            // A long Python traceback has lost its start.
+            let unsure = if stack.len() >= CUT_ERROR_BYTES { self.longest } else { 0 };
+            let stack = self.mask_cut(stack.into());
+            stack[stack.floor_char_boundary(unsure)..].into()
+        });
         error.extra.iter_mut().for_each(|extra| self.mask_json(extra));
     }
 }
@@ -221,6 +243,9 @@ mod tests {
         let (secret, mut secrets) = ("p@ss \"word\"/42", Secrets::default());
         secrets.add("f/a/key", secret);
         for text in [secret, r#"p@ss \"word\"/42"#, "p%40ss+%22word%22%2F42", "p%40ss%20%22word%22%2F42"] {
+            assert_eq!(secrets.mask(format!("<{text}>")), "<***>");
+        }
+        for text in [r#"p@ss \\\"word\\\"/42"#, r#"p@ss \"word\"\/42"#] {
             assert_eq!(secrets.mask(format!("<{text}>")), "<***>");
         }
         for user in ["", "a:", "ab:", "abc:"] {

@@ -53,13 +53,21 @@ impl BoundSecrets {
         }
     }
 
-    pub(super) fn insert_in_body(&self, body: &Bytes, content_type: &str) -> Bytes {
+    /// `None` if the body would then be longer than `limit`.
+    pub(super) fn insert_in_body(&self, body: &Bytes, content_type: &str, limit: u64) -> Option<Bytes> {
         let encode = match content_type {
             _ if content_type.contains("json") => json_escaped,
             _ if content_type.contains("x-www-form-urlencoded") => percent_encoded,
             _ => str::to_owned,
         };
-        self.edit_text(body, |text| self.insert(text, encode))
+        // Counted first, since a value can be a thousand times as long as its placeholder.
+        let growth = |(placeholder, value): &(String, String)| {
+            let count: usize =
+                body.utf8_chunks().map(|chunk| chunk.valid().matches(placeholder.as_str()).count()).sum();
+            count * encode(value).len().saturating_sub(placeholder.len())
+        };
+        let length = body.len() + self.0.iter().map(growth).sum::<usize>();
+        (length as u64 <= limit).then(|| self.edit_text(body, |text| self.insert(text, encode)))
     }
 
     /// A host that echoes a request must not hand the secret to the step.

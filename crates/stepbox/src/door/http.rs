@@ -184,7 +184,10 @@ impl StepHost {
         if !hop.body.is_empty() {
             let content_type =
                 hop.headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
-            request = request.body(secrets.insert_in_body(&hop.body, content_type));
+            let body = secrets.insert_in_body(&hop.body, content_type, self.job.limits.max_body);
+            let body = body.ok_or_else(|| self.job.limits.exceeded(Limit::Body))?;
+            self.count_traffic(body.len().saturating_sub(hop.body.len()))?;
+            request = request.body(body);
         } else if [Method::POST, Method::PUT, Method::PATCH].contains(&hop.method) {
             request = request.header("content-length", "0");
         }
