@@ -6,19 +6,25 @@ use std::fmt;
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
+use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Spanned, Tagged};
+use stepbox_policy::format_size;
 
-use super::LoadError;
+use super::{LoadError, without_ending};
 
 const MAX_DOCUMENT_BYTES: usize = 8 << 20;
+const MAX_YAML_DEPTH: usize = 64;
+const MAX_VALUES: usize = 250_000;
+const MAX_YAML_TEXT_BYTES: usize = 32 << 20;
+/// What both parsers say of it, with no kind of error to match on.
+const TOO_DEEP: &str = "recursion limit exceeded";
 
 #[derive(Clone)]
 pub(crate) struct Document {
     pub(crate) file: String,
     /// A scalar with the tag `!inline` is here as the string `!inline …`, which means the same.
     pub(crate) value: Value,
-    /// By JSON pointer.
-    lines: HashMap<String, u64>,
+    lines: Lines,
 }
 
 /// The file that `value` stands for, if it is `!inline FILE`.
@@ -32,26 +38,83 @@ impl Document {
         if text.len() > MAX_DOCUMENT_BYTES {
             return Err(malformed(&"a YAML or JSON file may be at most 8MiB"));
         }
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let mut lines = HashMap::new();
-        let yaml = serde_saphyr::from_str_with_options::<Node>(text, options)
-            .map(|node| node.into_value(&mut String::new(), &mut lines));
-        // JSON is read as YAML only for its lines: the two differ on tabs and escapes.
-        let value = match file.ends_with(".json") {
-            true => serde_json::from_str(text).map_err(|error| malformed(&error))?,
-            false => yaml.map_err(|error| malformed(&error))?,
+        let unparsed = |why: String| malformed(&(why + &hidden_cause(text)));
+        let options = serde_saphyr::options! {
+            strict_booleans: true,
+            with_snippet: false,
+            budget: serde_saphyr::budget! {
+                max_depth: MAX_YAML_DEPTH,
+                max_nodes: MAX_VALUES,
+                max_total_scalar_bytes: MAX_YAML_TEXT_BYTES,
+                // Hundreds of steps may well share one anchor.
+                enforce_alias_anchor_ratio: false,
+            },
+        };
+        let yaml = serde_saphyr::from_str_with_options::<Node>(text, options).map(Node::into_value);
+        let (value, lines) = match without_ending(file, ".json") {
+            // JSON is read as YAML only for its lines: the two differ on tabs and escapes.
+            Some(_) => (parse_json(text).map_err(unparsed)?, yaml.map(|(_, lines)| lines).unwrap_or_default()),
+            None => yaml.map_err(|error| unparsed(explain_yaml(&error)))?,
         };
         Ok(Self { file: file.to_owned(), value, lines })
     }
 
     /// The line of the value at `pointer`, or of the nearest one around it.
     pub(crate) fn line(&self, pointer: &str) -> u64 {
-        let around = std::iter::successors(Some(pointer), |pointer| Some(pointer.rsplit_once('/')?.0));
-        around.filter_map(|pointer| self.lines.get(pointer).copied()).next().unwrap_or(1)
+        let mut lines = &self.lines;
+        for key in pointer.split('/').skip(1) {
+            let Some(inner) = lines.inner.get(key) else { break };
+            lines = inner;
+        }
+        lines.own.max(1)
     }
 }
 
+/// The end of a parser's message: text copied from a web page has spaces that only look like spaces.
+pub(super) fn hidden_cause(text: &str) -> String {
+    let line = text.lines().position(|line| line.contains('\u{a0}'));
+    line.map(|index| format!("; line {} has a no-break space, which may be the cause", index + 1)).unwrap_or_default()
+}
+
+/// Counts before it parses, because a value of two bytes takes seventy in memory.
+fn parse_json(text: &str) -> Result<Value, String> {
+    let unescaped = text.replace("\\\\", "").replace("\\\"", "");
+    let between_strings = unescaped.split('"').step_by(2);
+    if between_strings.flat_map(|part| part.matches([',', ':', '[', '{'])).count() > MAX_VALUES {
+        return Err(format!("a JSON file may hold at most {MAX_VALUES} keys and values"));
+    }
+    let too_deep = "a JSON file may nest at most 127 deep, and this goes deeper";
+    serde_json::from_str(text).map_err(|error| error.to_string().replace(TOO_DEEP, too_deep))
+}
+
+/// States the limit that was met, where the parser would name its own counter.
+fn explain_yaml(error: &serde_saphyr::Error) -> String {
+    let limit = match error.budget_breach() {
+        Some(BudgetBreach::Depth { .. }) => format!("nest at most {MAX_YAML_DEPTH} deep"),
+        Some(BudgetBreach::ScalarBytes { .. }) => {
+            format!("hold at most {} of text, with its aliases expanded", format_size(MAX_YAML_TEXT_BYTES as u64))
+        }
+        Some(BudgetBreach::Nodes { .. } | BudgetBreach::Events { .. } | BudgetBreach::RecordedAnchorEvents { .. }) => {
+            format!("hold at most {MAX_VALUES} keys and values, with its aliases expanded")
+        }
+        _ if error.to_string().starts_with(TOO_DEEP) => format!("nest at most {MAX_YAML_DEPTH} deep"),
+        _ => return error.to_string(),
+    };
+    let place = error.location().map(|place| format!("line {}: ", place.line())).unwrap_or_default();
+    format!("{place}a YAML file may {limit}")
+}
+
+/// A tree, because a table of whole pointers would repeat a long key for each value under it.
+#[derive(Clone, Default)]
+struct Lines {
+    own: u64,
+    /// By key or index.
+    inner: HashMap<String, Lines>,
+}
+
+/// Transparent, because the parser would count a newtype as a level of nesting.
 #[derive(Deserialize)]
+#[serde(transparent)]
 struct Node(Spanned<Tagged<Content>>);
 
 enum Content {
@@ -61,30 +124,27 @@ enum Content {
 }
 
 impl Node {
-    fn into_value(self, pointer: &mut String, lines: &mut HashMap<String, u64>) -> Value {
-        lines.insert(pointer.clone(), self.0.referenced.line());
-        let mut child = |key: &dyn fmt::Display, node: Self| {
-            let length = pointer.len();
-            pointer.push_str(&format!("/{key}"));
-            let value = node.into_value(pointer, lines);
-            pointer.truncate(length);
+    fn into_value(self) -> (Value, Lines) {
+        let mut lines = Lines { own: self.0.referenced.line(), inner: HashMap::new() };
+        let mut child = |key: String, node: Self| {
+            let (value, inner) = node.into_value();
+            lines.inner.insert(key, inner);
             value
         };
         let Tagged(content, tag) = self.0.value;
-        match content {
+        let value: Value = match content {
             Content::Scalar(Value::String(file)) if tag.is_some_and(|tag| tag == "!inline") => {
                 format!("!inline {file}").into()
             }
             Content::Scalar(value) => value,
             Content::Sequence(items) => {
-                items.into_iter().enumerate().map(|(index, item)| child(&index, item)).collect()
+                items.into_iter().enumerate().map(|(index, item)| child(index.to_string(), item)).collect()
             }
-            Content::Mapping(entries) => entries
-                .into_iter()
-                .map(|(key, node)| (child(&key, node), key))
-                .map(|(value, key)| (key, value))
-                .collect(),
-        }
+            Content::Mapping(entries) => {
+                entries.into_iter().map(|(key, node)| (key.clone(), child(key, node))).collect()
+            }
+        };
+        (value, lines)
     }
 }
 

@@ -278,5 +278,11 @@ impl Modules for Workspace {
 
 /// `("f/a/x", ".bun.ts")` for `f/a/x.bun.ts`.
 pub(crate) fn split_ending(file: &str) -> Option<(&str, &str)> {
-    Language::file_endings().find_map(|(ending, _)| Some((file.strip_suffix(ending)?, ending)))
+    Language::file_endings().find_map(|(ending, _)| Some((without_ending(file, ending)?, ending)))
+}
+
+/// `file` without `ending`, which may be in either case.
+pub(crate) fn without_ending<'a>(file: &'a str, ending: &str) -> Option<&'a str> {
+    let (stem, own) = file.split_at_checked(file.len().checked_sub(ending.len())?)?;
+    own.eq_ignore_ascii_case(ending).then_some(stem)
 }

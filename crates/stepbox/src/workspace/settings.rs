@@ -2,15 +2,20 @@
 //! the host's environment, apply only for an environment that the user names.
 
 use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::document::hidden_cause;
 use super::{LoadError, Workspace};
 use crate::{Mount, RunOptions};
 
 const FILE: &str = "stepbox.toml";
+/// Of the settings, and of a file of certificates.
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -60,11 +65,14 @@ impl Workspace {
     /// `stepbox.toml`, and those of the named `environment` with its grants.
     pub fn run_options(&self, environment: Option<&str>) -> Result<RunOptions, LoadError> {
         let text = self.read_text(FILE)?.unwrap_or_default();
+        if text.len() > MAX_BYTES {
+            return Err(LoadError::Unreadable(format!("{FILE} may be at most 1MiB")));
+        }
         let options = toml::from_str(&text)
             // The error's own text quotes the line, which may hold a secret.
             .map_err(|error: toml::de::Error| {
                 let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
-                format!("line {}: {}", before.split('\n').count(), error.message())
+                format!("line {}: {}{}", before.split('\n').count(), error.message().trim_end(), hidden_cause(&text))
             })
             .and_then(|settings| self.apply(settings, environment));
         options.map_err(|why| LoadError::Unreadable(format!("{FILE}: {}", why.trim_end())))
@@ -86,7 +94,7 @@ impl Workspace {
         options.environment = environment.map(str::to_owned);
         for (name, value) in settings.limits.iter().chain(&chosen.limits) {
             let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            options.limits.set(name, &text).map_err(|error| error.to_string())?;
+            options.limits.set(name, &text).map_err(|error| format!("limits.{name}: {error}"))?;
         }
         for (path, value) in settings.resources.into_iter().chain(chosen.resources) {
             options.variables.set_resource(&path, value);
@@ -106,14 +114,20 @@ impl Workspace {
         grants.mounts.iter_mut().for_each(|mount| mount.host = root.join(&mount.host));
         grants.env = chosen.env;
         if let Some(file) = chosen.ca_file {
-            options.extra_certificates = Some(
-                std::fs::read_to_string(root.join(&file))
-                    .map_err(|error| format!("cannot read {file}: {error}"))?
-                    .into(),
-            );
+            let pem = read_certificates(&root.join(&file)).map_err(|why| format!("cannot read {file}: {why}"))?;
+            options.extra_certificates = Some(pem.into());
         }
         Ok(options)
     }
+}
+
+fn read_certificates(file: &Path) -> Result<String, String> {
+    let mut bytes = Vec::new();
+    let read = File::open(file).and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+    if read.map_err(|error| error.to_string())? > MAX_BYTES {
+        return Err("it is larger than 1MiB".to_owned());
+    }
+    stepbox_source::decode(&bytes)
 }
 
 fn set_variable(
