@@ -12,6 +12,7 @@ use stepbox::{Answer, Executor, Record, RunOptions, Status, Store, StoreError, S
 use tokio::task::JoinSet;
 
 use crate::flags::{FLOW_SLOTS, executor, store};
+use crate::gate::GateFlags;
 use crate::run::parse_wait;
 use crate::{output, pretend, views};
 
@@ -70,6 +71,8 @@ enum Command {
         /// In a test run, pass over the sleeps and retry delays that follow
         #[arg(long)]
         skip_waits: bool,
+        #[command(flatten)]
+        gate: GateFlags,
     },
     /// Carry on a run, or every run that is due or was interrupted
     Resume {
@@ -81,6 +84,8 @@ enum Command {
         /// In a test run, pass over sleeps and retry delays
         #[arg(long, requires = "run")]
         skip_waits: bool,
+        #[command(flatten)]
+        gate: GateFlags,
     },
     /// End a run that is waiting, running or interrupted
     Cancel {
@@ -110,7 +115,8 @@ pub(crate) fn finish(record: &Record, store: Option<&Store>, as_json: bool) -> R
     if !as_json && record.test {
         output::inform(&views::pretences(record));
     }
-    let code = output::finish(record, as_json)?;
+    // If the result cannot be printed, the way to it matters all the more.
+    let code = output::finish(record, as_json);
     match store.zip(record.run_id.as_deref()) {
         Some((store, id)) if record.status == Status::Waiting => {
             let run = store.run(id)?;
@@ -119,13 +125,14 @@ pub(crate) fn finish(record: &Record, store: Option<&Store>, as_json: bool) -> R
         Some((_, id)) if !as_json => output::inform(&format!("run {id}: see it with `stepbox runs show {id}`")),
         _ => {}
     }
-    Ok(code)
+    code
 }
 
-fn options_of(run: &StoredRun, skip_waits: bool, shows_events: bool) -> Result<RunOptions> {
+fn options_of(run: &StoredRun, skip_waits: bool, shows_events: bool, gate: &GateFlags) -> Result<RunOptions> {
     ensure!(run.test || !skip_waits, "only a test run can skip its waits, and {} is not one", run.id);
     let mut options = run.options().with_context(|| format!("cannot open the workspace of the run {}", run.id))?;
     options.test.get_or_insert_default().skip_waits = skip_waits;
+    options.gate = gate.in_terminal();
     options.events = shows_events.then(|| Arc::new(output::show_event) as _);
     Ok(options)
 }
@@ -161,9 +168,9 @@ impl Runs {
                 let open = run.interactions()?;
                 if json { output::print_json(&open) } else { output::show(&views::interactions(&run, &open)) }?;
             }
-            Command::Answer { run, interaction, answer: value, approver, deny, skip_waits } => {
+            Command::Answer { run, interaction, answer: value, approver, deny, skip_waits, gate } => {
                 let (run, mut answer) = (store.run(&run)?, Answer::default());
-                let options = options_of(&run, skip_waits, !json)?;
+                let options = options_of(&run, skip_waits, !json, &gate)?;
                 answer.value = value.map(|value| pretend::json(&value, "--answer")).transpose()?.unwrap_or_default();
                 (answer.approver, answer.deny) = (approver, deny);
                 run.answer(&interaction, &answer)?;
@@ -180,16 +187,16 @@ impl Runs {
                 };
                 return finish(&record, Some(&store), json);
             }
-            Command::Resume { run: Some(run), skip_waits, .. } => {
+            Command::Resume { run: Some(run), skip_waits, gate, .. } => {
                 let run = store.run(&run)?;
                 let record = match run.ended_at {
                     Some(_) => run.record().inspect(|_| output::diagnose("note", "the run has ended already"))?,
-                    None => executor(FLOW_SLOTS)?.resume(&run, &options_of(&run, skip_waits, !json)?).await?,
+                    None => executor(FLOW_SLOTS)?.resume(&run, &options_of(&run, skip_waits, !json, &gate)?).await?,
                 };
                 return finish(&record, Some(&store), json);
             }
-            Command::Resume { run: None, watch, .. } => {
-                return resume_due(&store, &executor(FLOW_SLOTS)?, watch, json).await;
+            Command::Resume { run: None, watch, gate, .. } => {
+                return resume_due(&store, &executor(FLOW_SLOTS)?, &gate, watch, json).await;
             }
             Command::Cancel { run } => {
                 let run = store.run(&run)?;
@@ -211,16 +218,17 @@ impl Runs {
     }
 }
 
-async fn resume_due(store: &Store, executor: &Executor, watch: bool, json: bool) -> Result<ExitCode> {
+async fn resume_due(store: &Store, executor: &Executor, gate: &GateFlags, watch: bool, json: bool) -> Result<ExitCode> {
     let (mut driving, mut taken, mut records, mut failed) = (JoinSet::new(), HashSet::new(), Vec::new(), false);
     loop {
         let due = store.due_runs()?.into_iter().filter(|run| !taken.contains(&run.id));
         for run in due.take(RUNS_AT_ONCE - driving.len()).collect::<Vec<_>>() {
             taken.insert(run.id.clone());
-            let executor = executor.clone();
+            let (executor, gate) = (executor.clone(), gate.clone());
             driving.spawn(async move {
-                let resumed =
-                    async { Ok::<_, anyhow::Error>(executor.resume(&run, &options_of(&run, false, false)?).await?) };
+                let resumed = async {
+                    Ok::<_, anyhow::Error>(executor.resume(&run, &options_of(&run, false, false, &gate)?).await?)
+                };
                 (resumed.await, run)
             });
         }

@@ -151,6 +151,7 @@ impl Journal {
             flow: options.flow,
             trusted_args: options.trusted_args,
             is_test: options.test.is_some(),
+            is_gated: options.gate.is_some(),
             environment: options.environment.clone(),
             workspace: options.workspace.as_ref().and_then(|workspace| workspace.origin()),
             source,
@@ -187,6 +188,12 @@ impl Journal {
     /// Takes over a run that has not ended. `options` must have been restored.
     pub(crate) fn for_driving(run: &StoredRun, executor: &Executor, options: RunOptions) -> Result<Self, StoreError> {
         run.require_unfinished()?;
+        if run.setup.is_gated && options.gate.is_none() {
+            return Err(StoreError::Refused(format!(
+                "{} began behind an approval gate and needs one to go on; give --ask or --refuse again",
+                run.id
+            )));
+        }
         // Whoever lists runs holds the lock for a moment, too.
         let again = || {
             std::thread::sleep(std::time::Duration::from_millis(20));

@@ -84,6 +84,9 @@ pub(crate) struct Setup {
     pub(crate) flow: FlowOptions,
     pub(super) trusted_args: bool,
     pub(super) is_test: bool,
+    /// A gate cannot be stored, so whoever carries the run on must bring one.
+    #[serde(default)]
+    pub(super) is_gated: bool,
     pub(super) environment: Option<String>,
     pub(super) workspace: Option<Origin>,
     /// Where the target was read from, and by what path.
