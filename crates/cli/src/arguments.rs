@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use indexmap::IndexMap;
 use serde_json::Value;
@@ -11,8 +11,11 @@ use serde_json::value::{RawValue, to_raw_value};
 use stepbox::Warning;
 use stepbox_policy::format_size;
 
+use crate::typed::by_type;
+
 /// Windmill's way to call another function than `main`.
 const ENTRYPOINT_OVERRIDE: &str = "_ENTRYPOINT_OVERRIDE";
+const MAX_WARNINGS: usize = 100;
 
 #[derive(Args)]
 pub(crate) struct ArgumentFlags {
@@ -77,7 +80,7 @@ impl ArgumentFlags {
         let is_unknown = |name: &str| find(name).is_none() && schema["additionalProperties"] != true;
         let warn =
             |name: &String| Warning::new(format!("{}, so it is dropped{}", unknown(name), choices(name, &names)));
-        let warnings = arguments.keys().filter(|name| is_unknown(name)).map(warn).collect();
+        let warnings = arguments.keys().filter(|name| is_unknown(name)).take(MAX_WARNINGS).map(warn).collect();
         for given in &self.overrides {
             let (name, text) = given.split_once('=').with_context(|| format!("write -a {given}=VALUE"))?;
             ensure!(!is_unknown(name), "{}{}", unknown(name), choices(name, &names));
@@ -113,35 +116,4 @@ fn choices(name: &str, names: &[&str]) -> String {
 fn convert(text: &str, property: &Value) -> Result<Box<RawValue>> {
     let is_reference = ["$var:", "$res:", "$jsonvar:"].iter().any(|scheme| text.starts_with(scheme));
     if is_reference { Ok(to_raw_value(text)?) } else { by_type(text, property) }
-}
-
-pub(crate) fn by_type(text: &str, property: &Value) -> Result<Box<RawValue>> {
-    let json = serde_json::from_str::<Box<RawValue>>(text).ok();
-    let starts_with =
-        |starts: &[char]| json.clone().filter(|json| json.get().starts_with(starts) || json.get() == "null");
-    let digits = text.trim().strip_prefix('-').unwrap_or(text.trim());
-    let (converted, expected) = match property["type"].as_str() {
-        Some("string") => (Some(to_raw_value(text)?), ""),
-        Some("integer") if digits.bytes().all(|byte| byte.is_ascii_digit()) && json.is_some() => (json, ""),
-        Some("integer") => (
-            text.trim().parse::<i128>().ok().and_then(|number| to_raw_value(&number).ok()).or(starts_with(&[])),
-            "an integer",
-        ),
-        Some("number") => match text.trim().parse::<f64>().ok().filter(|number| number.is_finite()) {
-            Some(number) => (json.or(to_raw_value(&number).ok()), ""),
-            None => (starts_with(&[]), "a number"),
-        },
-        Some("boolean") => (
-            text.to_lowercase().parse::<bool>().ok().and_then(|flag| to_raw_value(&flag).ok()).or(starts_with(&[])),
-            "true or false",
-        ),
-        Some("array") => (starts_with(&['[']), "a JSON array"),
-        // A type of another module, such as an imported enum, is taken for a resource.
-        Some("object") if property["format"].is_null() => (starts_with(&['{']), "a JSON object"),
-        _ => (json.or(to_raw_value(text).ok()), ""),
-    };
-    match converted {
-        Some(converted) => Ok(converted),
-        None => bail!("`{text}` is not {expected}"),
-    }
 }

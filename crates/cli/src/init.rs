@@ -1,13 +1,12 @@
 //! `stepbox init`.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 
-use crate::output;
+use crate::{new_file, output};
 
 macro_rules! starter {
     ($($file:literal),*) => {
@@ -36,13 +35,7 @@ impl Init {
         if let Some((taken, _)) = files.iter().find(|(file, _)| file.symlink_metadata().is_ok()) {
             bail!("{} exists, so nothing was written; name another folder", taken.display());
         }
-        for (file, text) in files {
-            let write = || {
-                file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-                std::fs::File::create_new(&file)?.write_all(text.as_bytes())
-            };
-            write().with_context(|| format!("cannot make {}", file.display()))?;
-        }
+        files.iter().try_for_each(|(file, text)| new_file::create(file, text))?;
         output::inform(&format!(
             "made a workspace in {}; try these there:\n  stepbox run f/shop/order -a units=3\n  stepbox step f/shop/order receipt --from last\n  stepbox test",
             self.folder.display()

@@ -10,6 +10,7 @@ mod gate;
 mod init;
 mod install;
 mod mcp;
+mod new_file;
 mod output;
 mod policy;
 mod pretend;
@@ -18,19 +19,24 @@ mod runs;
 mod step;
 mod target;
 mod test;
+mod typed;
 mod validate;
 mod views;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio::signal::unix::{SignalKind, signal};
 
 /// Wrong usage or unreadable input.
 const USAGE: u8 = 2;
 
+const LICENSES: &str = concat!(include_str!("NOTICE.md"), "\n## The Apache License\n", include_str!("LICENSE"));
+
 /// Runs the steps of a flow in fresh, fuel-limited WebAssembly sandboxes.
 #[derive(Parser)]
 #[command(name = "stepbox", version, max_term_width = 110)]
+#[command(after_help = "Examples:\n  stepbox init my-workspace\n  stepbox run add.py -a a=19 -a b=23")]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -45,13 +51,14 @@ enum Command {
     Run(run::Run),
     /// Run one step of a flow alone, as a test
     #[command(
-        after_help = "Examples:\n  stepbox step f/crm/sale quote --from last\n  stepbox step f/crm/sale quote --result price='{\"total\": 100}' --stub 'POST https://crm.example.com/*={}'"
+        after_help = "Examples:\n  stepbox step f/crm/sale quote --from last\n  stepbox step f/crm/sale quote --result price='{\"total\": 100}'\n  stepbox step f/crm/sale crm --from last --stub 'POST https://crm.example.com/*={}'"
     )]
     Step(step::Step),
     /// Run saved test cases
     #[command(after_help = "Examples:\n  stepbox test\n  stepbox test f/crm --filter approval --watch")]
     Test(test::Test),
     /// Check a flow, a script or a workspace without running it
+    #[command(after_help = "Examples:\n  stepbox validate\n  stepbox validate f/crm/sale --json")]
     Validate(validate::Validate),
     /// Look at, answer, resume and replay recorded runs
     #[command(
@@ -64,6 +71,7 @@ enum Command {
     )]
     Batch(Box<batch::Batch>),
     /// Run the rows of batches that come through NATS, under this process's own limits and grants
+    #[command(after_help = "Example:\n  stepbox worker --nats nats://localhost:4222 --allow-net api.example.com")]
     Worker(batch::Worker),
     /// Serve run_code and the testing tools to an agent, over MCP on standard input and output
     #[command(
@@ -71,12 +79,18 @@ enum Command {
     )]
     Mcp(mcp::Mcp),
     /// Print the JSON Schema of a target's arguments
+    #[command(after_help = "Example:\n  stepbox schema add.py")]
     Schema(run::Schema),
     /// Time repeated fresh runs of a step
+    #[command(after_help = "Example:\n  stepbox bench add.py -a a=19 -a b=23 --duration 1s")]
     Bench(bench::Bench),
     /// Install the packages that a target imports, with your own uv, pip or npm
+    #[command(
+        after_help = "Examples:\n  stepbox install page.py --dry-run\n  stepbox install page.py --package jinja2==3.1.6"
+    )]
     Install(install::Install),
     /// Make a starter workspace, with a script, a flow and a test case
+    #[command(after_help = "Example:\n  stepbox init my-workspace")]
     Init(init::Init),
     /// Print a shell's completions
     #[command(after_help = "Example:\n  stepbox completions bash > ~/.local/share/bash-completion/completions/stepbox")]
@@ -85,12 +99,18 @@ enum Command {
         shell: clap_complete::Shell,
     },
     /// Ask what the network policy allows
-    #[command(subcommand)]
+    #[command(
+        subcommand,
+        after_help = "Example:\n  stepbox policy check https://api.example.com --allow-net '*.example.com'"
+    )]
     Policy(policy::Policy),
+    /// Print the licences of stepbox and of the interpreters inside it
+    #[command(alias = "licences")]
+    Licenses,
 }
 
 /// Runs the command line `args`, whose first is the program's name.
-pub fn run(args: impl IntoIterator<Item = std::ffi::OsString>) -> ExitCode {
+pub fn run(args: Vec<std::ffi::OsString>) -> ExitCode {
     let command = Cli::parse_from(args).command;
     // Starting threads is a good part of a short run's time, and one step needs none.
     let mut runtime = match &command {
@@ -112,6 +132,8 @@ pub fn run(args: impl IntoIterator<Item = std::ffi::OsString>) -> ExitCode {
 }
 
 async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
+    // With a handler, a write beyond `ulimit -f` fails as on a full disk instead of ending the process.
+    let _too_large = signal(SignalKind::from_raw(libc::SIGXFSZ));
     match command {
         Command::Run(run) => run.execute().await,
         Command::Step(step) => step.execute().await,
@@ -131,5 +153,6 @@ async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Bench(bench) => bench.execute().await,
         Command::Install(install) => install.execute(),
         Command::Policy(policy) => policy.execute(),
+        Command::Licenses => output::print(LICENSES.trim_end()).map(|()| ExitCode::SUCCESS),
     }
 }

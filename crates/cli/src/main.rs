@@ -1,5 +1,5 @@
 //! The `stepbox` command.
 
 fn main() -> std::process::ExitCode {
-    stepbox_cli::run(std::env::args_os())
+    stepbox_cli::run(std::env::args_os().collect())
 }

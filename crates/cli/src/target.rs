@@ -88,7 +88,7 @@ impl Located {
     /// The outer error is input that cannot be read; the inner one is a step that cannot run.
     pub(crate) fn load(&self) -> Result<Result<Target, StepError>> {
         let on_disk = self.home.root().map(|root| root.join(&self.path));
-        let is_document = [".yaml", ".yml", ".json"].iter().any(|ending| self.path.ends_with(ending));
+        let is_document = [".yaml", ".yml", ".json"].iter().any(|ending| self.path.to_lowercase().ends_with(ending));
         if let (true, false, Err(unsupported)) =
             (on_disk.as_ref().is_some_and(|file| file.is_file()), is_document, Language::of_file(&self.path))
         {

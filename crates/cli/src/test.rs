@@ -1,6 +1,5 @@
 //! `stepbox test`, and saving a run as a case.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant, SystemTime};
@@ -11,7 +10,7 @@ use stepbox::{CaseOutcome, Executor, Store, TestReport};
 
 use crate::flags::{FLOW_SLOTS, GrantFlags, LimitFlags, executor};
 use crate::target::{Located, TargetFlags};
-use crate::{USAGE, output, views};
+use crate::{USAGE, new_file, output, views};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(300);
 
@@ -178,11 +177,7 @@ impl Save {
         match &self.file {
             Some(file) => {
                 ensure!(file.to_string_lossy().ends_with(".test.yaml"), "the name of a case file ends in .test.yaml");
-                let write = || {
-                    file.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-                    std::fs::File::create_new(file)?.write_all(case.yaml.as_bytes())
-                };
-                write().with_context(|| format!("cannot make {}", file.display()))?;
+                new_file::create(file, &case.yaml)?;
             }
             None => output::print(case.yaml.trim_end())?,
         }
