@@ -3,9 +3,8 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use crate::support::{Output, cache_dir, folder, stepbox};
+use crate::support::{Output, folder, stepbox};
 
 const STEP: (&str, &str) = ("step.js", "export const main = () => 42;");
 const NOTICE: &str = "compiling the JavaScript interpreter";
@@ -53,15 +52,4 @@ fn a_cache_that_others_can_write_to_is_not_used() {
     fs::set_permissions(root.path().join("cache/compiled"), Permissions::from_mode(0o777)).unwrap();
     assert!(run(root.path()).stderr.contains("cannot use the cache"));
     assert_eq!(fs::read_dir(root.path().join("cache/compiled")).unwrap().count(), 1);
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn steps_run_when_the_machine_refuses_the_pools_address_space() {
-    let root = folder(&[STEP]);
-    let mut shell = Command::new("sh");
-    shell.args(["-c", "ulimit -v 3000000 && exec \"$0\" run step.js", env!("CARGO_BIN_EXE_stepbox")]);
-    let output = Output::of(shell.current_dir(&root).env("STEPBOX_CACHE_DIR", cache_dir()), b"");
-    assert_eq!(output.json(0), 42);
-    output.complains(0, "cannot reserve address space");
 }

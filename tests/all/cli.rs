@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Output, folder, stepbox};
+use crate::support::{Output, folder, repository, stepbox};
 
 const ECHO: (&str, &str) = (
     "echo.py",
@@ -140,4 +140,101 @@ fn policy_check_answers_by_its_exit_code() {
         &["nonsense"],
     ];
     assert_eq!(codes.map(|args| check(args).code), [1, 0, 1, 2]);
+}
+
+fn commands() -> Vec<String> {
+    let help = stepbox(&folder(&[]), &["--help"]).stdout;
+    let listed = help.split("\n\n").find_map(|part| part.strip_prefix("Commands:\n")).unwrap();
+    let names =
+        listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
+    names.filter(|name| *name != "help").map(str::to_owned).collect()
+}
+
+#[test]
+fn the_version_is_the_crates() {
+    assert_eq!(stepbox(&folder(&[]), &["--version"]).stdout, format!("stepbox {}\n", env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+fn every_command_is_in_the_manual_and_has_an_example_in_its_help() {
+    let (root, page) = (folder(&[]), std::fs::read_to_string(repository("docs/cli.md")).unwrap());
+    assert!(commands().len() > 10);
+    for command in commands() {
+        assert!(page.contains(&format!("`{command}")), "docs/cli.md lacks {command}");
+        let help = stepbox(&root, &[&command, "--help"]).stdout;
+        assert!(command == "licenses" || help.contains(&format!("\n  stepbox {command}")), "{help}");
+        // An unknown flag is refused before the `--help` after it is seen, and nothing runs.
+        for example in help.lines().filter_map(|line| line.strip_prefix("  stepbox ")?.split(" > ").next()) {
+            let mut shell = std::process::Command::new("sh");
+            shell.args(["-c", &format!("\"$0\" {example} --help"), env!("CARGO_BIN_EXE_stepbox")]).current_dir(&root);
+            let output = Output::of(&mut shell, b"");
+            assert!(output.code == 0 && output.stdout.contains("Usage:"), "{example}: {output:?}");
+        }
+    }
+}
+
+#[test]
+fn completions_know_the_commands_and_flags() {
+    let root = folder(&[]);
+    for shell in ["zsh", "fish", "elvish", "powershell"] {
+        assert!(stepbox(&root, &["completions", shell]).stdout.contains("allow-private"), "{shell}");
+    }
+    std::fs::write(root.path().join("completions"), stepbox(&root, &["completions", "bash"]).stdout).unwrap();
+    let press_tab = ". ./completions; COMP_WORDS=(stepbox run --allow-n) COMP_CWORD=2; _stepbox stepbox --allow-n run; echo $COMPREPLY";
+    let mut bash = std::process::Command::new("bash");
+    assert_eq!(Output::of(bash.args(["-c", press_tab]).current_dir(&root), b"").stdout, "--allow-net\n");
+}
+
+#[test]
+fn no_color_turns_colour_off() {
+    let root = folder(&[]);
+    let has_colour = |variables: &[&str], arg: &str| {
+        let output = Output::of(Output::command(&root).envs(variables.iter().map(|name| (name, "1"))).arg(arg), b"");
+        (output.stdout + &output.stderr).contains('\x1b')
+    };
+    // The first variable stands in for a terminal.
+    for arg in ["--help", "--wrong"] {
+        assert!(has_colour(&["CLICOLOR_FORCE"], arg));
+        assert!(!has_colour(&["CLICOLOR_FORCE", "NO_COLOR"], arg) && !has_colour(&[], arg));
+    }
+}
+
+#[test]
+fn init_makes_a_workspace_in_which_its_hints_work() {
+    let outer = folder(&[]);
+    let (made, root) = (stepbox(&outer, &["init", "my shop"]), outer.path().join("my shop"));
+    let hints: Vec<_> = made.stderr.lines().filter_map(|line| line.strip_prefix("  stepbox ")).collect();
+    assert_eq!(hints.len(), 3, "{made:?}");
+    for hint in hints {
+        let output = stepbox(&root, &hint.split(' ').collect::<Vec<_>>());
+        assert!(
+            output.code == 0 && ["13.50 EUR", "2 passed"].iter().any(|end| output.stdout.contains(end)),
+            "{output:?}"
+        );
+    }
+    stepbox(&root, &["validate"]).complains(0, "0 errors, 0 warnings");
+}
+
+#[test]
+fn init_writes_nothing_if_a_file_is_in_the_way() {
+    let root = folder(&[("f/shop/total.py", "mine")]);
+    stepbox(&root, &["init"]).complains(2, "total.py exists");
+    assert!(!root.path().join("stepbox.toml").exists());
+}
+
+#[test]
+fn the_notices_are_printed_and_are_for_the_interpreters_that_are_built_in() {
+    let notices = stepbox(&folder(&[]), &["licenses"]).stdout;
+    for file in ["NOTICE.md", "LICENSE"] {
+        assert!(notices.contains(std::fs::read_to_string(repository(file)).unwrap().trim()), "{file}");
+    }
+    let manifest = std::fs::read_to_string(repository("crates/guests/Cargo.toml")).unwrap();
+    let carriers: Vec<_> = manifest.lines().filter(|line| line.starts_with("componentize-")).collect();
+    assert_eq!(carriers.len(), 2);
+    for carrier in carriers {
+        assert!(
+            notices.contains(&carrier.replace(" = \"=", " ").replace('"', "")),
+            "NOTICE.md is older than {carrier}"
+        );
+    }
 }
