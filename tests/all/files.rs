@@ -4,9 +4,9 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use serde_json::json;
-use stepbox::{Access, ErrorKind, Mount, RunOptions};
+use stepbox::{Access, ErrorKind, Language, Mount, RunOptions, Step};
 
-use crate::support::{cache_dir, failure, folder, python, result, with_limits};
+use crate::support::{EXECUTOR, cache_dir, failure, folder, python, result, with_limits};
 
 const ATTEMPT: &str = "import errno, os\ndef attempt(action, *args):\n  try: action(*args)\n  except OSError as error: return errno.errorcode[error.errno]\n  return 'ok'\n";
 
@@ -69,4 +69,41 @@ async fn removing_a_file_frees_its_room_in_tmp() {
 async fn the_cache_cannot_be_mounted_for_writing() {
     let options = mounted(RunOptions::default(), cache_dir().parent().unwrap(), Access::ReadWrite);
     failure(&python("return 1", &options).await, ErrorKind::Denied, "which stepbox trusts");
+}
+
+#[tokio::test]
+async fn a_component_meets_the_same_rules_and_its_error_names_the_quota() {
+    let (root, step) = (folder(&[("data/kept", "")]), Step::new(Language::Component, crate::hostile::FILES));
+    symlink("..", root.path().join("data/up")).unwrap();
+    let write = async |path: &str, offset: u64, access| {
+        let limits = with_limits(&[("max_writes", "64KiB"), ("max_tmp", "64KiB")]);
+        let args = json!({"path": path, "offset": offset}).to_string();
+        EXECUTOR.run(&step, &args, &mounted(limits, root.path().join("data"), access)).await
+    };
+    assert_eq!(result(&write("data/new", 9, Access::ReadWrite).await), 1);
+    assert_eq!(std::fs::metadata(root.path().join("data/new")).unwrap().len(), 10);
+    failure(&write("data/other", 0, Access::ReadOnly).await, ErrorKind::Exception, "read-only");
+    failure(&write("data/../out", 0, Access::ReadWrite).await, ErrorKind::Exception, "read-only");
+    failure(&write("data/up/out", 0, Access::ReadWrite).await, ErrorKind::Exception, "access");
+    assert!(!root.path().join("out").exists());
+    for (path, flag) in [("data/big", "--max-writes"), ("tmp/big", "--max-tmp")] {
+        failure(&write(path, 70_000, Access::ReadWrite).await, ErrorKind::Denied, flag);
+    }
+}
+
+#[tokio::test]
+async fn a_mount_inside_a_writable_one_is_refused() {
+    let root = folder(&[("inner/a", "")]);
+    let mut options = mounted(RunOptions::default(), &root, Access::ReadWrite);
+    options.grants.mounts.push(Mount::new(root.path().join("inner"), "/inner", Access::ReadOnly).unwrap());
+    failure(&python("return 1", &options).await, ErrorKind::Denied, "inside the writable mount");
+}
+
+#[tokio::test]
+async fn open_listings_share_a_bound_that_closing_them_frees() {
+    let body = format!(
+        "{ATTEMPT}for i in range(5000): os.mkdir(str(i))\nheld = []\ndef hold():\n  held.append(os.scandir()); next(held[-1])\n\
+        outcomes = [attempt(hold) for _ in range(41)]\nheld[0].close()\nreturn [outcomes.count('ok'), outcomes[-1], attempt(hold)]"
+    );
+    assert_eq!(result(&python(&body, &RunOptions::default()).await), json!([40, "EMFILE", "ok"]));
 }

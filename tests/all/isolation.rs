@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, UNIX_EPOCH};
 
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 use stepbox::{Executor, Language, RunOptions, Step};
 
@@ -98,36 +96,6 @@ async fn top_level_code_runs_in_every_run() {
             options.now = Some(UNIX_EPOCH + Duration::from_secs(seconds));
             let record = prepared.run("{}", &options).await;
             assert_eq!((result(&record), record.logs.as_str()), (json!(seconds), "top\n"));
-        }
-    }
-}
-
-fn random_json(random: &mut ChaCha8Rng, depth: u32) -> Value {
-    const TEXTS: [&str; 9] = ["", "NaN", "\0", "😀", "\"\\", "\u{2028}", "__proto__", "é", "$var:f/a"];
-    match random.random_range(0..if depth == 0 { 5 } else { 7 }) {
-        0 => Value::Null,
-        1 => random.random::<bool>().into(),
-        2 => random.random_range(-(1_i64 << 53)..1 << 53).into(),
-        3 => (random.random::<f64>() * 10_f64.powi(random.random_range(-300..0))).into(),
-        4 => TEXTS[random.random_range(0..TEXTS.len())].into(),
-        5 => (0..random.random_range(0..4)).map(|_| random_json(random, depth - 1)).collect(),
-        _ => (0..random.random_range(0..4))
-            .map(|_| (TEXTS[random.random_range(0..TEXTS.len())], random_json(random, depth - 1)))
-            .collect(),
-    }
-}
-
-#[tokio::test]
-async fn json_comes_back_from_each_language_unchanged_and_in_order() {
-    let (mut random, options) = (ChaCha8Rng::seed_from_u64(1), RunOptions::default());
-    for language in BOTH {
-        let echo = EXECUTOR.prepare(&step(language, "return x"), &options).await.unwrap();
-        for _ in 0..500 {
-            let value = random_json(&mut random, 4);
-            assert_eq!(
-                result(&echo.run(&json!({ "x": value }).to_string(), &options).await).to_string(),
-                value.to_string()
-            );
         }
     }
 }

@@ -106,3 +106,23 @@ fn proxy_variables_of_the_host_are_ignored() {
     command.args(["run", "get.js", "-a", &format!("url={}", server.base), "--allow-private", &server.authority]);
     assert_eq!((crate::support::Output::of(&mut command, b"").json(0), proxy.connections()), (json!(200), 0));
 }
+
+#[tokio::test]
+async fn a_step_sets_no_header_of_the_connection_and_opens_no_tunnel() {
+    let server = Server::start();
+    let request = |method: &str, headers: &str| {
+        format!(
+            "from urllib.request import Request, urlopen\nurlopen(Request('{}/echo', b'ab', {headers}, method='{method}'))",
+            server.base
+        )
+    };
+    let headers = "{'Host': 'other.example', 'Content-Length': '1', 'Upgrade': 'h2c'}";
+    result(&python(&request("POST", headers), &server.allowed()).await);
+    let seen = &server.requests()[0];
+    assert_eq!(
+        json!([seen["headers"]["host"], seen["headers"]["upgrade"], seen["body"]]),
+        json!([server.authority, null, "ab"])
+    );
+    failure(&python(&request("CONNECT", "{}"), &server.allowed()).await, Exception, "cannot be used");
+    assert_eq!(server.connections(), 1);
+}
