@@ -104,6 +104,8 @@ async def test_mistakes_say_what_to_do_in_the_tools_own_words(agent):
     assert "follow_up" in (await agent.error("test_run_step", flow=FLOW, step_id="nothing"))["message"]
     assert "needs `step_id`" in (await agent.error("test_run_step", flow=FLOW))["message"]
     assert "`args`" in (await agent.error("test_run_flow", flow=FLOW, args=[1]))["message"]
+    await agent.error("test_run_script", path="f/sales/list_price", args={"unitz": 1, "unit_price": 1})
+    assert '["unitz"] were dropped' in agent.text
     assert "runs_list" in (await agent.error("runs_show", run_id="nothing"))["message"]
 
 

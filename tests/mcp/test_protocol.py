@@ -45,6 +45,12 @@ def waits_for(listener):
     return f"export const main = () => fetch('{listener.url}')"
 
 
+def flow_that_waits_for(stepbox, listener):
+    step = {"id": "a", "value": {"type": "rawscript", "language": "bun", "content": waits_for(listener)}}
+    stepbox.write("f/odd/wait.flow/flow.yaml", json.dumps({"value": {"modules": [step]}}))
+    return "f/odd/wait"
+
+
 async def test_the_revision_and_the_tools(stepbox, mode):
     async with stepbox.serve(mode=mode) as agent:
         assert agent.client.protocol_version == {"auto": "2026-07-28", "legacy": "2025-11-25"}[mode]
@@ -91,11 +97,9 @@ async def test_hints_follow_the_grants(stepbox, listener):
 
 
 async def test_cancellation_stops_the_sandbox_and_the_stored_run(stepbox, listener, mode):
-    step = {"id": "a", "value": {"type": "rawscript", "language": "bun", "content": waits_for(listener)}}
-    stepbox.write("f/odd/wait.flow/flow.yaml", json.dumps({"value": {"modules": [step]}}))
     calls = {
         "run_code": {"language": "javascript", "code": waits_for(listener)},
-        "test_run_flow": {"flow": "f/odd/wait"},
+        "test_run_flow": {"flow": flow_that_waits_for(stepbox, listener)},
     }
     async with stepbox.serve("--timeout=1h", "--allow-private", listener.authority, mode=mode) as agent:
         for tool, arguments in calls.items():
@@ -112,12 +116,13 @@ async def test_cancellation_stops_the_sandbox_and_the_stored_run(stepbox, listen
 
 
 async def test_the_server_ends_with_its_input_even_in_the_middle_of_a_call(stepbox, listener):
+    flow = flow_that_waits_for(stepbox, listener)
     with raw_server(stepbox, "2025-11-25", "--timeout=1h", "--allow-private", listener.authority) as server:
-        code = {"language": "javascript", "code": waits_for(listener)}
-        send(server, "tools/call", id=1, params={"name": "run_code", "arguments": code})
+        send(server, "tools/call", id=1, params={"name": "test_run_flow", "arguments": {"flow": flow}})
         with await listener.accept():
             server.stdin.close()
             assert server.wait(PATIENCE) == 0
+    assert stepbox.command("runs", "show", "last")["error"]["kind"] == "cancelled"
 
 
 def test_the_server_ends_if_its_input_is_empty(stepbox):

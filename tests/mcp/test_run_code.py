@@ -13,6 +13,7 @@ CODE = [
     ("python", "def main(n):\n    return n * a\nmain(10)", 20),
     ("python", "c = a + b", None),
     ("python", "def domain(): pass\ndef main(a, b):\n    return a + b\ndomain()", 5),
+    ("python", "c = 0\nif __name__ == '__main__':\n    c = a + b\nc", 5),
     ("javascript", "export function main(a, b) { return a + b; }", 5),
     ("javascript", "function main(a, b) { return a + b; }", 5),
     ("javascript", "const c = await Promise.resolve(a);\n({ sum: c + b }); // both", {"sum": 5}),
@@ -43,6 +44,15 @@ async def test_syntax_errors_and_limits_are_results(stepbox):
         assert (await agent.error("run_code", language="typescript", code="let = = 1"))["kind"] == "syntax"
         assert (await agent.error("run_code", language="javascript", code="for (;;);"))["kind"] == "fuel"
         assert "Python" in (await agent.error("run_code", language="cobol", code="1"))["message"]
+
+
+async def test_a_snippets_error_has_its_own_line(agent):
+    assert "code.js:2:" in (await agent.error("run_code", language="javascript", code="let a = null\na.b"))["stack"]
+
+
+async def test_a_number_too_large_to_read_stays_text(agent):
+    record = await agent.call("run_code", language="python", code="print('kept')\n10**400")
+    assert (record["result"], record["logs"]) == (str(10**400), "kept\n")
 
 
 async def test_nothing_is_kept_between_calls(agent):

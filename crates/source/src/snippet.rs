@@ -28,7 +28,9 @@ impl Bundle {
                 !text[..at].ends_with(|sign: char| sign.is_alphanumeric() || matches!(sign, '_' | '.' | '$'))
             })
         };
-        if self.signature().is_ok() && !last.as_ref().is_some_and(calls_main) {
+        // A star import may bring a `main`, but code that never names one and ends in an expression is a snippet.
+        let only_may_have_main = is_python && last.is_some() && !source.contains(self.function_name());
+        if self.signature().is_ok() && !only_may_have_main && !last.as_ref().is_some_and(calls_main) {
             return self;
         }
         let (before, expression, after) = match last {
@@ -41,11 +43,12 @@ impl Bundle {
         };
         let rewritten = match is_python {
             true => format!("{before}_ = {expression}{after}\ndef {FUNCTION}(**_args): return _\n"),
-            false => {
-                format!("{before}const $result = ({expression}){after}\n;export const {FUNCTION} = () => $result;\n")
-            }
+            // QuickJS records the line of an assignment for its stack traces, and not that of a declaration.
+            false => format!(
+                "{before}$result = ({expression}){after}\n;var $result; export const {FUNCTION} = () => $result;\n"
+            ),
         };
-        self.files.insert(self.entry.clone(), crate::bundle::Content(rewritten.into_bytes()));
+        self.written = self.files.insert(self.entry.clone(), crate::bundle::Content(rewritten.into_bytes()));
         self.entrypoint = Some(FUNCTION.to_owned());
         self
     }

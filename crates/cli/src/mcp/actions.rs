@@ -10,7 +10,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Map, Value, json};
 use stepbox::{
     Answer, ErrorKind, Event, Gate, Language, LoadError, Record, RunOptions, Severity, Step, StepError, StepInputs,
-    StoredRun, Target, Test,
+    StoredRun, Target, Test, Warning,
 };
 
 use super::{Server, catalog};
@@ -99,6 +99,14 @@ fn value(value: &impl Serialize) -> Result<Output> {
     Ok(Output::Value(to_raw_value(value)?))
 }
 
+/// A warning if any of `args` is no parameter in `schema`.
+fn strays(schema: &Value, args: &Map<String, Value>) -> Option<Warning> {
+    let known = schema["properties"].as_object().filter(|_| schema["additionalProperties"] != true)?;
+    let unknown: Vec<_> = args.keys().filter(|name| !known.contains_key(*name)).collect();
+    let known: Vec<_> = known.keys().collect();
+    (!unknown.is_empty()).then(|| Warning::new(format!("{unknown:?} were dropped, since the parameters are {known:?}")))
+}
+
 impl Server {
     /// Whatever goes wrong is a result that the model can act on.
     pub(super) async fn act(&self, tool: &str, given: Map<String, Value>, gate: Option<Gate>) -> Output {
@@ -148,7 +156,7 @@ impl Server {
         let args = given.object("args")?;
 
         let record = match tool {
-            "run_code" => return self.run(&self.snippet(&given)?, args.get(), options).await,
+            "run_code" => self.snippet(&given)?.run(&self.executor, args.get(), &options).await,
             "read_output" => {
                 return self
                     .outputs
@@ -191,7 +199,14 @@ impl Server {
 
     async fn run(&self, target: &Target, args: &str, mut options: RunOptions) -> Result<Output> {
         options.store = matches!(target, Target::Flow(_)).then(store).transpose()?;
-        Ok(Output::Run(Box::new(target.run(&self.executor, args, &options).await)))
+        let mut record = target.run(&self.executor, args, &options).await;
+        // A flow warns of unknown inputs by itself.
+        if let Target::Step(step) = target
+            && let Ok(schema) = self.executor.schema(step).await
+        {
+            record.warnings.extend(strays(&schema, &serde_json::from_str(args)?));
+        }
+        Ok(Output::Run(Box::new(record)))
     }
 
     /// A model's code can import the workspace's scripts and packages, but is not one of its own.

@@ -12,7 +12,7 @@ use rmcp::model::{CallToolRequestParams, CallToolResponse, InputRequiredResult, 
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::{Map, Value, json};
-use stepbox::{Decision, Question};
+use stepbox::{Decision, ErrorKind, Question, StepError};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
 
@@ -73,10 +73,18 @@ impl Server {
             })
         });
         let (server, name, given, mut task) = (self.clone(), tool.clone(), arguments.clone(), JoinSet::new());
+        let mut has_ended = self.has_ended.subscribe();
         task.spawn(async move {
-            // A call that may wait for a person holds no turn. The executor's slots still bound it.
-            let _turn = if gate.is_none() { server.turns.acquire().await.ok() } else { None };
-            server.act(&name, given, gate).await
+            let work = async {
+                // A call that may wait for a person holds no turn. The executor's slots still bound it.
+                let _turn = if gate.is_none() { server.turns.acquire().await.ok() } else { None };
+                server.act(&name, given, gate).await
+            };
+            let end = async { drop(has_ended.wait_for(|has_ended| *has_ended).await) };
+            tokio::select! {
+                output = work => output,
+                () = end => Output::Run(Box::new(StepError::new(ErrorKind::Cancelled, "the server has ended").into())),
+            }
         });
         Call { tool, arguments, task, questions }
     }

@@ -18,7 +18,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use stepbox::{Executor, RunOptions, ToolSpec, Workspace};
-use tokio::sync::{OnceCell, Semaphore};
+use tokio::sync::{OnceCell, Semaphore, watch};
 
 use self::approvals::Calls;
 use self::replies::Outputs;
@@ -62,6 +62,8 @@ struct Server {
     outputs: Outputs,
     calls: Calls,
     turns: Semaphore,
+    /// Each call under way listens to this.
+    has_ended: watch::Sender<bool>,
 }
 
 impl Mcp {
@@ -80,6 +82,7 @@ impl Mcp {
             outputs: Outputs::default(),
             calls: Calls::default(),
             turns: Semaphore::new(CALLS_AT_ONCE),
+            has_ended: watch::Sender::new(false),
         };
         let mut names = Vec::new();
         for path in &server.settings.offered {
@@ -90,11 +93,15 @@ impl Mcp {
             );
             names.push(name);
         }
-        match Handler(Arc::new(server)).serve(rmcp::transport::io::stdio_pipes()).await {
+        let server = Arc::new(server);
+        match Handler(server.clone()).serve(rmcp::transport::io::stdio_pipes()).await {
             Ok(service) => drop(service.waiting().await?),
             Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => {}
             Err(error) => return Err(error.into()),
         }
+        // A run that was left interrupted would be taken up by the next `runs resume`.
+        server.has_ended.send_replace(true);
+        server.has_ended.closed().await;
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
+use indexmap::IndexMap;
 use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use stepbox::{Record, Status};
 
@@ -72,6 +74,20 @@ fn bound(record: &mut Value) -> bool {
         }
     }
     was_cut
+}
+
+/// A value can nest too deeply, or hold too large a number, to be read back. It then stays text, and a list is left out.
+fn readable(record: &str) -> Value {
+    let fields: IndexMap<String, &RawValue> = serde_json::from_str(record).unwrap_or_default();
+    let read = |(key, json): (String, &RawValue)| -> (String, Value) {
+        match serde_json::from_str(json.get()) {
+            Ok(value) => (key, value),
+            Err(_) if key == "result" => (key, json.get().into()),
+            Err(_) if key == "error" => (key, json!({"message": json.get()})),
+            Err(_) => (format!("{key}_truncated"), true.into()),
+        }
+    };
+    fields.into_iter().map(read).collect()
 }
 
 /// What a model that reads only text needs to know of a flow's steps, and whether that was cut.
@@ -145,11 +161,8 @@ impl Outputs {
 
     fn of_record(&self, record: &Record) -> (Value, String) {
         let whole = serde_json::to_string(record).unwrap_or_default();
-        // A loop's result can nest too deeply to be read back.
-        let unreadable = |_| json!({"status": record.status, "result": record.result.get(), "error": record.error, "run_id": record.run_id});
         let (details, details_were_cut) = details(record);
-        let (mut structured, mut text) =
-            (serde_json::from_str(&whole).unwrap_or_else(unreadable), record.to_model_text() + &details);
+        let (mut structured, mut text) = (readable(&whole), record.to_model_text() + &details);
         if bound(&mut structured) || details_were_cut || record.result.get().chars().nth(PAGE).is_some() {
             let id = self.keep([record.result.get().to_owned(), record.logs.clone(), whole]);
             text += &format!("\nSomething was cut; read_output has the rest under the output_id {id}.");
