@@ -226,6 +226,7 @@ fn rows_are_read_however_they_were_saved() {
         ("plain.csv", "zip,unit_count\n007,1\n\"é, \"\"x\"\"\",2.5\n".to_owned()),
         ("semicolons.csv", " Unit Count ;ZIP;\n1;007;\n;;\n\n2.5;\"é, \"\"x\"\"\";".to_owned()),
         ("title.csv", "Orders, July\n\nzip,note,unitCount\n007,\"a\nb\",1\n\"é, \"\"x\"\"\",,2.5\n".to_owned()),
+        ("spaced.csv", "unit_count, zip\n1, 007\n2.5, \"é, \"\"x\"\"\"\n".to_owned()),
         ("tabs.tsv", "zip\tunit_count\n007\t1\né, \"x\"\t2.5\n".to_owned()),
     ];
     let expected = json!([["007", 1], ["é, \"x\"", 2.5]]);
@@ -263,14 +264,16 @@ fn cells_are_converted_by_the_schema_and_never_guessed() {
 fn what_is_ambiguous_needs_a_flag() {
     let source = "def main(name: str, price: float, count: int, paid: bool):\n    return [name, price, count, paid]\n";
     let root = folder(&[("sale.py", source)]);
-    let rows =
-        b"name;price;count;paid\nJos\xe9;2;3;yes\na;19,99;3;0\nb;1.234;3.0;1\nc;1;1.000;no\nname;price;count;paid\n";
+    let rows = b"name;price;count;paid\nJos\xe9;2;3;yes\na;19,99;3;0\nb;1.234;3;1\nname;price;count;paid\n";
     let found = lines(&piped(&root, &["sale.py"], rows), 1);
     fails(&found[0], "bad_args", "line 2: the column `name` is not valid UTF-8; name the file's encoding");
     fails(&found[1], "bad_args", "--decimal-comma");
-    assert_eq!(found[2]["result"], json!(["b", 1.234, 3, true]));
-    fails(&found[3], "bad_args", "`1.000` is not an integer");
-    fails(&found[4], "bad_args", "line 6: the row repeats the header");
+    fails(&found[2], "bad_args", "the point in `1.234` may group thousands");
+    fails(&found[3], "bad_args", "line 5: the row repeats the header");
+
+    let found = lines(&piped(&root, &["sale.py"], "name;price;count;paid\nb;\u{2212}1.234;3.0;1\nc;1;1.000;no\n"), 1);
+    assert_eq!(found[0]["result"], json!(["b", -1.234, 3, true]));
+    fails(&found[1], "bad_args", "`1.000` is not an integer");
 
     let found = lines(&piped(&root, &["sale.py", "--encoding", "windows-1252", "--decimal-comma"], rows), 1);
     assert_eq!((&found[0]["result"][0], &found[1]["result"]), (&json!("José"), &json!(["a", 19.99, 3, false])));
@@ -279,7 +282,8 @@ fn what_is_ambiguous_needs_a_flag() {
 
 #[test]
 fn a_header_that_does_not_fit_stops_the_batch_before_it_writes() {
-    let root = folder(&[ORDER]);
+    let root = folder(&[ORDER, ("rows.json", "// Orders\n[\n]\n")]);
+    stepbox(&root, &["batch", "order.ts", "rows.json"]).complains(2, "it must begin with `[` or `{`");
     let run = |rows: &str| piped(&root, &["order.ts", "-o", "out.jsonl"], rows);
     run("zip,units\n1,2\n").complains(2, "line 1: no column is named for the parameter `unit_count`");
     run("Zip,ZIP,unit_count\n1,2,3\n").complains(2, "the columns 1 and 2 both stand for `zip`");

@@ -247,7 +247,7 @@ fn a_user_and_a_password_go_in_the_url_and_are_never_shown() {
 
 #[test]
 #[ignore = "needs nats-server"]
-fn tls_needs_a_certificate_that_is_trusted() {
+fn tls_needs_certificates_that_are_trusted() {
     let identity = || rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let (own, other) = (identity(), identity());
     let root = folder(&[
@@ -266,4 +266,11 @@ fn tls_needs_a_certificate_that_is_trusted() {
 
     let _worker = secure.worker(&["--nats-ca", &certificate]);
     assert_eq!(run(&secure, "own.pem").stdout, doubled(3));
+
+    let strict =
+        Nats::start(&["--tlsverify", "--tlscert", &certificate, "--tlskey", &key, "--tlscacert", &certificate]);
+    run(&strict, "own.pem").complains(2, "cannot connect to NATS");
+    let flags = ["--nats-ca", &certificate, "--nats-cert", &certificate, "--nats-key", &key];
+    let _known = strict.worker(&flags);
+    assert_eq!(strict.batch(&root, &[&["double.js", "rows.jsonl"], &flags[..]].concat()).finish().stdout, doubled(3));
 }

@@ -112,7 +112,8 @@ impl Input {
                 }
                 (_, [b'[', ..]) => Some(Layout::Array),
                 (_, [b'{']) => Some(Layout::Objects),
-                ("jsonl" | "ndjson" | "json", _) | (_, [b'{', ..]) => Some(Layout::Lines),
+                ("jsonl" | "ndjson", _) | (_, [b'{', ..]) => Some(Layout::Lines),
+                ("json", _) => bail!("it must begin with `[` or `{{`; remove what stands before that"),
                 _ => None,
             };
             let rows: Box<dyn Iterator<Item = InputRow> + Send> = match layout {

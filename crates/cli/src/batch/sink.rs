@@ -1,7 +1,7 @@
 //! A batch's output. It is also the record of progress: line N is row N, so a resume counts lines.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Seek, Write};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -133,6 +133,10 @@ impl Sink {
         let path = flags.output.as_deref().filter(|path| *path != Path::new("-"));
         let name = path.map_or_else(|| "standard output".to_owned(), |path| path.display().to_string());
         let file = path.map(|path| open_file(path, flags, job, summary)).transpose().with_context(|| name.clone())?;
+        // Lines and the bar would overwrite each other.
+        if file.is_none() && io::stdout().is_terminal() {
+            summary.hide_bar();
+        }
         let writer: Box<dyn Write + Send> = match &file {
             Some(file) => Box::new(file.try_clone()?),
             None => Box::new(io::stdout()),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Instant;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::json;
 use stepbox::{Status, StepError};
 
@@ -41,6 +41,10 @@ impl Summary {
             limit,
             bar,
         }
+    }
+
+    pub(super) fn hide_bar(&self) {
+        self.bar.set_draw_target(ProgressDrawTarget::hidden());
     }
 
     fn count_failure(&mut self, status: Status, error: Option<&StepError>) {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::cell::convert;
+use super::cell::{Decimals, convert, has_decimal_comma};
 use super::input::{InputRow, NOT_UTF8, Text, bad_row};
 use crate::output;
 
@@ -24,6 +24,31 @@ struct Column {
     is_required: bool,
 }
 
+/// Where the next byte lies in a table that has a space after each delimiter.
+#[derive(Clone, Copy)]
+enum Place {
+    AfterDelimiter,
+    /// Where a quote opens a cell, or goes on with one.
+    Edge,
+    Plain,
+    Quoted,
+}
+
+impl Place {
+    /// Moves past `byte`, and tells whether it is such a space.
+    fn passes_padding(&mut self, byte: u8, delimiter: u8) -> bool {
+        let is_padding = matches!((*self, byte), (Self::AfterDelimiter, b' '));
+        *self = match (*self, byte) {
+            (Self::Quoted, b'"') => Self::Edge,
+            (Self::Quoted, _) | (Self::AfterDelimiter | Self::Edge, b'"') => Self::Quoted,
+            _ if byte == delimiter => Self::AfterDelimiter,
+            _ if is_padding || matches!(byte, b'\n' | b'\r') => Self::Edge,
+            _ => Self::Plain,
+        };
+        is_padding
+    }
+}
+
 /// Makes every line end in `\n`, and ends a record that has grown too large, as one does after a stray quote.
 struct Bounded {
     text: Box<dyn Read + Send>,
@@ -32,6 +57,8 @@ struct Bounded {
     last_sign: u8,
     has_ended: bool,
     after_return: bool,
+    /// With the delimiter, if the header has a space after each.
+    padding: Option<(Place, u8)>,
 }
 
 impl Read for Bounded {
@@ -50,7 +77,10 @@ impl Read for Bounded {
             for at in 0..read {
                 let byte = buffer[at];
                 buffer[length] = if byte == b'\r' { b'\n' } else { byte };
-                length += usize::from(!(std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n'));
+                let is_padding =
+                    self.padding.as_mut().is_some_and(|(place, delimiter)| place.passes_padding(byte, *delimiter));
+                let ends_return = std::mem::replace(&mut self.after_return, byte == b'\r') && byte == b'\n';
+                length += usize::from(!is_padding && !ends_return);
             }
         }
         self.last_sign = buffer[..length].trim_ascii_end().last().copied().unwrap_or(self.last_sign);
@@ -65,7 +95,7 @@ pub(super) struct Table {
     header: Vec<String>,
     columns: Vec<Column>,
     kept: Vec<(String, usize)>,
-    decimal_comma: bool,
+    decimals: Decimals,
     has_failed: bool,
 }
 
@@ -130,6 +160,11 @@ impl Table {
         let parameters = schema["properties"].as_object().cloned().unwrap_or_default();
         let wanted: Vec<_> = parameters.keys().chain(keep).map(|name| plain(name)).collect();
         let (delimiter, number, header) = find_header(&sample, &wanted).unwrap_or_default();
+        let mut opening = reader(delimiter, sample.as_slice()).into_byte_records().map_while(Result::ok).skip(number);
+        let is_padded = opening
+            .next()
+            .is_some_and(|names| names.len() > 1 && names.iter().skip(1).all(|name| name.starts_with(b" ")));
+        let first_rows: Vec<_> = opening.filter(|row| row.len() == header.len()).collect();
 
         let text = Bounded {
             text: Box::new(Cursor::new(sample).chain(text)),
@@ -138,6 +173,7 @@ impl Table {
             last_sign: 0,
             has_ended: false,
             after_return: false,
+            padding: is_padded.then_some((Place::Edge, delimiter)),
         };
         let (mut reader, mut record) = (reader(delimiter, text), ByteRecord::new());
         (0..=number).try_for_each(|_| reader.read_byte_record(&mut record).map(drop))?;
@@ -184,7 +220,17 @@ impl Table {
         }
         let untyped = columns.iter().filter(|column| column.schema["type"].is_null());
         note("these parameters have no type, so their cells stay text", untyped.map(|column| &column.parameter));
-        Ok(Self { reader, record, header, columns, kept, decimal_comma, has_failed: false })
+        let numbers =
+            columns.iter().filter(|column| column.schema["type"] == "number" || column.schema["type"] == "integer");
+        let is_doubtful = numbers
+            .flat_map(|column| first_rows.iter().filter_map(move |row| row.get(column.position)))
+            .any(|cell| has_decimal_comma(String::from_utf8_lossy(cell).trim()));
+        let decimals = match (decimal_comma, is_doubtful) {
+            (true, _) => Decimals::Comma,
+            (false, true) => Decimals::Doubtful,
+            (false, false) => Decimals::Point,
+        };
+        Ok(Self { reader, record, header, columns, kept, decimals, has_failed: false })
     }
 
     /// The reader's own position for a record lies before any blank lines, so this counts back from its end.
@@ -229,7 +275,7 @@ impl Table {
                 "" if !is_required => continue,
                 "" if !is_text => bail!("the column `{name}` is empty, and `{parameter}` needs a value"),
                 text if is_text => to_raw_value(text)?,
-                text => convert(text, schema, self.decimal_comma)
+                text => convert(text, schema, self.decimals)
                     .map_err(|error| error.context(format!("the column `{name}`")))?,
             };
             args.insert(parameter, value);

@@ -9,7 +9,7 @@ mod worker;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use async_nats::jetstream::consumer::{PullConsumer, pull};
 use async_nats::jetstream::object_store::{self, ObjectStore};
 use async_nats::jetstream::stream::{self, RetentionPolicy, Stream};
@@ -112,7 +112,8 @@ async fn client(url: &str, flags: &ConnectionFlags) -> Result<Client> {
     if let Some((certificate, key)) = flags.nats_cert.clone().zip(flags.nats_key.clone()) {
         options = options.add_client_certificate(certificate, key).require_tls(true);
     }
-    Ok(options.connect(servers).await?)
+    // Its text has its causes in it already.
+    options.connect(servers).await.map_err(|error| anyhow!("{error}"))
 }
 
 impl Queue {

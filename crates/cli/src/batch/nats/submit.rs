@@ -29,6 +29,7 @@ pub(in crate::batch) struct Submission {
     queue: Queue,
     name: String,
     job: Vec<u8>,
+    wants_logs: bool,
     consumer: PullConsumer,
 }
 
@@ -58,9 +59,9 @@ struct Exchange<'a, R> {
 
 impl Queue {
     pub(in crate::batch) async fn submit(&self, job: &Job) -> Result<Submission> {
-        let (name, job) = (fresh_name(), serde_json::to_vec(job)?);
+        let (name, wants_logs, job) = (fresh_name(), job.wants_logs, serde_json::to_vec(job)?);
         self.put(&name, &job).await?;
-        Ok(Submission { consumer: self.results_of(&name).await?, queue: self.clone(), name, job })
+        Ok(Submission { consumer: self.results_of(&name).await?, queue: self.clone(), name, job, wants_logs })
     }
 
     async fn results_of(&self, batch: &str) -> Result<PullConsumer> {
@@ -144,7 +145,8 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
         let (mut indices, bytes_before) = (Vec::new(), self.held_bytes);
         while let Some((index, args)) = row {
             self.first = if self.slots.is_empty() { index } else { self.first };
-            let slot = args.map_or_else(|error| Slot::Done(Outcome::new(error.into(), false).into()), Slot::Sent);
+            let wants_logs = self.submission.wants_logs;
+            let slot = args.map_or_else(|error| Slot::Done(Outcome::new(error.into(), wants_logs).into()), Slot::Sent);
             indices.push(index);
             self.held_bytes += slot.bytes();
             self.slots.push_back(slot);

@@ -26,6 +26,7 @@ const SUSPECT_FROM: i64 = 3;
 const KEPT_JOBS: usize = 16;
 /// Larger results are sent at once, so that a chunk of them is never held whole.
 const RESULT_BYTES: usize = 512 << 10;
+const MOST_SENDS: u32 = 3;
 const RETRY_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Args)]
@@ -216,6 +217,20 @@ impl Shop {
         }
     }
 
+    /// A restart of the server loses what was on its way, and sending again costs less than running again.
+    async fn report(&self, batch: &str, results: &Results) -> Result<()> {
+        let mut sends = 0;
+        loop {
+            let stored =
+                async { Ok::<_, anyhow::Error>(self.queue.send("results", batch, results).await?.await?) }.await;
+            sends += 1;
+            if stored.is_ok() || sends == MOST_SENDS {
+                return stored.map(drop);
+            }
+            tokio::time::sleep(RETRY_DELAY).await;
+        }
+    }
+
     async fn run(&self, Chunk { batch: name, rows }: Chunk, ready: &Ready) -> Result<()> {
         let (mut done, mut bytes, mut started, mut rows) = (Vec::new(), 0, Instant::now(), rows.into_iter());
         while let Some((index, row)) = rows.next() {
@@ -226,10 +241,7 @@ impl Shop {
             bytes += outcome.bytes();
             done.push((index, outcome));
             if rows.len() == 0 || bytes > RESULT_BYTES {
-                self.queue
-                    .send("results", &name, &Results { rows: std::mem::take(&mut done), took: started.elapsed() })
-                    .await?
-                    .await?;
+                self.report(&name, &Results { rows: std::mem::take(&mut done), took: started.elapsed() }).await?;
                 (bytes, started) = (0, Instant::now());
             }
         }
