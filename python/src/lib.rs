@@ -24,6 +24,7 @@ pyo3::create_exception!(_native, Failure, PyException, "Its one argument is a re
 
 fn error_json(error: anyhow::Error) -> String {
     let error = match error.downcast::<LoadError>() {
+        Ok(LoadError::Unreadable(message)) => StepError::new(ErrorKind::BadArgs, message).named("LoadError"),
         Ok(error) => error.into(),
         Err(other) => other.downcast().unwrap_or_else(|other| StepError::new(ErrorKind::BadArgs, format!("{other:#}"))),
     };

@@ -122,6 +122,9 @@ impl stepbox::Catalog for NoFiles {
 
 fn build(settings: Settings, call_tool: Py<PyAny>, approve: Option<Py<PyAny>>) -> Result<RunOptions> {
     ensure!(settings.workspace.is_some() || settings.environment.is_none(), "an environment needs a workspace");
+    for folder in &settings.packages {
+        ensure!(folder.is_dir(), "packages: {} is not a folder", folder.display());
+    }
     let workspace = settings.workspace.map(Workspace::open).transpose()?;
     let mut options = match workspace.or_else(|| (!settings.packages.is_empty()).then(|| Workspace::new(NoFiles))) {
         Some(workspace) => workspace.with_packages(settings.packages).run_options(settings.environment.as_deref())?,

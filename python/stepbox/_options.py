@@ -1,7 +1,7 @@
 """The keywords of a sandbox or a run, and the settings that the native module takes for them."""
 
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias, TypedDict
@@ -88,6 +88,15 @@ def listed(name: str, values: Any) -> list[Any]:
     return list(values)
 
 
+def _texts(name: str, values: Iterable[object]) -> list[str]:
+    texts = []
+    for value in values:
+        if not isinstance(value, str):
+            raise TypeError(f"`{name}` holds text, not {type(value).__name__}")
+        texts.append(value)
+    return texts
+
+
 def _secret(path: str, secret: object) -> tuple[str, list[str]]:
     value, hosts = (secret.value, listed("hosts", secret.hosts)) if isinstance(secret, Secret) else (secret, [])
     if not isinstance(value, str):
@@ -121,10 +130,15 @@ def _normal(name: str, value: Any) -> object:
     if name in _LIMITS:
         return str(int(value) if isinstance(value, float) and value.is_integer() else value)
     if name in _LISTS:
-        return listed(name, value)
+        return _texts(name, listed(name, value))
+    if name in ("env", "variables"):
+        return dict(zip(_texts(name, value), _texts(name, dict(value).values()), strict=True))
+    if name == "seed" and value is not None and not (isinstance(value, int) and 0 <= value < 2**64):
+        raise BadArgsError(f"`seed` is a whole number from 0 to 2**64 - 1, not {value!r}")
     if name == "mounts":
         # The current folder may change. What names no folder is left for the native module to refuse.
-        return [os.path.join(os.getcwd(), mount) if mount.find(":") > 0 else mount for mount in listed(name, value)]
+        mounts = _texts(name, listed(name, value))
+        return [os.path.join(os.getcwd(), mount) if mount.find(":") > 0 else mount for mount in mounts]
     if name == "secrets":
         return {path: _secret(path, secret) for path, secret in value.items()}
     if name == "now" and value is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import textwrap
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,11 @@ _KEPT_SOURCES = 64
 
 
 def _from_source(options: _native.Options, code: str | bytes, language: str, entrypoint: str | None) -> _native.Target:
+    if not isinstance(code, str | bytes):
+        raise TypeError(f"`code` is text or bytes, not {type(code).__name__}")
+    # Code in a string is often indented with the program around it.
+    if language == "python" and isinstance(code, str) and code.lstrip("\r\n").startswith((" ", "\t")):
+        code = textwrap.dedent(code)
     try:
         source = code.encode() if isinstance(code, str) else code
         return _native.Target.from_source(language, source, entrypoint, options)

@@ -21,6 +21,7 @@ ADD = "def main(a: int, b: int = 23):\n    return a + b"
     [
         ("python", ADD),
         ("python", "a + b"),
+        ("python", "\n    def main(a, b):\n        return a + b\n    "),
         ("javascript", "export function main(a, b) { return a + b }"),
         ("javascript", "a + b"),
         ("typescript", "export const main = (a: number, b: number): number => a + b"),
@@ -32,6 +33,10 @@ def test_each_language_runs(sandbox, language, code):
     assert sandbox.run(code, args, language=language).unwrap() == 42
     assert asyncio.run(sandbox.run_async(code, args, language=language)).unwrap() == 42
     assert sandbox.prepare(code, language=language).run(args).unwrap() == 42
+
+
+def test_a_snippet_may_import_everything(sandbox):
+    assert sandbox.run("from math import *\nisqrt(49)").unwrap() == 7
 
 
 def test_a_record_has_the_fields_of_its_json(sandbox):
@@ -92,7 +97,7 @@ def test_other_arguments_raise(sandbox, value):
         (stepbox.StackError, "const f = () => [f()]; f()", {"language": "javascript"}),
         (stepbox.ResultSizeError, "'x' * 2000", {"max_result": 1000}),
         (stepbox.BadResultError, "def main():\n    a = []\n    a.append(a)\n    return a", {}),
-        (stepbox.BadArgsError, ADD, {}),
+        (stepbox.BadArgsError, ADD, {"args": [1]}),
         (stepbox.DeniedError, "1", {"approve": lambda question: False}),
         (stepbox.UnsupportedError, "1", {"language": "cobol"}),
     ],
@@ -132,6 +137,11 @@ def test_options_of_a_run_last_for_that_run():
     [
         (TypeError, {"time_out": 1}, "no option `time_out`"),
         (TypeError, {"allow_net": "example.com"}, "takes a list"),
+        (TypeError, {"env": {"PORT": 80}}, "`env` holds text, not int"),
+        (TypeError, {"mounts": [EXAMPLES]}, "`mounts` holds text"),
+        (stepbox.BadArgsError, {"seed": -1}, "`seed` is a whole number"),
+        (stepbox.BadArgsError, {"workspace": EXAMPLES / "nothing"}, "cannot open"),
+        (stepbox.BadArgsError, {"packages": [EXAMPLES / "nothing"]}, "is not a folder"),
         (TypeError, {"approve": True}, "takes a function"),
         (TypeError, {"now": "today"}, "takes a datetime"),
         (TypeError, {"secrets": {"f/a/b": None}}, "f/a/b"),
@@ -156,7 +166,7 @@ def test_a_seed_and_a_clock_repeat_a_run():
 
 def test_variables_need_a_grant_and_secrets_are_masked():
     sandbox = Sandbox(variables={"f/a/region": "eu"}, secrets={"f/a/pin": "test-4711"}, resources={"f/a/db": {"n": 1}})
-    code = "from wmill import *\n[get_variable('f/a/region'), get_variable('f/a/pin'), get_resource('f/a/db')]"
+    code = "import wmill as w\n[w.get_variable('f/a/region'), w.get_variable('f/a/pin'), w.get_resource('f/a/db')]"
     assert isinstance(sandbox.run(code).error, stepbox.DeniedError)
     assert sandbox.run(code, allow_var=["f/a/*"]).unwrap() == ["eu", "***", {"n": 1}]
 
