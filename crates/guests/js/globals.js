@@ -1,6 +1,7 @@
 // Installs everything that a step finds on `globalThis`.
 
-import { Intl, localeMethods } from "./intl/intl.js";
+import { Intl } from "./intl/intl.js";
+import { localeMethods } from "./intl/methods.js";
 import { Buffer } from "./support/buffer.js";
 import { defineHidden } from "./support/missing.js";
 import { Bun, Deno, process } from "./support/process.js";
