@@ -20,7 +20,8 @@ def parser(description: str | None, folder: str) -> argparse.ArgumentParser:
 
 def run(stepbox: Path, step: Path, arguments: dict[str, object], *flags: str) -> dict[str, Any]:
     """The record of one run, which has no network."""
-    command = [str(stepbox), "run", str(step), "--workspace", str(step.parent), "--json", "--args", "-", *flags]
+    program = str(stepbox.absolute())
+    command = [program, "run", str(step), "--workspace", str(step.parent), "--json", "--args", "-", *flags]
     done = subprocess.run(command, input=json.dumps(arguments).encode(), capture_output=True, check=False)
     if not done.stdout:
         sys.exit(f"stepbox gave no record (exit code {done.returncode}): {done.stderr.decode(errors='replace')}")
@@ -34,6 +35,7 @@ def describe(error: dict[str, Any]) -> str:
 
 
 def conclude(passed: int, failed: int, skipped: int, floor: int) -> None:
-    print(f"\n{passed} passed, {failed} failed, {skipped} skipped: {passed / max(passed + failed, 1):.1%} of those run")
+    share = passed / max(passed + failed + skipped, 1)
+    print(f"\n{passed} passed, {failed} failed, {skipped} skipped: {share:.1%} of all passed")
     if passed < floor:
         sys.exit(f"{passed} passed, which is below the floor of {floor}")

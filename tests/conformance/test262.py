@@ -73,6 +73,9 @@ class Test:
         imports_files = "dynamic-import" in self.features and NEIGHBOUR.search(self.source) is not None
         return "module" in self.flags or (imports_files and not self.fails_early and "noStrict" not in self.flags)
 
+    def can_be_strict(self) -> bool:
+        return "module" in self.flags or not {"raw", "noStrict"} & {*self.flags}
+
     def prologues(self) -> list[str]:
         if "raw" in self.flags or "noStrict" in self.flags:
             return [""]
@@ -94,10 +97,12 @@ def copy_with_neighbours(path: Path, folder: Path) -> None:
             copy_with_neighbours(path.with_name(name), folder)
 
 
-def run_module(stepbox: Path, test: Test, harness: str, includes: str) -> str | None:
+def run_module(stepbox: Path, test: Test, harness: str, includes: str, ending: str = ".js") -> str | None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         copy_with_neighbours(test.path, folder)
+        # An import of `x.js` finds `x.ts` too.
+        (folder / test.path.name).rename((folder / test.path.name).with_suffix(ending))
         shutil.copy(runner.STEPS / "script.js", folder)
         (folder / "harness.js").write_text(MODULE_HARNESS.format(harness=json.dumps(harness + includes)))
         (folder / "entry.js").write_text(MODULE_ENTRY.format(name=test.path.name))
@@ -124,6 +129,7 @@ def main() -> None:
     flags.add_argument("--sample", type=int, default=3000, help="how many files to run")
     flags.add_argument("--seed", type=int, default=1)
     flags.add_argument("--only", default="", metavar="REGEX", help="sample only the paths that match")
+    flags.add_argument("--modules", choices=(".js", ".ts"), help="run every file as a module with this ending")
     options = flags.parse_args()
 
     ran: Counter[str] = Counter()
@@ -132,14 +138,19 @@ def main() -> None:
     for name in sample(options.folder / "test", options.only, options.sample, options.seed):
         test = Test.read(options.folder / "test" / name)
         harness, includes = test.harness(options.folder)
-        if NEEDS_HOST.search(includes + test.source) or "CanBlockIsTrue" in test.flags:
+        needs_host = NEEDS_HOST.search(includes + test.source) or "CanBlockIsTrue" in test.flags
+        if needs_host or (options.modules and not test.can_be_strict()):
             skipped += 1
             continue
         groups = ["all", "folder " + "/".join(name.split("/")[:2]), *(f"feature {each}" for each in test.features)]
         ran.update(groups)
-        if fault := (run_module if test.is_module() else run_script)(options.stepbox, test, harness, includes):
+        if options.modules or test.is_module():
+            fault = run_module(options.stepbox, test, harness, includes, options.modules or ".js")
+        else:
+            fault = run_script(options.stepbox, test, harness, includes)
+        if fault:
             failed.update(groups)
-            print(f"FAILED {name}: {fault}", flush=True)
+            print(f"FAILED {name} {test.features}: {fault}", flush=True)
 
     print()
     for group in sorted(failed.keys() - {"all"}):
