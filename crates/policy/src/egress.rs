@@ -144,6 +144,7 @@ pub enum Permit {
 #[error("{0}")]
 pub struct Denied(String);
 
+#[doc(hidden)] // For the other stepbox crates.
 impl From<Denied> for StepError {
     fn from(denied: Denied) -> Self {
         Self::new(ErrorKind::Denied, denied.0)
@@ -178,6 +179,7 @@ impl Network {
     }
 
     /// Decides on `url` without resolving its name.
+    #[doc(hidden)] // For the other stepbox crates.
     pub fn check(&self, url: &Url) -> Result<Permit, Denied> {
         let (Some(host), "http" | "https") = (url.host(), url.scheme()) else {
             return Err(Denied(format!(
@@ -208,6 +210,7 @@ impl Network {
     }
 
     /// Decides on one address that the name of `url` resolved to, under [`Permit::PublicAddresses`].
+    #[doc(hidden)] // For the other stepbox crates.
     pub fn check_resolved(url: &Url, address: IpAddr) -> Result<(), Denied> {
         let Some(range) = special_range(address) else { return Ok(()) };
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());

@@ -35,6 +35,7 @@ impl Grants {
     }
 
     /// Whether code from inside or outside the workspace may read the variable or resource `path`.
+    #[doc(hidden)] // For the other stepbox crates.
     pub fn allows_variable(&self, path: &str, from_workspace: bool) -> bool {
         let matches = |glob: &String| Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(path));
         if self.variables.is_empty() { from_workspace } else { self.variables.iter().any(matches) }

@@ -21,6 +21,9 @@
 //!
 //! The futures need a Tokio runtime with its timer, and its I/O driver if steps use the network.
 //! Dropping one cancels its run.
+//!
+//! Later releases may add fields, variants, and methods of [`Catalog`] that have a default. What is
+//! hidden from these pages serves the `stepbox` command, and may change in any release.
 
 mod agents;
 mod batch;
@@ -61,7 +64,9 @@ pub use self::target::Target;
 pub use self::testing::{CaseOutcome, CaseReport, Difference, Replay, SavedCase, Stubs, Test, TestReport, Unreached};
 pub use self::tools::Tools;
 pub use self::variables::Variables;
-pub use self::workspace::{Catalog, LoadError, Requirements, Workspace};
+#[doc(hidden)] // For the command.
+pub use self::workspace::Requirements;
+pub use self::workspace::{Catalog, LoadError, Workspace};
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

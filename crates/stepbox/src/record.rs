@@ -81,6 +81,7 @@ impl Record {
 }
 
 /// The record of something that gave this result and ran no step.
+#[doc(hidden)] // For the command.
 impl From<Box<RawValue>> for Record {
     fn from(result: Box<RawValue>) -> Self {
         Self::new(Ok(result))
@@ -195,6 +196,7 @@ pub struct Warning {
 
 impl Warning {
     /// A warning about no step in particular.
+    #[doc(hidden)] // For the command.
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), step_id: None, expression: None }
     }

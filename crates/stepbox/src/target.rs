@@ -51,6 +51,7 @@ impl Target {
 
     /// The same code as if it came from outside the workspace: it reads no variable unless that is granted.
     #[must_use]
+    #[doc(hidden)] // For the command.
     pub fn into_outsider(self) -> Self {
         match self {
             Self::Step(step) => Self::Step(step.as_outsider()),
@@ -70,7 +71,8 @@ impl Target {
         Ok(ToolSpec::new(self.name(), &about, &self.schema(executor).await?))
     }
 
-    /// Changes whenever its code does, or that of anything it refers to.
+    /// Changes whenever its code does, or that of anything it refers to. A batch keeps it for resuming.
+    #[doc(hidden)] // For the command.
     pub fn fingerprint(&self) -> String {
         match self {
             Self::Step(step) => step.hash(),

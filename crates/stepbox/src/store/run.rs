@@ -174,6 +174,7 @@ impl StoredRun {
 
     /// Whether the run was started with the grants, limits and environment of `options`.
     /// It keeps its own when it is resumed.
+    #[doc(hidden)] // For the command.
     pub fn has_powers_of(&self, options: &RunOptions) -> Result<bool, StoreError> {
         Ok(self.shown_start()?.grants == options.grants
             && self.setup.limits == options.limits
@@ -186,7 +187,7 @@ impl StoredRun {
     }
 
     /// The code that the run was started with.
-    pub fn recorded_target(&self) -> Result<Target, StoreError> {
+    pub(crate) fn recorded_target(&self) -> Result<Target, StoreError> {
         self.shown_start()?.target(&self.store)
     }
 
@@ -202,6 +203,7 @@ impl StoredRun {
     }
 
     /// The root of the workspace that the run was started in.
+    #[doc(hidden)] // For the command.
     pub fn workspace_root(&self) -> Option<&Path> {
         self.setup.workspace.as_ref().map(|origin| &*origin.root)
     }

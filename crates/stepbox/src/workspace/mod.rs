@@ -270,6 +270,7 @@ impl Origin {
     }
 }
 
+#[doc(hidden)] // The trait is an internal crate's.
 impl Modules for Workspace {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>, StepError> {
         Ok(Self::read(self, path)?)

@@ -9,6 +9,7 @@ use crate::{Language, Step};
 /// What to install for one script. stepbox itself installs nothing while it runs a step.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)] // For the command.
 pub struct Requirements {
     /// Python, or else a language whose packages come from npm.
     pub language: Language,
