@@ -105,7 +105,7 @@ enum Command {
     /// Remove runs that have ended
     Prune {
         /// Only those that ended longer ago than this
-        #[arg(long, default_value = "30days", value_name = "DURATION", value_parser = parse_wait)]
+        #[arg(long, default_value = "30d", value_name = "DURATION", value_parser = parse_wait)]
         older_than: Duration,
     },
 }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{ErrorKind, InvalidSetting, StepError, format_size, parse_count, parse_duration, parse_size};
+use crate::{
+    ErrorKind, InvalidSetting, StepError, format_duration, format_size, parse_count, parse_duration, parse_size,
+};
 
 /// How deeply arrays and objects may nest in arguments and results.
 pub const MAX_JSON_DEPTH: usize = 100;
@@ -100,14 +102,13 @@ impl Limits {
     }
 
     /// The error for a run that met `limit`. It gives the value and the flag that raises it.
-    #[doc(hidden)]
+    #[doc(hidden)] // For the other stepbox crates.
     pub fn exceeded(&self, limit: Limit) -> StepError {
         let size = format_size;
         let (kind, what, value, flag) = match limit {
             Limit::Fuel => (ErrorKind::Fuel, "the step used all of its fuel", self.fuel.to_string(), "fuel"),
             Limit::Timeout => {
-                let value = humantime::format_duration(self.timeout).to_string();
-                (ErrorKind::Timeout, "the step ran out of time", value, "timeout")
+                (ErrorKind::Timeout, "the step ran out of time", format_duration(self.timeout), "timeout")
             }
             Limit::Memory => (ErrorKind::Memory, "the step ran out of memory", size(self.memory), "memory"),
             Limit::Stack => {

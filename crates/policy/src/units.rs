@@ -44,6 +44,18 @@ pub fn parse_duration(text: &str) -> Result<Duration, InvalidSetting> {
         .ok_or_else(|| InvalidSetting(format!("`{text}` is not a duration; write it like 200ms, 30s or 5m")))
 }
 
+/// Writes `duration` like `200ms`, `2m 30s` or `7 days 1h`, which [`parse_duration`] reads back.
+pub fn format_duration(duration: Duration) -> String {
+    const DAY: u64 = 24 * 60 * 60;
+    let (days, rest) = (duration.as_secs() / DAY, Duration::new(duration.as_secs() % DAY, duration.subsec_nanos()));
+    let (unit, time) = (if days == 1 { "day" } else { "days" }, humantime::format_duration(rest));
+    match days {
+        0 => time.to_string(),
+        _ if rest.is_zero() => format!("{days} {unit}"),
+        _ => format!("{days} {unit} {time}"),
+    }
+}
+
 /// Writes `bytes` so that [`parse_size`] reads the same number back.
 pub fn format_size(bytes: u64) -> String {
     let units = [("GiB", 30), ("MiB", 20), ("KiB", 10)];
@@ -78,5 +90,12 @@ mod tests {
         assert_eq!(parse_duration("1.5"), Ok(Duration::from_millis(1500)));
         assert_eq!(parse_duration("2m 30s"), Ok(Duration::from_secs(150)));
         assert!(parse_duration("-1").is_err());
+    }
+
+    #[test]
+    fn durations_are_written_as_they_are_read() {
+        for text in ["0s", "200ms", "2m 30s", "1 day", "7 days", "400 days 1h 5ms"] {
+            assert_eq!(format_duration(parse_duration(text).unwrap()), text);
+        }
     }
 }

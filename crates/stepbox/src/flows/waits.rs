@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 use stepbox_flow::{Approval, Author, Halt, Json, Place, Suspend, Verdict, Wait};
+use stepbox_policy::format_duration;
 
 use super::report::shown;
 use super::{Driver, Pass};
@@ -70,7 +71,7 @@ impl Driver<'_> {
             (Some(_), _) => return Err(Halt::Parked),
             (None, Pass::Live { .. }) if !skips => {
                 let (id, time) =
-                    (&place.module.id, humantime::format_duration(Duration::from_millis(duration.as_millis() as u64)));
+                    (&place.module.id, format_duration(Duration::from_millis(duration.as_millis() as u64)));
                 let prompt = if why == Wait::Sleep {
                     format!("sleeps for {time} after {id}")
                 } else {
