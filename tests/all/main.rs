@@ -29,6 +29,7 @@ mod saved_cases;
 mod saved_forms;
 mod secrets;
 mod soak;
+mod stored_formats;
 mod stubs;
 mod support;
 mod tools;

@@ -20,7 +20,8 @@ pub(crate) use self::waits::Waiting;
 pub use self::waits::{Answer, Interaction};
 use crate::{ErrorKind, StepError, locked, now_us};
 
-/// Each one brings the store from the format of its position to the next.
+/// Each one brings the store from the format of its position to the next. The JSON in the store is part
+/// of the format, so a new field of a stored type needs a default. `tests/formats` has a store of each.
 const MIGRATIONS: [&str; 1] = [include_str!("format_1.sql")];
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
 

@@ -91,10 +91,8 @@ impl Journal {
                 .query_row(params![self.run.number, key], |row| <(bool, i64, String)>::try_from(row))
                 .optional()
         })?;
-        row.map(|(is_open, due, answers)| {
-            Ok(Waiting { is_open, due_us: due as u64, answers: self.run.store.parse(&answers)? })
-        })
-        .transpose()
+        row.map(|(is_open, due, answers)| Ok(Waiting { is_open, due_us: due as u64, answers: self.revealed(answers)? }))
+            .transpose()
     }
 
     pub(crate) fn begin_wait(
@@ -116,7 +114,14 @@ impl Journal {
     pub(crate) fn end_wait(&self, key: &str) -> Result<Option<Waiting>, StoreError> {
         let update = "UPDATE waits SET open = FALSE, due_us = min(due_us, ?3) WHERE run = ?1 AND key = ?2";
         self.run.store.with(|db| db.prepare_cached(update)?.execute(params![self.run.number, key, now_us() as i64]))?;
-        self.waiting(key)
+        let waiting = self.waiting(key)?;
+        // Whoever answers has no session, so only now are the run's secrets known.
+        if let Some(Waiting { answers, .. }) = waiting.as_ref().filter(|waiting| !waiting.answers.is_empty()) {
+            let (update, answers) =
+                ("UPDATE waits SET answers = ?3 WHERE run = ?1 AND key = ?2", self.concealed(answers));
+            self.run.store.with(|db| db.execute(update, params![self.run.number, key, answers.get()]))?;
+        }
+        Ok(waiting)
     }
 }
 
@@ -136,7 +141,7 @@ impl StoredRun {
     }
 
     /// Whether something that the run waits for has come.
-    pub fn is_due(&self) -> Result<bool, StoreError> {
+    pub(crate) fn is_due(&self) -> Result<bool, StoreError> {
         let query = "SELECT 1 FROM waits WHERE run = ?1 AND open AND due_us <= ?2 LIMIT 1";
         Ok(!self.store.column::<i64>(query, params![self.number, now_us() as i64])?.is_empty())
     }

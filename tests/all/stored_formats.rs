@@ -1,0 +1,104 @@
+//! What an earlier release wrote must still open. The files are in `tests/formats`.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::alone::{column, command};
+use crate::support::{Output, repository};
+
+const SCRIPT_RUN: &str = "a13da6d981ec";
+const PARKED_RUN: &str = "a3b642c7e183";
+const SECRET: &str = "test/token+123";
+
+/// Runs `script` on the store, and gives the rows of `query` as JSON.
+fn sql(root: &TempDir, script: &str, query: &str) -> Value {
+    let program = "import json, sqlite3, sys\n\
+        db = sqlite3.connect(sys.argv[1])\n\
+        db.executescript(sys.stdin.buffer.read().decode())\n\
+        print(json.dumps(db.execute(sys.argv[2]).fetchall()))";
+    let mut python = Command::new("python3");
+    python.args(["-c", program]).arg(root.path().join(".state/runs.db")).arg(query);
+    Output::of(&mut python, script.as_bytes()).json(0)
+}
+
+/// A copy of the workspace of format 1, with its store.
+fn format_1() -> TempDir {
+    let (root, files) = (TempDir::new().unwrap(), repository("tests/formats/1"));
+    assert!(Command::new("cp").arg("-R").arg(files.join("workspace/.")).arg(root.path()).status().unwrap().success());
+    std::fs::create_dir(root.path().join(".state")).unwrap();
+    let dump = std::fs::read_to_string(files.join("runs.sql")).unwrap();
+    let dump = dump.replace("@ROOT@", root.path().canonicalize().unwrap().to_str().unwrap());
+    assert_eq!(sql(&root, &dump, "PRAGMA user_version"), json!([[1]]));
+    root
+}
+
+#[test]
+fn stored_runs_are_listed_and_shown() {
+    let root = format_1();
+    let runs = command(&root, "runs list --json").json(0);
+    assert_eq!(column(&runs, "run_id"), json!([PARKED_RUN, SCRIPT_RUN]));
+    assert_eq!(column(&runs, "status"), json!(["waiting", "ok"]));
+    let record = command(&root, &format!("runs show {PARKED_RUN} --json")).json(0);
+    assert_eq!(column(&record["steps"], "address"), json!(["each", "each[0]/price", "each[1]/price", "review"]));
+    let tries = command(&root, &format!("runs show {PARKED_RUN} --step price")).json(0);
+    assert_eq!(tries[1]["result"], json!({"total": 21, "token": "***", "at": 1_798_212_426_699_u64}));
+    let open = command(&root, &format!("runs interactions {PARKED_RUN} --json")).json(0);
+    assert_eq!((&open[0]["received"], &open[0]["required"]), (&json!(1), &json!(2)));
+}
+
+#[test]
+fn a_parked_run_resumes_and_then_replays() {
+    let root = format_1();
+    // No server gives the prices any more, so they can only come from the store.
+    let bill = json!({"bill": "35 EUR", "region": "eu", "token_length": 14, "approvers": ["first", "second"]});
+    assert_eq!(command(&root, &format!("runs answer {PARKED_RUN} review --approver second")).json(0), bill);
+    let replay = command(&root, &format!("runs replay {PARKED_RUN} --recorded --json")).json(0);
+    assert_eq!((&replay["result"], &replay["differences"]), (&bill, &json!([])));
+}
+
+#[test]
+fn a_recorded_script_replays_with_its_clock_and_replies() {
+    let replay = command(&format_1(), &format!("runs replay {SCRIPT_RUN} --recorded --json")).json(0);
+    assert_eq!(replay["result"], json!({"total": 14, "token": "***", "at": 1_798_212_426_573_u64}));
+    assert_eq!(replay["differences"], json!([]));
+}
+
+#[test]
+fn a_known_secret_in_an_answer_is_stored_as_a_reference() {
+    let root = format_1();
+    let answer = format!(r#"runs answer {PARKED_RUN} review --approver second --answer "{SECRET}""#);
+    assert_eq!(command(&root, &answer).json(0)["approvers"], json!(["first", "second"]));
+    let answers = sql(&root, "", "SELECT answers FROM waits").to_string();
+    assert!(answers.contains(":f/shop/token") && !answers.contains(SECRET), "{answers}");
+    assert_eq!(command(&root, &format!("runs replay {PARKED_RUN} --json")).json(0)["differences"], json!([]));
+}
+
+#[test]
+fn a_saved_case_passes() {
+    assert_eq!(column(&command(&format_1(), "test --json").json(0)["cases"], "outcome"), json!(["passed"]));
+}
+
+#[test]
+fn a_batch_resumes() {
+    let root = format_1();
+    command(&root, "batch f/shop/times rows.jsonl -o out.jsonl --resume").complains(0, "1 of them from before");
+    let lines = std::fs::read_to_string(root.path().join("out.jsonl")).unwrap();
+    let rows: Value = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect();
+    assert_eq!(column(&rows, "result"), json!([6, 20]));
+}
+
+#[test]
+fn newer_formats_are_refused_and_left_as_they_are() {
+    let root = format_1();
+    sql(&root, "PRAGMA user_version = 1000", "SELECT 1");
+    command(&root, "runs list").complains(2, "format 1000, which a newer stepbox wrote");
+    assert_eq!(sql(&root, "", "SELECT user_version, count(*) FROM pragma_user_version, runs"), json!([[1000, 2]]));
+
+    let side_file = root.path().join(".out.jsonl.stepbox");
+    let newer = std::fs::read_to_string(&side_file).unwrap().replace(r#""format":1"#, r#""format":1000"#);
+    std::fs::write(&side_file, &newer).unwrap();
+    command(&root, "batch f/shop/times rows.jsonl -o out.jsonl --resume").complains(2, "a newer stepbox");
+    assert_eq!(std::fs::read_to_string(side_file).unwrap(), newer);
+}
