@@ -72,6 +72,10 @@ class Loader:
         return FileReader(self)  # type: ignore[arg-type]
 
 
+# `warnings` looks past frames with such a file name, and so blames the line that imports a deprecated module.
+Loader.exec_module.__code__ = Loader.exec_module.__code__.replace(co_filename="<frozen importlib._bootstrap_stepbox>")
+
+
 def apply_patch(name: str) -> None:
     patch = f"_stepbox.patches.{name.replace('.', '_')}"
     if patch in compiled and name in sys.modules:
