@@ -92,10 +92,10 @@ async fn a_step_survives_being_serialised() {
 async fn the_workloads_give_their_results_within_their_fuel() {
     let read = |file: String| std::fs::read_to_string(repository(&format!("benches/workloads/{file}"))).unwrap();
     let ceilings = [
-        ("add", [90_000, 80_000]),
-        ("transform", [33_000_000, 37_000_000]),
-        ("text", [63_000_000, 35_000_000]),
-        ("cpu", [630_000_000, 790_000_000]),
+        ("add", [93_000, 84_000]),
+        ("transform", [8_400_000, 13_500_000]),
+        ("text", [29_600_000, 30_800_000]),
+        ("cpu", [495_000_000, 790_000_000]),
     ];
     for (name, ceilings) in ceilings {
         for (language, ceiling) in BOTH.into_iter().zip(ceilings) {

@@ -61,7 +61,8 @@ pub(crate) struct Resolved<'a> {
     pub(crate) enter: Function,
 }
 
-/// Links `libraries`. A function exported by an earlier one replaces that of a later one everywhere.
+/// Links `libraries`. A function exported by an earlier one replaces that of a later one everywhere,
+/// but for an import from `replaced`.
 pub(crate) fn link(libraries: &[Library<'_>]) -> Result<Linked> {
     let mut symbols = Symbols::of(libraries);
     let functions: Vec<_> = (0..libraries.len()).map(|library| symbols.functions_of(library)).collect::<Result<_>>()?;
@@ -143,6 +144,11 @@ impl<'a> Symbols<'a> {
             functions[index] = match *module {
                 "door" => Function::Door(DOOR.iter().position(|known| known == name).context("no such door")?),
                 "link" => Function::Initialize,
+                "replaced" => (self.libraries.iter().enumerate().skip(library + 1))
+                    .find_map(|(library, parts)| {
+                        Some(Function::Defined { library, index: *parts.function_exports.get(name)? })
+                    })
+                    .with_context(|| format!("no later library has a {name} to replace"))?,
                 _ => match self.functions.get(symbol.as_str()) {
                     Some(function) => self.replacement(*function),
                     None => Function::Missing { library, index: index as u32 },

@@ -1,4 +1,4 @@
-;; Starts CPython and gives it the door as sys._door_call, sys._door_ask and sys._door_wait.
+;; Starts CPython and gives it the door as sys._door_call, _door_ask, _door_wait and _door_build.
 ;; The boot script leaves its entry point in sys._enter.
 (module
   (import "env" "memory" (memory 0))
@@ -11,6 +11,7 @@
   (import "door" "wait" (func $wait (param i32) (result i32)))
   (import "env" "door_receive" (func $receive (param i32)))
   (import "env" "door_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
+  (import "env" "follow_recipe" (func $follow_recipe (param i32) (result i64)))
   (import "env" "malloc" (func $malloc (param i32) (result i32)))
   (import "env" "free" (func $free (param i32)))
   (import "env" "putenv" (func $putenv (param i32) (result i32)))
@@ -30,14 +31,15 @@
   (import "env" "PySys_SetObject" (func $PySys_SetObject (param i32 i32) (result i32)))
 
   ;; Offsets from $base: 0 the entry point; 4 and 8 a bytes object's address and length;
-  ;; 16, 32 and 48 a PyMethodDef each; then text.
-  (data (offset (i32.add (global.get $base) (i32.const 64))) "_door_call\00")
-  (data (offset (i32.add (global.get $base) (i32.const 80))) "_door_ask\00")
-  (data (offset (i32.add (global.get $base) (i32.const 96))) "_door_wait\00")
-  (data (offset (i32.add (global.get $base) (i32.const 112))) "_enter\00")
-  (data (offset (i32.add (global.get $base) (i32.const 128)))
+  ;; from 16, four PyMethodDefs; then text.
+  (data (offset (i32.add (global.get $base) (i32.const 80))) "_door_call\00")
+  (data (offset (i32.add (global.get $base) (i32.const 96))) "_door_ask\00")
+  (data (offset (i32.add (global.get $base) (i32.const 112))) "_door_wait\00")
+  (data (offset (i32.add (global.get $base) (i32.const 128))) "_door_build\00")
+  (data (offset (i32.add (global.get $base) (i32.const 144))) "_enter\00")
+  (data (offset (i32.add (global.get $base) (i32.const 160)))
     "PYTHONHOME=/usr\00PYTHONHASHSEED=0\00PYTHONUTF8=1\00PYTHONUNBUFFERED=1\00PYTHONDONTWRITEBYTECODE=1\00\00")
-  (elem (global.get $table) func $door_call $door_ask $door_wait)
+  (elem (global.get $table) func $door_call $door_ask $door_wait $door_build)
 
   (func $number (param $arguments i32) (param $index i32) (param $count i32) (result i64)
     (if (i32.ge_u (local.get $index) (local.get $count)) (then (return (i64.const 0))))
@@ -80,11 +82,14 @@
     (call $integer_or_error (i64.extend_i32_u (call $wait
       (i32.wrap_i64 (call $number (local.get $arguments) (i32.const 0) (local.get $count)))))))
 
+  (func $door_build (param i32) (param $arguments i32) (param i32) (result i32)
+    (i32.wrap_i64 (call $follow_recipe (i32.load (local.get $arguments)))))
+
   (func $define (param $index i32)
     (local $definition i32) (local $name i32)
     (local.set $definition
       (i32.add (i32.add (global.get $base) (i32.const 16)) (i32.shl (local.get $index) (i32.const 4))))
-    (local.set $name (i32.add (local.get $definition) (i32.const 48)))
+    (local.set $name (i32.add (local.get $definition) (i32.const 64)))
     (i32.store (local.get $definition) (local.get $name))
     (i32.store offset=4 (local.get $definition) (i32.add (global.get $table) (local.get $index)))
     (i32.store offset=8 (local.get $definition) (i32.const 0x80)) ;; METH_FASTCALL
@@ -94,7 +99,7 @@
   (func $boot
     (local $setting i32)
     (call $initialize_libraries)
-    (local.set $setting (i32.add (global.get $base) (i32.const 128)))
+    (local.set $setting (i32.add (global.get $base) (i32.const 160)))
     (loop $next
       (drop (call $putenv (local.get $setting)))
       (local.set $setting
@@ -104,10 +109,11 @@
     (call $define (i32.const 0))
     (call $define (i32.const 1))
     (call $define (i32.const 2))
+    (call $define (i32.const 3))
     (drop (call $PyRun_SimpleStringFlags
       (call $PyBytes_AsString (call $reply (call $call_with_number (global.get $op_input) (i64.const 0))))
       (i32.const 0)))
-    (i32.store (global.get $base) (call $PySys_GetObject (i32.add (global.get $base) (i32.const 112)))))
+    (i32.store (global.get $base) (call $PySys_GetObject (i32.add (global.get $base) (i32.const 144)))))
 
   (func (export "enter") (param $phase i32) (param i64)
     (if (i32.eqz (local.get $phase)) (then (call $boot) (return)))

@@ -19,6 +19,8 @@
   (import "door" "wait" (func $wait (param i32) (result i32)))
   (import "env" "door_receive" (func $receive (param i32)))
   (import "env" "door_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
+  (import "env" "follow_recipe" (func $follow_recipe (param i32) (result i64)))
+  (import "env" "make_integer" (func $from_integer (param i64) (result i64)))
   (import "env" "create_context" (func $create_context))
   (import "env" "malloc" (func $malloc (param i32) (result i32)))
   (import "env" "free" (func $free (param i32)))
@@ -47,9 +49,9 @@
   ;; 20 a format argument; 32 to 96 call arguments; then text.
   (data (offset (i32.add (global.get $base) (i32.const 96))) "%s\00")
   (data (offset (i32.add (global.get $base) (i32.const 100))) "stepbox:boot.js\00")
-  ;; The first seven are the boot script's arguments.
+  ;; The first eight are the boot script's arguments.
   (elem (global.get $table) func
-    $native_call $native_ask $native_fill $native_wait $native_run_jobs $native_evaluate $native_register
+    $native_call $native_ask $native_fill $native_wait $native_run_jobs $native_evaluate $native_build $native_register
     $normalize_module $load_module $track_rejection)
 
   (func $context (result i32) (i32.load (global.get $context_cell)))
@@ -76,11 +78,6 @@
     (if (i64.le_u (local.get $value) (global.get $UNDEFINED))
       (then (return (i64.extend32_s (local.get $value)))))
     (i64.trunc_sat_f64_s (f64.reinterpret_i64 (i64.add (local.get $value) (global.get $DOUBLE_OFFSET)))))
-
-  (func $from_integer (param $number i64) (result i64)
-    (if (i64.eq (local.get $number) (i64.extend32_s (local.get $number)))
-      (then (return (i64.and (local.get $number) (i64.const 0xffff_ffff)))))
-    (i64.sub (i64.reinterpret_f64 (f64.convert_i64_s (local.get $number))) (global.get $DOUBLE_OFFSET)))
 
   (func $is_bytes (param $value i64) (result i32)
     (if (i64.lt_u (local.get $value) (global.get $OBJECT_TAG)) (then (return (i32.const 0))))
@@ -180,10 +177,13 @@
     (call $release_text (local.get $source))
     (call $release_text (local.get $name)))
 
+  (func $native_build (param i32 i64 i32) (param $arguments i32) (result i64)
+    (call $follow_recipe (i32.load offset=28 (i32.load (local.get $arguments))))) ;; u.array.u.values
+
   (func $native_register (param i32 i64 i32) (param $arguments i32) (result i64)
     (i64.store (global.get $base) (call $retained (i64.load (local.get $arguments))))
     (i64.store offset=8 (global.get $base) (call $retained (i64.load offset=8 (local.get $arguments))))
-    (i32.store offset=676 (call $runtime) (i32.add (global.get $table) (i32.const 9))) ;; host_promise_rejection_tracker
+    (i32.store offset=676 (call $runtime) (i32.add (global.get $table) (i32.const 10))) ;; host_promise_rejection_tracker
     (global.get $UNDEFINED))
 
   ;; Hooks for the engine
@@ -237,9 +237,9 @@
     (local.set $runtime (call $runtime))
     (i32.store offset=636 (local.get $runtime) (i32.const 0x10000)) ;; stack_limit, so that overflow is a RangeError
     (i32.store8 offset=692 (local.get $runtime) (i32.const 0)) ;; module_normalize_has_attr
-    (i32.store offset=696 (local.get $runtime) (i32.add (global.get $table) (i32.const 7)))
+    (i32.store offset=696 (local.get $runtime) (i32.add (global.get $table) (i32.const 8)))
     (i32.store8 offset=700 (local.get $runtime) (i32.const 0)) ;; module_loader_has_attr
-    (i32.store offset=704 (local.get $runtime) (i32.add (global.get $table) (i32.const 8)))
+    (i32.store offset=704 (local.get $runtime) (i32.add (global.get $table) (i32.const 9)))
     (i32.store offset=708 (local.get $runtime) (i32.const 0)) ;; module_check_attrs
     (loop $next
       (i64.store offset=32 (i32.add (global.get $base) (i32.shl (local.get $index) (i32.const 3)))
@@ -247,12 +247,12 @@
         (call $JS_NewCFunction3 (call $context) (i32.add (global.get $table) (local.get $index))
           (i32.add (global.get $base) (i32.const 98)) (i32.const 4) (i32.const 0) (i32.const 0)
           (global.get $NULL) (i32.const 0)))
-      (br_if $next (i32.lt_u (local.tee $index (i32.add (local.get $index) (i32.const 1))) (i32.const 7))))
+      (br_if $next (i32.lt_u (local.tee $index (i32.add (local.get $index) (i32.const 1))) (i32.const 8))))
     (local.set $length (i32.wrap_i64 (call $call_with_number (global.get $op_input) (i64.const 0))))
     (drop (call $apply
       (call $evaluate (call $reply_text (local.get $length)) (local.get $length)
         (i32.add (global.get $base) (i32.const 100)) (i32.const 0))
-      (i32.const 7))))
+      (i32.const 8))))
 
   (func (export "enter") (param $phase i32) (param $seed i64)
     (if (i32.eqz (local.get $phase)) (then (call $boot) (return)))

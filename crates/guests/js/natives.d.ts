@@ -12,6 +12,8 @@ interface Natives {
   runJobs(): void;
   /** Evaluates a script whose stack frames are named `fileName`. */
   evaluate(source: string, fileName: string): any;
+  /** Follows the recipe of the arguments. */
+  build(constants: unknown[]): Record<string, any>;
 }
 
 type Boot = (
@@ -21,6 +23,7 @@ type Boot = (
   wait: Natives["wait"],
   runJobs: Natives["runJobs"],
   evaluate: Natives["evaluate"],
+  build: Natives["build"],
   register: (
     enter: (phase: number) => void,
     trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void,

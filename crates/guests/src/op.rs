@@ -17,6 +17,10 @@ operations! {
     Lookup = "lookup",
     /// Replies with the input of the current phase.
     Input = "input",
+    /// Replies with the input of a run, which is an object, or else with the array of constants of its recipe.
+    Arguments = "arguments",
+    /// Replies with the instructions of that recipe.
+    Instructions = "instructions",
     /// Delivers the phase's result: JSON text when running.
     Succeed = "succeed",
     /// Reports a failure: `{kind, name, message, stack, extra}`.

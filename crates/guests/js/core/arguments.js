@@ -1,6 +1,6 @@
 // Binds named JSON arguments to a function's parameters.
 
-import { parse, warn } from "./door.js";
+import { ask, build, operation, parse, warn } from "./door.js";
 import { stepError } from "./errors.js";
 import { parameterNames } from "./parameters.js";
 
@@ -8,14 +8,21 @@ import { parameterNames } from "./parameters.js";
 /** @typedef {{parameters: Parameter[], opaque: boolean}} Signature */
 
 const { hasOwn, keys, values } = Object;
+const ARGUMENTS = operation("arguments");
+const INPUT = operation("input");
+
+/** @returns {Record<string, any>} */
+export function readArguments() {
+  const json = /** @type {string} */ (ask(ARGUMENTS));
+  return json[0] === "[" ? build(parse(json)) : parse(json);
+}
 
 /**
  * @param {Signature} signature
- * @param {string} json
+ * @param {Record<string, any>} named
  * @param {Function} entry
  */
-export function bindArguments({ parameters, opaque }, json, entry) {
-  const named = parse(json);
+export function bindArguments({ parameters, opaque }, named, entry) {
   if (opaque) return bindByText(named, entry);
   const bound = [];
   for (let index = 0; index < parameters.length; index++) {
@@ -23,7 +30,7 @@ export function bindArguments({ parameters, opaque }, json, entry) {
     const value = hasOwn(named, name) ? named[name] : undefined;
     if (conversion === null) bound[index] = value;
     else if (conversion === "datetime") bound[index] = value ? toDate(name, value) : undefined;
-    else bound[index] = value === undefined || value === null ? value : toBigInt(name, value, json);
+    else bound[index] = value === undefined || value === null ? value : toBigInt(name, value);
   }
   return bound;
 }
@@ -73,14 +80,14 @@ function toDate(name, value) {
 /**
  * @param {string} name
  * @param {any} value
- * @param {string} json
  */
-function toBigInt(name, value, json) {
+function toBigInt(name, value) {
   // Parsing has rounded a large integer, so read it again with such numbers quoted.
   const quote = (/** @type {string} */ token) => (/^-?\d+$/.test(token) ? `"${token}"` : token);
   const isRounded = typeof value === "number" && !Number.isSafeInteger(value);
+  const exact = () => parse(String(ask(INPUT)).replace(/"(?:[^"\\]+|\\.)*"|[-+.\deE]+/g, quote))[name];
   try {
-    return BigInt(isRounded ? parse(json.replace(/"(?:[^"\\]+|\\.)*"|[-+.\deE]+/g, quote))[name] : value);
+    return BigInt(isRounded ? exact() : value);
   } catch {
     throw mismatch(name, "an integer");
   }

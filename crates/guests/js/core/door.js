@@ -1,6 +1,6 @@
 // The door to the host. `src/op.rs` documents each operation.
 
-export const { call, ask, fill, wait, runJobs, evaluate } = /** @type {Natives} */ (globalThis.__natives);
+export const { call, ask, fill, wait, runJobs, evaluate, build } = /** @type {Natives} */ (globalThis.__natives);
 
 // A step may replace these.
 export const { parse, stringify } = JSON;

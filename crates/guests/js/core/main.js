@@ -1,7 +1,7 @@
 // The phases of a step: prepare once, then run.
 
 import "../globals.js";
-import { bindArguments } from "./arguments.js";
+import { bindArguments, readArguments } from "./arguments.js";
 import "./commonjs.js";
 import { ask, call, operation, parse, runJobs, stringify, warn } from "./door.js";
 import { report, stepError } from "./errors.js";
@@ -26,6 +26,8 @@ const SNIPPET = "__snippet__";
 let step;
 /** The step's module, which is evaluated once the run begins. @type {Watched} */
 let loading;
+/** Kept, since freeing them would be wasted on a sandbox that is about to be dropped. @type {Record<string, any>} */
+let named;
 /** @type {Map<Promise<unknown>, unknown>} */
 const unhandled = new Map();
 
@@ -112,8 +114,8 @@ function firstThatCannotWait(packages) {
 }
 
 function run() {
-  const json = String(ask(INPUT));
-  if (step.function === SNIPPET) Object.assign(globalThis, { args: parse(json) }, parse(json));
+  named = readArguments();
+  if (step.function === SNIPPET) Object.assign(globalThis, { args: named }, named);
   runBegins.resolve();
   const exported = outcomeOf(step.links_late ? load(step.module) : loading);
   const entry = exported[step.function] ?? exported.default;
@@ -121,7 +123,7 @@ function run() {
     const message = `the export \`${step.function}\` is not a function`;
     throw stepError({ kind: "bad_args", name: "NoEntrypoint", message });
   }
-  let value = entry(...bindArguments(step.signature, json, entry));
+  let value = entry(...bindArguments(step.signature, named, entry));
   if (typeof value === "object" && (typeof value?.then === "function" || value?.[Symbol.asyncIterator])) {
     value = outcomeOf(watch(settle(value)));
   }

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
+from _stepbox import door
 from _stepbox.errors import StepError
 
 # Windmill's form sends this for a parameter whose default it cannot evaluate.
@@ -35,12 +36,14 @@ def parameters_of(function: Callable[..., object]) -> tuple[list[Parameter], boo
     return parameters, any(it.kind is it.VAR_KEYWORD for it in found)
 
 
-def parse(text: str) -> dict[str, Any]:
+def read() -> dict[str, Any]:
+    text = door.ask(door.ARGUMENTS).decode()
     try:
-        named: dict[str, Any] = _scan(text, 0)[0]
+        parsed = _scan(text, 0)[0]
     except ValueError:
         sys.set_int_max_str_digits(0)
-        named = json.loads(text)
+        parsed = json.loads(text)
+    named: dict[str, Any] = door.build(parsed) if type(parsed) is list else parsed
     return named
 
 

@@ -8,6 +8,8 @@ call: Callable[..., int] = vars(sys).pop("_door_call")
 ask: Callable[..., bytes] = vars(sys).pop("_door_ask")
 # Sleeps until the timer or request with this id is done, or any if it is 0. Returns its id, or 0.
 wait: Callable[[int], int] = vars(sys).pop("_door_wait")
+# Follows the recipe of the arguments, given its constants.
+build: Callable[[list[object]], dict[str, object]] = vars(sys).pop("_door_build")
 
 
 def _operation(name: bytes) -> int:
@@ -17,6 +19,7 @@ def _operation(name: bytes) -> int:
 AMBIENT_USES = _operation(b"ambient_uses")
 ANSWER = _operation(b"answer")
 ANSWER_BODY = _operation(b"answer_body")
+ARGUMENTS = _operation(b"arguments")
 ATTACH = _operation(b"attach")
 CANCEL = _operation(b"cancel")
 ENVIRONMENT = _operation(b"environment")

@@ -54,7 +54,7 @@ def _classify(error: BaseException) -> tuple[str, str]:
     if isinstance(error, RecursionError):
         return "stack", message
     if isinstance(error, MemoryError):
-        return "memory", message
+        return "syntax" if message.startswith("Parser stack overflowed") else "memory", message
     if isinstance(error, SystemExit):
         return "exception", f"the step called sys.exit({error.code!r}) instead of returning"
     for cause in _chain(error):

@@ -32,6 +32,7 @@ COMMON_MODULES = [
     "re",
     "time",
     "urllib.parse",
+    "warnings",
 ]
 
 
@@ -55,10 +56,11 @@ class Step:
     def run(self) -> bytes:
         for refresh in self.refreshers:
             refresh()
-        named = arguments.parse(door.ask(door.INPUT).decode())
+        named = arguments.read()
         namespace = self.module.__dict__
         if self.function_name == SNIPPET:
-            namespace.update({"args": named, **named})
+            namespace.update({"args": named, **named, "__name__": "__main__"})
+            sys.modules["__main__"] = self.module
         if (awaited := eval(self.code, namespace)) is not None:
             result.finish(awaited)
         function: Callable[..., object] | None = namespace.get(self.function_name)
@@ -67,6 +69,8 @@ class Step:
         if self.opaque:
             self.parameters, self.takes_more = arguments.parameters_of(function)
         positional, keywords = arguments.bind(function, self.parameters, self.takes_more, named)
+        # Freeing them would be wasted on a sandbox that is about to be dropped.
+        self.kept = positional, keywords
         value = function(*positional, **keywords)
         if type(value) in result.UNFINISHED:
             value = result.finish(value)
@@ -96,6 +100,8 @@ def prepare(manifest: dict[str, Any], packages: list[str]) -> dict[str, object]:
     if any(code.co_flags & ASYNC_FLAGS for code in [entry, *_functions(entry, manifest["function"])]):
         manifest["provided"].append("asyncio")
     preload.provided(manifest["provided"] + preload.implied(manifest["modules"]))
+    if manifest["patterns"]:
+        preload.patterns(manifest["patterns"])
     # The standard library's own settings are not worth giving up the image for.
     looked_for: set[str] = set()
     environment.unset_variables = looked_for

@@ -32,6 +32,17 @@ def provided(names: list[str]) -> None:
                 __import__(name)
 
 
+def patterns(found: list[tuple[str, list[str]]]) -> None:
+    """Fills the cache of `re`. A pattern that fails or warns does so where the step compiles it."""
+    import re
+    import warnings
+
+    with warnings.catch_warnings(action="error"):
+        for pattern, flags in found:
+            with suppress(Exception):
+                re.compile(pattern, sum({re.RegexFlag[name].value for name in flags} - {re.DEBUG.value}))
+
+
 def first_that_cannot_wait(packages: list[str]) -> str | None:
     """Imports `packages`, up to one that fails or does something that must happen in every run.
 

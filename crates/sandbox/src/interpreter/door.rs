@@ -13,6 +13,7 @@ use stepbox_policy::{ErrorKind, StepError};
 use super::Phase;
 use super::files::{FIRST_FILE, Files, standard_stream_stat};
 use super::pending::Pending;
+use super::recipe::Recipe;
 use super::report::{exit_error, reported_error};
 use super::sources::Sources;
 use crate::clock::Clock;
@@ -45,6 +46,7 @@ pub(super) struct Door {
     pub(super) reply: Bytes,
     pub(super) slice: Slice,
     input: Bytes,
+    instructions: Bytes,
     clock: Clock,
     attachment: Bytes,
     answer: Answer,
@@ -67,6 +69,7 @@ impl Door {
             reply: Bytes::new(),
             slice: Slice::new(),
             input,
+            instructions: Bytes::new(),
             attachment: Bytes::new(),
             answer: Answer::default(),
             ambient_uses: 0,
@@ -113,7 +116,15 @@ impl Door {
         }
         Ok(match op {
             Op::Lookup => Op::from_name(name()).map_or(refusal(Errno::NOENT), |op| Reply::Number(op as i64)),
-            Op::Input => Reply::Bytes(std::mem::take(&mut self.input)),
+            Op::Input => Reply::Bytes(self.input.clone()),
+            Op::Arguments => match Recipe::of(&self.input) {
+                Some(Recipe { constants, instructions }) => {
+                    self.instructions = instructions.into();
+                    Reply::Bytes(constants.into())
+                }
+                None => Reply::Bytes(self.input.clone()),
+            },
+            Op::Instructions => Reply::Bytes(std::mem::take(&mut self.instructions)),
             Op::Succeed => {
                 self.outcome = Some(match self.phase {
                     Phase::Run => checked_result(data, &self.run.limits).map(Delivery::Result),

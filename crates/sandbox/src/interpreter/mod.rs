@@ -10,6 +10,7 @@ mod files;
 mod image;
 mod instance;
 mod pending;
+mod recipe;
 mod report;
 mod sealed;
 mod sources;

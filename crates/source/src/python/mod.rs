@@ -2,6 +2,7 @@
 
 mod imports;
 mod packages;
+mod patterns;
 mod signature;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,6 +13,7 @@ use stepbox_policy::{ErrorKind, StepError};
 
 use self::imports::{imports_of, module_name};
 use self::packages::{PACKAGES, PackageFolders, distribution_for, is_provided};
+use self::patterns::{MOST_PATTERNS, patterns_of};
 pub(crate) use self::signature::signature;
 use crate::bundle::Allowance;
 use crate::nesting::with_room;
@@ -113,7 +115,7 @@ pub(crate) fn requirements(bundle: &Bundle) -> Result<BTreeSet<String>, StepErro
 
 pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     let signature = bundle.signature()?;
-    let (mut files, mut modules) = (BTreeMap::new(), BTreeMap::new());
+    let (mut files, mut modules, mut patterns) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
     let mut entry_module = module_name(&bundle.entry);
     if !entry_module.contains('.') {
         entry_module = "__step__".to_owned();
@@ -122,7 +124,9 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
         if path.starts_with(PACKAGES) {
             files.insert(path.clone(), content.0.clone());
         } else {
-            files.insert(path.clone(), bundle.text(path)?.into_bytes());
+            let source = bundle.text(path)?;
+            patterns.extend(patterns_of(path, &source)?.into_iter().take(MOST_PATTERNS - patterns.len()));
+            files.insert(path.clone(), source.into_bytes());
             modules.insert(if *path == bundle.entry { entry_module.clone() } else { module_name(path) }, path);
         }
     }
@@ -133,7 +137,8 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
         files.contains_key(&format!("{stem}.py")) || files.contains_key(&format!("{stem}/__init__.py"))
     });
     let manifest = json!({
-        "module": entry_module, "function": bundle.function_name(), "signature": signature, "modules": modules, "provided": provided,
+        "module": entry_module, "function": bundle.function_name(), "signature": signature, "modules": modules,
+        "provided": provided, "patterns": patterns,
     });
     Ok(Compiled {
         signature,
