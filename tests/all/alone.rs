@@ -345,3 +345,55 @@ async fn the_library_runs_a_step_alone() {
     assert_eq!(result(&EXECUTOR.run_step(&changed, "sum", &inputs, &options).await.unwrap()), -99);
     assert_eq!(result(&EXECUTOR.run_step(&flow, "sum", &inputs, &options).await.unwrap()), 101);
 }
+
+const CALLERS: &str = r"
+value:
+  flow_env: { rate: 3 }
+  modules:
+    - { id: eu, value: { type: flow, path: f/t/callee, input_transforms: { m: { type: static, value: 1 } } } }
+    - { id: us, value: { type: flow, path: f/t/callee, input_transforms: { m: { type: static, value: 2 } } } }
+    - id: outer
+      value:
+        type: forloopflow
+        iterator: { type: static, value: [10, 20] }
+        modules:
+          - id: inner
+            value:
+              type: forloopflow
+              iterator: { type: static, value: [4, 5, 6] }
+              modules:
+                - { id: look, value: { type: script, path: f/t/add, input_transforms: {
+                    a: { type: javascript, expr: previous_result.iter.value },
+                    b: { type: javascript, expr: previous_result.iter_parent.value } } } }
+                - { id: call, value: { type: flow, path: f/t/callee, input_transforms: {
+                    m: { type: javascript, expr: results.look } } } }
+";
+
+#[test]
+fn a_step_of_a_nested_flow_gets_the_state_of_the_call_that_was_named() {
+    let callee =
+        INNER.replace("b: { type: javascript, expr: flow_input.m }", "b: { type: javascript, expr: flow_env.rate }");
+    let root = every_kind(&[("f/t/callers.flow/flow.yaml", CALLERS), ("f/t/callee.flow/flow.yaml", &callee)]);
+    command(&root, "run f/t/callers").json(0);
+    for (line, expected) in [
+        ("eu/twice --from last", 4),
+        ("us/twice --from last", 5),
+        ("outer[1]/inner[2]/call/twice --from last", 29),
+        ("call/twice --from last --iteration 1 --iteration 1", 28),
+        ("inner[2]/look --from last", 16),
+        ("outer[1]/inner[1]/look", 25),
+    ] {
+        assert_eq!(command(&root, &format!("step f/t/callers {line} --json")).json(0)["result"], expected, "{line}");
+    }
+    command(&root, "step f/t/callers outer[9]/call/twice --from last").complains(2, "never entered f/t/callee");
+    assert!(command(&root, "runs save last --step us/twice").stdout.contains("result: 5"));
+    command(&root, "run f/t/callers --test --stub us/twice=0").complains(0, "us/twice (stubbed)");
+}
+
+#[test]
+fn the_preprocessor_gets_the_event_of_a_recorded_run() {
+    let root = every_kind(&[]);
+    command(&root, r#"run f/t/main --triggered --args {"raw":4}"#);
+    let record = alone(&root, "preprocessor --from last --json").json(0);
+    assert_eq!((&record["result"], &record["warnings"]), (&json!({"n": 4}), &json!([])));
+}

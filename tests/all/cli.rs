@@ -143,7 +143,7 @@ fn policy_check_answers_by_its_exit_code() {
 }
 
 fn commands() -> Vec<String> {
-    let help = stepbox(&folder(&[]), &["--help"]).stdout;
+    let help = stepbox(folder(&[]), &["--help"]).stdout;
     let listed = help.split("\n\n").find_map(|part| part.strip_prefix("Commands:\n")).unwrap();
     let names =
         listed.lines().filter(|line| !line.starts_with("   ")).filter_map(|line| line.split_whitespace().next());
@@ -152,7 +152,7 @@ fn commands() -> Vec<String> {
 
 #[test]
 fn the_version_is_the_crates() {
-    assert_eq!(stepbox(&folder(&[]), &["--version"]).stdout, format!("stepbox {}\n", env!("CARGO_PKG_VERSION")));
+    assert_eq!(stepbox(folder(&[]), &["--version"]).stdout, format!("stepbox {}\n", env!("CARGO_PKG_VERSION")));
 }
 
 #[test]
@@ -224,7 +224,7 @@ fn init_writes_nothing_if_a_file_is_in_the_way() {
 
 #[test]
 fn the_notices_are_printed_and_are_for_the_interpreters_that_are_built_in() {
-    let notices = stepbox(&folder(&[]), &["licenses"]).stdout;
+    let notices = stepbox(folder(&[]), &["licenses"]).stdout;
     for file in ["NOTICE.md", "LICENSE"] {
         assert!(notices.contains(std::fs::read_to_string(repository(file)).unwrap().trim()), "{file}");
     }

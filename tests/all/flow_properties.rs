@@ -60,7 +60,7 @@ fn argument(record: &Record) -> Option<Value> {
 #[tokio::test]
 async fn a_bare_path_gives_what_the_sandbox_gives() {
     let (mut random, mut answered_alone) = (ChaCha8Rng::seed_from_u64(4), 0);
-    for _ in 0..400 {
+    for _ in 0..1500 {
         let (data, root) = (
             any_json(&mut random, 3),
             *["results.a", "flow_input.data", "previous_result"].choose(&mut random).unwrap(),
@@ -83,7 +83,7 @@ async fn a_bare_path_gives_what_the_sandbox_gives() {
             assert_eq!(bare.warnings.is_empty(), computed.warnings.is_empty(), "{path} of {data}");
         }
     }
-    assert!(answered_alone > 200, "only {answered_alone} paths needed no sandbox");
+    assert!(answered_alone > 700, "only {answered_alone} paths needed no sandbox");
 }
 
 #[tokio::test]

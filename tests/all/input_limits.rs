@@ -65,6 +65,7 @@ fn arguments_are_bounded_in_size_and_depth() {
     let names: Vec<_> = (0..1000).map(|name| format!("\"{name}\": 0")).collect();
     let unknown = stepbox(&root, &["run", "echo.js", "--args", &format!("{{{}}}", names.join(","))]);
     assert_eq!(unknown.stderr.matches("warning:").count(), 100);
+    run(&format!("{{{}\"x\": 0}}", "\"\": 0,".repeat(100_000))).complains(2, "at most 100000 names");
     let long = format!("x={}", "x".repeat(2000));
     stepbox(&root, &["run", "echo.js", "-a", &long, "--max-args", "1KiB"]).complains(1, "raise it with --max-args");
 }

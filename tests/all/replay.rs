@@ -190,3 +190,11 @@ fn a_known_secret_is_in_nothing_that_is_stored_or_shown_and_still_replays() {
     // The start of the secret is also the start of its form in a URL.
     assert!(texts.iter().all(|text| !text.contains(&SECRET[..10])));
 }
+
+#[test]
+fn a_step_that_timed_out_in_its_sleep_does_so_again() {
+    let root = folder(&[("slow.js", "export const main = () => new Promise((done) => setTimeout(done, 3600_000))")]);
+    command(&root, "run slow.js --record --timeout 200ms").complains(1, "--timeout");
+    let replay = command(&root, "runs replay last --json").json(1);
+    assert_eq!((&replay["error"]["kind"], &replay["differences"]), (&json!("timeout"), &json!([])));
+}

@@ -284,3 +284,11 @@ fn no_report_passes_a_steps_escapes_to_the_terminal() {
         assert!(shown.contains("[2J") && !shown.contains('\x1b'), "{line}: {shown:?}");
     }
 }
+
+#[test]
+fn a_case_warns_of_integers_that_it_rounds() {
+    let case = "{ script: ./big.py, expect: { result: 123456789012345678901234 } }";
+    let root = folder(&[("big.py", "def main(): return 123456789012345678901235"), ("big.test.yaml", case)]);
+    let output = command(&root, "test");
+    assert!(output.stdout.contains("a number beyond 64 bits is rounded"), "{output:#?}");
+}

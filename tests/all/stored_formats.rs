@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::alone::{column, command};
-use crate::support::{Output, repository};
+use crate::support::repository;
 
 const SCRIPT_RUN: &str = "a13da6d981ec";
 const PARKED_RUN: &str = "a3b642c7e183";
@@ -14,13 +14,18 @@ const SECRET: &str = "test/token+123";
 
 /// Runs `script` on the store, and gives the rows of `query` as JSON.
 fn sql(root: &TempDir, script: &str, query: &str) -> Value {
-    let program = "import json, sqlite3, sys\n\
-        db = sqlite3.connect(sys.argv[1])\n\
-        db.executescript(sys.stdin.buffer.read().decode())\n\
-        print(json.dumps(db.execute(sys.argv[2]).fetchall()))";
-    let mut python = Command::new("python3");
-    python.args(["-c", program]).arg(root.path().join(".state/runs.db")).arg(query);
-    Output::of(&mut python, script.as_bytes()).json(0)
+    let store = rusqlite::Connection::open(root.path().join(".state/runs.db")).unwrap();
+    store.execute_batch(script).unwrap();
+    let cell = |row: &rusqlite::Row<'_>, at| {
+        row.get::<_, i64>(at).map(Value::from).or_else(|_| row.get::<_, String>(at).map(Value::from))
+    };
+    let mut query = store.prepare(query).unwrap();
+    let width = query.column_count();
+    query
+        .query_map([], |row| (0..width).map(|at| cell(row, at)).collect::<Result<Value, _>>())
+        .unwrap()
+        .map(Result::unwrap)
+        .collect()
 }
 
 /// A copy of the workspace of format 1, with its store.

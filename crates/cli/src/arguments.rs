@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 use indexmap::IndexMap;
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 use stepbox::Warning;
@@ -16,6 +17,8 @@ use crate::typed::by_type;
 /// Windmill's way to call another function than `main`.
 const ENTRYPOINT_OVERRIDE: &str = "_ENTRYPOINT_OVERRIDE";
 const MAX_WARNINGS: usize = 100;
+/// Each name takes far more memory than its text.
+const MAX_NAMES: usize = 100_000;
 
 #[derive(Args)]
 pub(crate) struct ArgumentFlags {
@@ -61,7 +64,10 @@ impl ArgumentFlags {
     pub(crate) fn read(&self, limit: u64) -> Result<Arguments> {
         let Some(given) = &self.args else { return Ok(Arguments(IndexMap::new())) };
         let text = json_text(given, limit).context("--args (whose limit --max-args raises)")?;
-        serde_json::from_str(&text).map(Arguments).context("--args must be a JSON object, such as '{\"name\": 1}'")
+        let shape = "--args must be a JSON object, such as '{\"name\": 1}'";
+        let names = serde_json::Deserializer::from_str(&text).deserialize_map(NameCounter).context(shape)?;
+        ensure!(names <= MAX_NAMES, "--args may hold at most {MAX_NAMES} names; pass the data as one argument");
+        serde_json::from_str(&text).map(Arguments).context(shape)
     }
 
     /// The arguments with the overrides applied, and warnings about the names that `schema` lacks.
@@ -91,6 +97,21 @@ impl ArgumentFlags {
             );
         }
         Ok((serde_json::to_string(&arguments)?, warnings))
+    }
+}
+
+struct NameCounter;
+
+impl<'de> Visitor<'de> for NameCounter {
+    type Value = usize;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<usize, A::Error> {
+        let mut entries = std::iter::from_fn(|| fields.next_entry::<IgnoredAny, IgnoredAny>().transpose());
+        entries.try_fold(0, |count, entry| entry.map(|_| count + 1))
     }
 }
 

@@ -184,7 +184,7 @@ impl Save {
         if !case.repeats_run {
             output::diagnose(
                 "warning",
-                "the case does not end as the run did: it has other randomness, another clock, *** for each secret, and the code on disk now",
+                "the case does not end as the run did: it has other randomness, another clock, *** for each secret, the last answer alone with no name, no script state, and the code on disk now",
             );
         }
         output::inform(match case.passes {

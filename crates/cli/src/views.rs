@@ -109,7 +109,10 @@ fn tree(record: &Record) -> String {
             let index = |inner: &&StepRecord| {
                 inner.address[step.address.len()..].strip_prefix('[')?.split(']').next()?.parse::<u64>().ok()
             };
-            inner.sort_by_key(index);
+            // An agent's tool calls have indices too, but belong between the turns that made and read them.
+            if inner.iter().all(|inner| inner.kind != "turn") {
+                inner.sort_by_key(index);
+            }
             draw(record, &inner, &format!("{indent}{below}"), lines);
         }
     }
@@ -208,8 +211,11 @@ pub(crate) fn pretences(record: &Record) -> String {
 
 /// The steps and calls that were not real, if there were any.
 pub(crate) fn pretended(record: &Record) -> Option<String> {
-    let steps = record.steps.iter().map(|step| (step.mode, step.id.as_str()));
-    let all: Vec<_> = steps.chain(record.calls.iter().map(|call| (call.mode, call.name.as_str()))).collect();
+    // An id alone would also name the real runs of that step.
+    let real: BTreeSet<_> = record.steps.iter().filter(|step| step.mode == Mode::Real).map(|step| &step.id).collect();
+    let steps =
+        record.steps.iter().map(|step| (step.mode, if real.contains(&step.id) { &step.address } else { &step.id }));
+    let all: Vec<_> = steps.chain(record.calls.iter().map(|call| (call.mode, &call.name))).collect();
     let pretended: BTreeSet<_> = all
         .iter()
         .filter(|(mode, _)| *mode != Mode::Real)
@@ -306,4 +312,34 @@ pub(crate) fn differences(differences: &[Difference]) -> String {
         "the replay differs from the recording in {} (- recorded, + replayed){all}",
         count(differences.len(), "place")
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// The names in the tree of steps that began in this order.
+    fn drawn(steps: &[(&str, &str)]) -> Vec<String> {
+        let step = |(address, kind): &(&str, &str)| {
+            let step = json!({
+                "id": "", "address": address, "type": kind, "status": "ok", "args": null, "result": null,
+                "mode": "real", "attempts": 1, "logs": "", "usage": Usage::default(), "started_at_us": 0, "duration_us": 0,
+            });
+            serde_json::from_str::<StepRecord>(&step.to_string()).unwrap()
+        };
+        let mut record = Record::from(serde_json::value::RawValue::NULL.to_owned());
+        record.steps = steps.iter().map(step).collect();
+        let name = |line: &str| line.split_once("─ ").unwrap().1.split("  ").next().unwrap().to_owned();
+        tree(&record).lines().map(name).collect()
+    }
+
+    #[test]
+    fn iterations_are_drawn_by_index_and_an_agents_calls_between_its_turns() {
+        let iterations = [("a", "forloopflow"), ("a[1]/b", "script"), ("a[0]/b", "script")];
+        assert_eq!(drawn(&iterations), ["a", "[0] b", "[1] b"]);
+        let agent = [("a", "aiagent"), ("a/turn1", "turn"), ("a[0]/b", "script"), ("a/turn2", "turn")];
+        assert_eq!(drawn(&agent), ["a", "turn1", "[0] b", "turn2"]);
+    }
 }

@@ -116,6 +116,9 @@ impl<H: Host> Runner<'_, H> {
             Some(evaluated) => evaluated,
             None => Box::pin(self.in_sandbox(expression, scope, purpose, test)).await?,
         };
+        let forgives = !test && expression.path.is_some() && expression.reads.iter().all(|read| read.name == "results");
+        let outcome =
+            outcome.or_else(|error| if forgives && error.name == "TypeError" { Ok(Json::null()) } else { Err(error) });
         let mut causes: Vec<_> = misses.iter().filter_map(|miss| explain(miss, scope)).collect();
         let needs_answer = |read: &stepbox_source::Read| read.name == "resume" && !read.may_be_missing;
         if scope.state.approval.is_none() && expression.reads.iter().any(needs_answer) {
@@ -207,14 +210,7 @@ impl<H: Host> Runner<'_, H> {
                     return Some((Ok(Json::null()), miss.into_iter().collect()));
                 }
             };
-            value = match child(&current, &link?.key) {
-                Some(found) => found,
-                None if test || name != "results" || next + 1 == links.len() => return None,
-                None => match current.string() {
-                    Some(_) if link?.key == "length" || link?.key.parse::<usize>().is_ok() => return None,
-                    _ => None,
-                },
-            };
+            value = child(&current, &link?.key)?;
             holder = Some(current);
         }
         None

@@ -17,6 +17,8 @@ pub struct Given {
     pub is_complete: bool,
     /// The iteration of each loop around it, outermost first. By default the first.
     pub iterations: Vec<usize>,
+    /// `flow_env`, which a nested flow may have from its caller.
+    pub env: Option<Json>,
     /// Arguments that go straight to it.
     pub args: IndexMap<String, Json>,
 }
@@ -170,11 +172,13 @@ impl<H: Host> Runner<'_, H> {
         let own = given.codes(module);
         let inside = module.with_inner().into_iter().skip(1).filter(|inner| inner.mock.is_none());
         let inner: Vec<_> = inside.flat_map(|inner| [inner.codes_before(), inner.codes_after()]).flatten().collect();
-        let reads_iteration = own
-            .iter()
-            .chain(&inner)
-            .flat_map(|code| code.reads())
-            .any(|read| read.name == "flow_input" && read.key.as_deref().is_none_or(is_iteration));
+        let reads_iteration =
+            own.iter().chain(&inner).flat_map(|code| code.reads()).any(|read| match read.name.as_str() {
+                "flow_input" => read.key.as_deref().is_none_or(is_iteration),
+                // The first step of a body follows its input.
+                "previous_result" => predecessor(flow, module).is_none(),
+                _ => false,
+            });
         if reads_iteration && given.state.input.get("iter").is_none() {
             for (depth, holder) in holders.iter().filter(|holder| holder.is_loop()).enumerate() {
                 let index = given.iterations.get(depth).copied().unwrap_or(0);
@@ -195,7 +199,7 @@ impl<H: Host> Runner<'_, H> {
             return Ok(Err(needs));
         }
 
-        let mut scope = Scope { address: outer.to_owned(), ..top_scope(flow, given.state) };
+        let mut scope = Scope { address: outer.to_owned(), env: given.env, ..top_scope(flow, given.state) };
         let place = scope.place(module);
         let args = match module.step() {
             None => None,
@@ -237,7 +241,7 @@ impl<H: Host> Runner<'_, H> {
         given.look_back(flow, holder);
         let mut needs = given.needs(flow, holder, iterator.code().as_slice(), &[]);
         if needs.is_empty() {
-            let scope = top_scope(flow, given.state.clone());
+            let scope = Scope { env: given.env.clone(), ..top_scope(flow, given.state.clone()) };
             let items = self.items(iterator, &scope.place(holder), &scope).await?.map_err(Halt::Aborted)?;
             if let Some(item) = items.get(index) {
                 return Ok(Ok(item.clone()));

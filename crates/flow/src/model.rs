@@ -27,7 +27,8 @@ pub struct Definition {
     /// The step whose result answers the caller.
     pub early_return: Option<String>,
     pub(crate) skip: Option<Code>,
-    pub(crate) env: Option<Json>,
+    /// `flow_env`.
+    pub env: Option<Json>,
     pub(crate) same_worker: bool,
     pub(crate) cache_ttl: Option<Duration>,
 }

@@ -16,6 +16,8 @@ const FIBER_STACK_BYTES: usize = WASM_STACK_BYTES + (2 << 20);
 
 /// Changed pages up to this size are restored in place, which is faster than faulting them in again.
 const RESIDENT_BYTES_PER_SLOT: usize = 8 << 20;
+/// The rest of a stack is given back after each run, or deep recursion would hold it for good.
+const RESIDENT_STACK_BYTES: usize = 32 << 10;
 const MAX_IDLE_WARM_SLOTS: u32 = 64;
 
 /// How sandboxes get their address space.
@@ -60,9 +62,14 @@ pub(crate) fn pooled(slots: u32) -> wasmtime::Result<Engine> {
         .max_core_instance_size(8 << 20)
         .max_component_instance_size(16 << 20)
         .table_elements(MAX_TABLE_ELEMENTS)
+        .async_stack_keep_resident(RESIDENT_STACK_BYTES)
         .table_keep_resident(128 << 10)
         .linear_memory_keep_resident(resident)
         .max_unused_warm_slots(MAX_IDLE_WARM_SLOTS.min(slots))
         .pagemap_scan(Enabled::Auto);
-    Engine::new(compiler_config(Layout::Roomy).allocation_strategy(InstanceAllocationStrategy::Pooling(pool)))
+    Engine::new(
+        compiler_config(Layout::Roomy)
+            .async_stack_zeroing(true)
+            .allocation_strategy(InstanceAllocationStrategy::Pooling(pool)),
+    )
 }

@@ -44,6 +44,9 @@ pub struct Bundle {
     /// For JavaScript, which file each specifier of each file leads to.
     #[serde(default)]
     pub(crate) imports: BTreeMap<String, BTreeMap<String, String>>,
+    /// A snippet before it was rewritten.
+    #[serde(skip)]
+    pub(crate) written: Option<Content>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -101,7 +104,7 @@ impl Bundle {
 
     fn at(language: Language, entry: String, content: Vec<u8>) -> Self {
         let files = [(entry.clone(), Content(content))].into();
-        Self { language, entry, entrypoint: None, files, imports: BTreeMap::new() }
+        Self { language, entry, entrypoint: None, files, imports: BTreeMap::new(), written: None }
     }
 
     /// The step `content`, at the path `entry` of its workspace, with everything that it imports.
@@ -135,6 +138,11 @@ impl Bundle {
     /// The bytes of the step's own file.
     pub fn entry_content(&self) -> &[u8] {
         self.files.get(&self.entry).map_or(&[], |content| &content.0)
+    }
+
+    /// The step's own file as its author wrote it, which for a snippet is not what runs.
+    pub fn as_written(&self) -> &[u8] {
+        self.written.as_ref().map_or(self.entry_content(), |content| &content.0)
     }
 
     /// What a script's function takes.

@@ -5,14 +5,18 @@ use std::sync::{Arc, Mutex};
 use indexmap::IndexMap;
 use serde_json::Value;
 use stepbox_sandbox::{Sandboxes, Settings};
+use tokio::sync::Semaphore;
 
 use crate::door::HttpClients;
 use crate::prepared::Loaded;
 use crate::session::Session;
-use crate::{Config, Language, PreparedStep, Record, RunOptions, Step, StepError, locked};
+use crate::{Config, ErrorKind, Language, PreparedStep, Record, RunOptions, Step, StepError, locked};
 
 /// How many steps [`Executor::run`] keeps ready. A Python step's image takes about 15 MB.
 const LOADED_STEPS: usize = 64;
+
+/// How many steps may be parsed at once. A hostile one takes up to 1 GiB, in a child process.
+const PARSERS: usize = 4;
 
 const MOST_SLOTS: u32 = 1 << 16;
 
@@ -24,6 +28,7 @@ pub(crate) struct Shared {
     pub(crate) sandboxes: Sandboxes,
     pub(crate) http: HttpClients,
     pub(crate) slots: usize,
+    parsers: Arc<Semaphore>,
     /// With the most recently used last.
     loaded: Mutex<IndexMap<blake3::Hash, Arc<Loaded>>>,
 }
@@ -48,6 +53,7 @@ impl Executor {
             sandboxes: Sandboxes::new(settings)?,
             http: HttpClients::default(),
             slots: slots.clamp(1, MOST_SLOTS) as usize,
+            parsers: Arc::new(Semaphore::new(PARSERS)),
             loaded: Mutex::default(),
         })))
     }
@@ -63,7 +69,7 @@ impl Executor {
     /// Does everything that can be done ahead of a run: parses and compiles `step`, imports its
     /// libraries, and saves the result as an image. Of `options`, only the limits are used.
     pub async fn prepare(&self, step: &Step, options: &RunOptions) -> Result<PreparedStep, StepError> {
-        let loaded = self.load(step)?;
+        let loaded = self.load(step).await?;
         tracing::Instrument::instrument(
             loaded.prepare(self, &options.limits, false),
             tracing::info_span!("prepare", name = step.name()),
@@ -76,25 +82,42 @@ impl Executor {
     pub async fn schema(&self, step: &Step) -> Result<Value, StepError> {
         match step.language() {
             Language::Component => Ok(self.prepare(step, &RunOptions::default()).await?.schema()),
-            _ => Ok(self.load(step)?.schema()),
+            _ => Ok(self.load(step).await?.schema()),
         }
     }
 
-    pub(crate) fn load(&self, step: &Step) -> Result<Arc<Loaded>, StepError> {
-        let hash = step.hash();
-        {
-            let mut loaded = locked(&self.0.loaded);
-            if let Some(position) = loaded.get_index_of(&hash) {
-                let last = loaded.len() - 1;
-                loaded.move_index(position, last);
-                return Ok(loaded[last].clone());
-            }
+    pub(crate) async fn load(&self, step: &Step) -> Result<Arc<Loaded>, StepError> {
+        match self.0.recall(step) {
+            Some(loaded) => Ok(loaded),
+            None => Box::pin(self.parse(step.clone())).await,
         }
-        let fresh = Arc::new(Loaded::new(step)?);
-        let mut loaded = locked(&self.0.loaded);
+    }
+
+    /// Off the async threads, where a source that is slow to parse would hold up other runs and their timeouts.
+    async fn parse(&self, step: Step) -> Result<Arc<Loaded>, StepError> {
+        let (shared, turn) = (self.0.clone(), self.0.parsers.clone().acquire_owned().await);
+        let parsing = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            shared.recall(&step).map_or_else(|| Ok(shared.keep(&step, Loaded::new(&step)?)), Ok)
+        });
+        parsing.await.map_err(|fault| StepError::new(ErrorKind::Host, format!("cannot parse the step: {fault}")))?
+    }
+}
+
+impl Shared {
+    fn recall(&self, step: &Step) -> Option<Arc<Loaded>> {
+        let hash = step.hash();
+        let mut loaded = locked(&self.loaded);
+        let (position, last) = (loaded.get_index_of(&hash)?, loaded.len() - 1);
+        loaded.move_index(position, last);
+        Some(loaded[last].clone())
+    }
+
+    fn keep(&self, step: &Step, fresh: Loaded) -> Arc<Loaded> {
+        let mut loaded = locked(&self.loaded);
         if loaded.len() >= LOADED_STEPS {
             loaded.shift_remove_index(0);
         }
-        Ok(loaded.entry(hash).or_insert(fresh).clone())
+        loaded.entry(step.hash()).or_insert(Arc::new(fresh)).clone()
     }
 }

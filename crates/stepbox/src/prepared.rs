@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
+use futures::future::BoxFuture;
 use serde_json::Value;
 use stepbox_sandbox::{self as sandbox, Outcome, PreparedComponent, PreparedScript, Program, Run};
 use stepbox_source::{Signature, SourceMaps};
@@ -126,7 +127,13 @@ impl Loaded {
         }
     }
 
-    pub(crate) async fn run(&self, executor: &Executor, args: Bytes, run: Run) -> Outcome {
+    /// Boxed, or each crate that awaits it would compile it again and spend its `recursion_limit` on it.
+    #[inline(never)]
+    pub(crate) fn run<'a>(&'a self, executor: &'a Executor, args: Bytes, run: Run) -> BoxFuture<'a, Outcome> {
+        Box::pin(self.choose_and_run(executor, args, run))
+    }
+
+    async fn choose_and_run(&self, executor: &Executor, args: Bytes, run: Run) -> Outcome {
         let sandboxes = &executor.0.sandboxes;
         if let Self::Script(Script { program, image, patience_us, .. }) = self
             && !image.initialized()

@@ -13,7 +13,7 @@ pub(crate) struct Output {
 
 /// Runs the command in `folder`, which also holds its store.
 pub(crate) fn stepbox(folder: impl AsRef<Path>, args: &[&str]) -> Output {
-    Output::of(Output::command(folder).args(args), b"")
+    Output::of(Output::command(&folder).args(args), b"")
 }
 
 impl Output {

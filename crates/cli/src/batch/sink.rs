@@ -47,13 +47,14 @@ impl Origin {
     }
 
     fn require_same(&self, output: &Path) -> Result<()> {
-        let earlier =
-            std::fs::read(Self::beside(output)).ok().and_then(|json| serde_json::from_slice::<Self>(&json).ok());
-        let why = match earlier {
+        let json = std::fs::read(Self::beside(output)).unwrap_or_default();
+        let format = serde_json::from_slice::<serde_json::Value>(&json).unwrap_or_default()["format"].as_u64();
+        let why = match serde_json::from_slice::<Self>(&json).ok() {
+            _ if format.is_some_and(|format| format != u64::from(self.format)) => "a newer stepbox began it".to_owned(),
+
             None => {
                 format!("{}, which says what it was made from, is missing or damaged", Self::beside(output).display())
             }
-            Some(earlier) if earlier.format != self.format => "a newer stepbox began it".to_owned(),
             Some(earlier) if earlier.input.is_none() || self.input.is_none() => {
                 "only an input that is a file can be checked to be the same".to_owned()
             }

@@ -102,6 +102,7 @@ impl<'a, H: Host> Runner<'a, H> {
     pub async fn run(&self, flow: &Definition, input: Json) -> Result<End, Halt> {
         let mut scope = top_scope(flow, State::new(input));
         if let Some(preprocessor) = flow.preprocessor.as_ref().filter(|_| self.settings.triggered) {
+            self.host.notice(Notice::Reached { place: &scope.place(preprocessor), state: &scope.state })?;
             let args = scope.state.input.clone();
             let end = self.try_until_done(&mut scope.place(preprocessor), &mut scope, Some(args)).await?;
             if end.error.is_some() {

@@ -37,7 +37,7 @@ impl From<io::Error> for Errno {
             ErrorKind::NotADirectory => Self::NOTDIR,
             ErrorKind::NotFound => Self::NOENT,
             ErrorKind::PermissionDenied => Self::ACCES,
-            ErrorKind::QuotaExceeded | ErrorKind::StorageFull => Self::NOSPC,
+            ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge | ErrorKind::StorageFull => Self::NOSPC,
             ErrorKind::ReadOnlyFilesystem => Self::ROFS,
             _ => Self::IO,
         }

@@ -186,6 +186,7 @@ impl FileSystem {
         only_directory: bool,
     ) -> Result<Option<Arc<dyn File>>> {
         match self.metadata(path, true).map(|metadata| metadata.kind) {
+            Ok(Kind::Directory) if options.create && options.exclusive => Err(Errno::EXIST),
             Ok(Kind::Directory) if options.write => Err(Errno::ISDIR),
             Ok(Kind::Directory) => Ok(None),
             found if only_directory => Err(found.err().unwrap_or(Errno::NOTDIR)),
@@ -202,7 +203,7 @@ impl FileSystem {
     }
 
     /// Sorted, so that a listing does not depend on the host's disk.
-    pub(crate) fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
+    fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
         let mut entries: Vec<_> = self.ways_down(path).map(|name| (name.to_owned(), Kind::Directory)).collect();
         match self.locate(path).ok_or(Errno::NOENT).and_then(|(volume, rest)| volume.list(rest)) {
             Ok(listed) => entries.extend(listed),

@@ -20,7 +20,7 @@ pub(super) const FIRST_FILE: i64 = 3;
 
 enum Handle {
     File { file: Arc<dyn File>, position: u64, append: bool },
-    Directory { path: String, entries: Option<std::vec::IntoIter<(String, Kind)>> },
+    Directory { path: String, entries: Option<fs::Listing> },
 }
 
 pub(super) struct Files {
@@ -37,7 +37,7 @@ impl Files {
     pub(super) fn perform(&mut self, op: Op, a: i64, b: i64, data: &[u8], attachment: &[u8]) -> Result<Reply> {
         let done = |()| Reply::Number(0);
         match op {
-            Op::Open => self.open(self.path(b, data)?, a),
+            Op::Open => self.open(self.path(b, data)?, if data.ends_with(b"/") { a | O_DIRECTORY } else { a }),
             Op::Close => self.slot(a)?.take().map(|_| Reply::Number(0)).ok_or(Errno::BADF),
             Op::Stat => self.system.metadata(&self.path(b, data)?, a == 1).map(stat),
             Op::ReadLink => self.system.read_link(&self.path(b, data)?).map(|target| Reply::Bytes(target.into())),
@@ -89,7 +89,7 @@ impl Files {
             (Handle::Directory { path, entries }, Op::ReadDirectory) => {
                 let entries = match entries {
                     Some(entries) => entries,
-                    None => entries.insert(self.system.list(path)?.into_iter()),
+                    None => entries.insert(self.system.open_listing(path)?),
                 };
                 Ok(Reply::Bytes(entries.next().map(dirent).unwrap_or_default()))
             }

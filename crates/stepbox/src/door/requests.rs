@@ -230,7 +230,7 @@ impl StepHost {
             tape: None,
             ..self.job.clone()
         };
-        let loaded = self.session.executor.load(&step)?;
+        let loaded = self.session.executor.load(&step).await?;
         let record = self.session.run_sandbox(&step, &loaded, Bytes::copy_from_slice(args.get().as_bytes()), job).await;
         self.adopt(&record);
         record.into_result()

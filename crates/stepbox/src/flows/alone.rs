@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
-use stepbox_flow::{Approval, Author, Definition, Given, Json, Module, Need, Origin, Runner, State};
+use stepbox_flow::{Approval, Author, Given, Json, Need, Origin, Runner, State};
 
 use super::probe::{Probe, Sighting};
+use super::route::Route;
 use super::{Driver, Flow, Form, Pass};
 use crate::session::{Job, Session};
 use crate::store::Journal;
@@ -52,7 +53,8 @@ fn explain(id: &str, needs: &BTreeSet<Need>) -> StepError {
     let describe = |need: &Need| match need {
         Need::Result(id) => format!("the result of `{id}` (--result {id}=JSON)"),
         Need::Input(name) if name == "iter" => {
-            r#"the loop's item (--flow-input '{"iter": {"index": 0, "value": JSON}}')"#.to_owned()
+            r#"the loop's item, unless its list can be computed (--flow-input '{"iter": {"index": 0, "value": JSON}}')"#
+                .to_owned()
         }
         Need::Input(name) => format!("the flow's input `{name}` (--flow-input '{{\"{name}\": JSON}}')"),
         Need::Answer => "the answer to the approval before it (--resume JSON)".to_owned(),
@@ -78,23 +80,45 @@ impl Executor {
         inputs: &StepInputs,
         options: &RunOptions,
     ) -> Result<Record, StepError> {
-        let (definition, lineage, address) = flow.find(id)?;
-        let module = *lineage.last().ok_or_else(|| wrong("a step's id cannot be empty".to_owned()))?;
+        self.boxed_step(flow, id, inputs, options).await
+    }
+
+    /// Boxed for the reason that [`Loaded::run`](crate::prepared::Loaded::run) is.
+    #[inline(never)]
+    fn boxed_step<'a>(
+        &'a self,
+        flow: &'a Flow,
+        id: &'a str,
+        inputs: &'a StepInputs,
+        options: &'a RunOptions,
+    ) -> futures::future::BoxFuture<'a, Result<Record, StepError>> {
+        Box::pin(self.step_alone(flow, id, inputs, options))
+    }
+
+    async fn step_alone(
+        &self,
+        flow: &Flow,
+        id: &str,
+        inputs: &StepInputs,
+        options: &RunOptions,
+    ) -> Result<Record, StepError> {
+        let route = flow.route(id, &inputs.iterations)?;
+        let Route { definition, step: module, ref lineage, plain_address: ref address, .. } = route;
         let mut options = RunOptions { store: None, ..options.clone() };
         options.test.get_or_insert_default().skip_waits = true;
         flow.check_stubs(&options)?;
         let session = Session::new(self.clone(), &options);
 
-        let (mut given, provenance) = Box::pin(assemble(&session, flow, definition, &lineage, inputs, id)).await?;
+        let (mut given, provenance) = Box::pin(assemble(&session, flow, &route, inputs, id)).await?;
         let author = if options.trusted_args { Author::Operator } else { Author::Data };
         let (name, args) = (format!("{}/{address}", flow.path()), inputs.args.as_deref().map_or("{}", RawValue::get));
         let outside_code = flow.script(definition, module).ok().filter(|(step, _)| step.path.is_none());
-        let changed =
-            match session.admit_run(&name, args, outside_code.map(|(step, _)| step.bundle.entry_content())).await {
-                Ok(changed) => changed,
-                Err(error) if error.kind == ErrorKind::Denied => return Ok(error.into()),
-                Err(error) => return Err(error),
-            };
+        let changed = match session.admit_run(&name, args, outside_code.map(|(step, _)| step.bundle.as_written())).await
+        {
+            Ok(changed) => changed,
+            Err(error) if error.kind == ErrorKind::Denied => return Ok(error.into()),
+            Err(error) => return Err(error),
+        };
         given.args = fields(changed.as_deref().or(inputs.args.as_deref()), "a step's arguments", author)?;
         if module.step().is_none() && !given.args.is_empty() {
             return Err(wrong(format!(
@@ -104,10 +128,10 @@ impl Executor {
         }
 
         let driver = Driver::new(session.clone(), flow, session.first_job()?, None, Pass::Live { resumed: false });
-        let own_address = address_of(flow_prefix(&address, &lineage), &lineage, &given.iterations);
+        let own_address = route.address_of(lineage);
         let outer = own_address.strip_suffix(&*module.label).unwrap_or_default();
         let (ended, args) =
-            match Runner::new(&driver, &driver.settings).run_alone(definition, &lineage, outer, given.clone()).await {
+            match Runner::new(&driver, &driver.settings).run_alone(definition, lineage, outer, given.clone()).await {
                 Ok(Err(needs)) => return Err(explain(id, &needs)),
                 Ok(Ok((end, args))) => (Ok(end), args),
                 Err(halt) => (Err(halt), None),
@@ -152,24 +176,6 @@ impl Executor {
     }
 }
 
-/// The part of `address` that leads to the flow in which `lineage` lies.
-fn flow_prefix<'a>(address: &'a str, lineage: &[&Module]) -> &'a str {
-    &address[..address.len() + 1 - lineage.iter().map(|module| module.label.len() + 1).sum::<usize>()]
-}
-
-/// The address of the last of `lineage`, with the iterations that were chosen.
-fn address_of(prefix: &str, lineage: &[&Module], iterations: &[usize]) -> String {
-    let mut iterations = iterations.iter();
-    let part = |(depth, module): (usize, &&Module)| match (module.is_loop() && depth + 1 < lineage.len())
-        .then(|| iterations.next())
-        .flatten()
-    {
-        Some(index) => format!("{}[{index}]", module.label),
-        None => module.label.to_string(),
-    };
-    prefix.to_owned() + &lineage.iter().enumerate().map(part).collect::<Vec<_>>().join("/")
-}
-
 fn source(origin: Origin, provenance: &Provenance) -> String {
     match origin {
         Origin::Given => "given".to_owned(),
@@ -199,34 +205,27 @@ pub(crate) async fn recorded_state(
     Ok(if let Pass::Probe(probe) = &driver.pass { locked(probe).found() } else { None })
 }
 
-/// The indices that an address gives to the loops of `lineage`.
-pub(crate) fn iterations_in(address: &str, lineage: &[&Module]) -> Vec<usize> {
-    let index = |module: &&Module| {
-        address
-            .split('/')
-            .find_map(|part| part.strip_prefix(&*module.label)?.strip_prefix('[')?.strip_suffix(']')?.parse().ok())
-    };
-    lineage.iter().filter(|module| module.is_loop()).map_while(index).collect()
-}
-
 async fn assemble(
     session: &Arc<Session>,
     flow: &Flow,
-    definition: &Definition,
-    lineage: &[&Module],
+    route: &Route<'_>,
     inputs: &StepInputs,
     id: &str,
 ) -> Result<(Given, Provenance), StepError> {
     let author = if session.options.trusted_args { Author::Operator } else { Author::Data };
-    let iterations = if inputs.iterations.is_empty() { iterations_in(id, lineage) } else { inputs.iterations.clone() };
+    let Route { definition, lineage, .. } = route;
     let mut provenance = Provenance::new();
-    let (mut state, is_complete) = match (&inputs.from, lineage.last()) {
-        (Some(run), Some(module)) => {
-            let found = recorded_state(session, run, Probe::new(&definition.path, &module.label, &iterations)).await?;
+    let (mut state, is_complete) = match &inputs.from {
+        Some(run) => {
+            let found = recorded_state(session, run, Probe::new(route)).await?;
             let names = ["flow_input", "results", "previous_result", "resume", "resumes", "error"];
             provenance.extend(names.map(|name| (name.to_owned(), format!("run {}", run.id))));
             let found = found.ok_or_else(|| {
-                wrong(format!("the run {} is of {}, and never entered {}", run.id, run.target, definition.path))
+                let (path, address) = (&definition.path, route.address_of(lineage));
+                wrong(format!(
+                    "the run {} is of {}, and never entered {path} on the way to {address}",
+                    run.id, run.target
+                ))
             })?;
             (found.state, found.address.is_some())
         }
@@ -259,9 +258,9 @@ async fn assemble(
         .all_modules()
         .into_iter()
         .take_while(|module| own_work.first().is_none_or(|own| own.label != module.label));
-    let prefix = flow_prefix(&flow.find(id)?.2, lineage).to_owned();
+
     for module in upstream.filter(|module| lineage.iter().all(|holder| holder.label != module.label)) {
-        let address = address_of(&prefix, &definition.lineage(&module.label), &iterations);
+        let address = route.address_of(&definition.lineage(&module.label));
         let subject = Subject::Step { id: &module.id, address: &address, is_top: definition.path == flow.path() };
         let stub = session
             .stub(subject)
@@ -296,5 +295,6 @@ async fn assemble(
         provenance.insert("error".to_owned(), "--error".to_owned());
         state.previous = Json::object([("error".to_owned(), Json::new(error.clone(), Author::Data))].into());
     }
-    Ok((Given { state, is_complete, iterations, args: IndexMap::new() }, provenance))
+    let (iterations, env) = (route.iterations.clone(), route.env.clone());
+    Ok((Given { state, is_complete, iterations, env, args: IndexMap::new() }, provenance))
 }

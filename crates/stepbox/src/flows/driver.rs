@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use serde_json::value::RawValue;
 use stepbox_flow::{
     Author, Call, Definition, End, Halt, Host, Json, Notice, Outcome, Place, Runner, Settings, Suspend, Verdict, Wait,
@@ -115,11 +116,15 @@ impl<'a> Driver<'a> {
         Form::new(&main.schema).with_defaults(&args, Author::Definition)
     }
 
-    /// The result and error of the record are not masked yet.
-    pub(crate) async fn pass(&self, input: Json) -> Record {
+    /// The result and error of the record are not masked yet. Boxed for the reason that [`Loaded::run`] is.
+    ///
+    /// [`Loaded::run`]: crate::prepared::Loaded::run
+    #[inline(never)]
+    pub(crate) fn pass(&self, input: Json) -> BoxFuture<'_, Record> {
         let span =
             tracing::info_span!("flow", path = self.flow.path(), run_id = self.journal.map(|journal| &*journal.run.id));
-        self.record(Runner::new(self, &self.settings).run(self.flow.main(), input).instrument(span).await)
+        let run = async move { self.record(Runner::new(self, &self.settings).run(self.flow.main(), input).await) };
+        Box::pin(run.instrument(span))
     }
 
     pub(super) fn record(&self, ended: Result<End, Halt>) -> Record {
@@ -241,7 +246,7 @@ impl Host for Driver<'_> {
         &'f self,
         call: &'f Call<'f>,
         toolbox: &'f dyn stepbox_flow::Toolbox,
-    ) -> futures::future::BoxFuture<'f, Result<Outcome, Halt>> {
+    ) -> BoxFuture<'f, Result<Outcome, Halt>> {
         Box::pin(self.run_agent(call, toolbox))
     }
 

@@ -51,7 +51,7 @@ impl Driver<'_> {
         let is_own_limit = job.limits.timeout > LONGEST_EXPRESSION;
         job.limits.timeout = job.limits.timeout.min(LONGEST_EXPRESSION);
         let (_slot, _processor) = (self.slots.acquire().await, self.processors.acquire().await);
-        let mut record = match executor.load(&EVALUATOR) {
+        let mut record = match executor.load(&EVALUATOR).await {
             Ok(loaded) => {
                 session
                     .run_sandbox(&EVALUATOR, &loaded, Bytes::copy_from_slice(request.raw().get().as_bytes()), job)

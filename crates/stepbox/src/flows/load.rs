@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use stepbox_flow::{Definition, Problem, Target};
 
 use super::{Flow, Script, Sources};
-use crate::workspace::{Document, inline_file};
+use crate::workspace::{Document, inline_file, without_ending};
 use crate::{ErrorKind, Language, LoadError, Requirements, Step, StepError, Workspace};
 
 const MAX_FLOWS: usize = 1000;
@@ -23,7 +23,7 @@ pub(super) struct Parsed {
 
 /// `f/a/x` for `f/a/x.flow/flow.yaml`, and `a/x` for `a/x.yaml`.
 pub(super) fn path_of(file: &str) -> &str {
-    let stem = FILE_ENDINGS.iter().find_map(|ending| file.strip_suffix(ending)).unwrap_or(file);
+    let stem = FILE_ENDINGS.iter().find_map(|ending| without_ending(file, ending)).unwrap_or(file);
     let folder = stem.strip_suffix("/flow").unwrap_or(stem);
     FOLDER_ENDINGS.iter().find_map(|ending| folder.strip_suffix(ending)).unwrap_or(folder)
 }
@@ -70,6 +70,7 @@ impl Workspace {
     }
 
     /// What the script or flow at `path` needs installed, for each of its scripts.
+    #[doc(hidden)] // For the command.
     pub fn requirements(&self, path: &str) -> Result<Vec<Requirements>, LoadError> {
         if self.flow_file(path)?.is_none() {
             return Ok(vec![self.script_requirements(path)?]);
@@ -93,7 +94,7 @@ impl Workspace {
 
     pub(crate) fn flow_file(&self, path: &str) -> Result<Option<String>, LoadError> {
         let path = path.trim_end_matches('/');
-        let is_file = FILE_ENDINGS.iter().any(|ending| path.ends_with(ending));
+        let is_file = FILE_ENDINGS.iter().any(|ending| without_ending(path, ending).is_some());
         let folders = FOLDER_ENDINGS.iter().chain(&[""]).map(|ending| format!("{path}{ending}/flow"));
         let stems = folders.chain([format!("{path}.flow")]).map(|stem| stem.trim_start_matches('/').to_owned());
         let files = stems.flat_map(|stem| FILE_ENDINGS.map(|ending| format!("{stem}{ending}")));
@@ -248,6 +249,7 @@ impl Flow {
 
     /// The same for source that the operator did not write, which reads no variable unless that is granted.
     /// It still gets the arguments that the flow gives the step, with their secrets.
+    #[doc(hidden)] // For the command.
     pub fn with_outside_source(&self, id: &str, source: impl AsRef<[u8]>) -> Result<Self, LoadError> {
         self.replace_source(id, source.as_ref(), false)
     }
@@ -287,6 +289,7 @@ impl Flow {
     }
 
     /// The JSON Schema of the arguments of the step `id`. A loop or branch takes none.
+    #[doc(hidden)] // For the command.
     pub async fn step_schema(&self, executor: &crate::Executor, id: &str) -> Result<Value, StepError> {
         let (flow, lineage, _) = self.find(id)?;
         Ok(match lineage.last() {

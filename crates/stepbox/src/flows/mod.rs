@@ -1,13 +1,15 @@
 //! OpenFlow flows: loading them, and hosting their runs.
 
 mod alone;
-mod drive;
 mod driver;
 mod expressions;
 mod form;
 mod load;
+mod preflight;
 mod probe;
 mod report;
+mod route;
+mod runs;
 mod scripts;
 mod validate;
 mod waits;
@@ -21,7 +23,7 @@ use serde_json::{Value, json};
 use stepbox_flow::{Definition, Module};
 
 pub use self::alone::StepInputs;
-pub(crate) use self::alone::{iterations_in, recorded_state};
+pub(crate) use self::alone::recorded_state;
 pub(crate) use self::driver::{Driver, Pass, processors};
 pub(crate) use self::form::Form;
 pub(crate) use self::load::{beside, is_flow_file};
@@ -76,6 +78,7 @@ impl Serialize for Flow {
     }
 }
 
+#[doc(hidden)] // For deserialising.
 impl From<(Sources, Vec<Step>)> for Flow {
     fn from((sources, steps): (Sources, Vec<Step>)) -> Self {
         Self::assemble(sources, steps)

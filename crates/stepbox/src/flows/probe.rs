@@ -4,10 +4,13 @@ use std::collections::HashMap;
 
 use stepbox_flow::{Halt, Json, Notice, Place, State};
 
+use super::route::{Route, split_part};
+
 /// Listens to a pass over a recorded run.
 pub(crate) struct Probe {
     flow: String,
     label: String,
+    callers: Vec<(String, Option<usize>)>,
     /// The index of each loop around the step, outermost first. It may stop short.
     iterations: Vec<usize>,
     under_way: HashMap<String, State>,
@@ -35,20 +38,36 @@ fn indices(input: &Json) -> Vec<usize> {
 }
 
 impl Probe {
-    pub(crate) fn new(flow: &str, label: &str, iterations: &[usize]) -> Self {
-        let (flow, label, iterations) = (flow.to_owned(), label.to_owned(), iterations.to_vec());
-        Self { flow, label, iterations, under_way: HashMap::new(), first: None, failed: None, latest: None }
+    pub(crate) fn new(route: &Route<'_>) -> Self {
+        Self {
+            flow: route.definition.path.clone(),
+            label: route.step.label.to_string(),
+            callers: route.callers.clone(),
+            iterations: route.iterations.clone(),
+            under_way: HashMap::new(),
+            first: None,
+            failed: None,
+            latest: None,
+        }
     }
 
-    fn is_target(&self, place: &Place<'_>) -> bool {
-        place.flow.path == self.flow && *place.module.label == self.label
+    /// One flow may be called from several steps and iterations.
+    fn is_in_flow(&self, place: &Place<'_>) -> bool {
+        let mut parts = place.address.split('/').map(split_part);
+        let leads_on = |(label, chosen): &(String, Option<usize>)| {
+            parts.next().is_some_and(|(own, index)| own == label && (chosen.is_none() || index == *chosen))
+        };
+        place.flow.path == self.flow && self.callers.iter().all(leads_on)
     }
 
     pub(super) fn hear(&mut self, notice: &Notice<'_>) -> Result<(), Halt> {
         match *notice {
-            Notice::Reached { place, state } if place.flow.path == self.flow => {
-                self.latest.get_or_insert_with(|| State::new(state.input.clone()));
-                if self.is_target(place) && indices(&state.input).starts_with(&self.iterations) {
+            Notice::Reached { place, state } if self.is_in_flow(place) => {
+                // The preprocessor's input is not the flow's.
+                if place.flow.preprocessor.as_ref().is_none_or(|first| first.label != place.module.label) {
+                    self.latest.get_or_insert_with(|| State::new(state.input.clone()));
+                }
+                if *place.module.label == self.label && indices(&state.input).starts_with(&self.iterations) {
                     self.first.get_or_insert_with(|| Sighting {
                         state: state.clone(),
                         address: Some(place.address.clone()),
@@ -57,7 +76,7 @@ impl Probe {
                     self.under_way.insert(place.address.clone(), state.clone());
                 }
             }
-            Notice::Ended { place, end, .. } if place.flow.path == self.flow => {
+            Notice::Ended { place, end, .. } if self.is_in_flow(place) => {
                 let state = self.under_way.remove(&place.address);
                 if end.error.is_some() {
                     self.failed = self.failed.take().or(state.map(|state| Sighting {

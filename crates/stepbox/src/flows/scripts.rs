@@ -149,7 +149,7 @@ impl Driver<'_> {
             if let (Some(error), Some(timeout)) =
                 (record.error.as_mut().filter(|error| error.kind == ErrorKind::Timeout), timeout)
             {
-                let limit = humantime::format_duration(timeout);
+                let limit = stepbox_policy::format_duration(timeout);
                 error.message = format!(
                     "the step ran out of time (the limit is {limit}); raise its `timeout` in the flow or script"
                 );
@@ -173,7 +173,8 @@ impl Driver<'_> {
     ) -> Result<Record, StepError> {
         let args = self.resolve(&call.args)?;
         check_arguments(args.raw().get(), &job.limits)?;
-        let (args, loaded) = (Bytes::copy_from_slice(args.raw().get().as_bytes()), self.session.executor.load(step)?);
+        let (args, loaded) =
+            (Bytes::copy_from_slice(args.raw().get().as_bytes()), self.session.executor.load(step).await?);
 
         let (_slot, processor) = match call.concurrent {
             true => (self.slots.acquire().await.ok(), self.processors.clone().acquire_owned().await.ok()),

@@ -139,8 +139,7 @@ impl Session {
     pub(crate) async fn run_alone(self: Arc<Self>, step: &Step, loaded: Option<&Arc<Loaded>>, args: &str) -> Record {
         let changed = match self.options.gate {
             Some(_) => {
-                Box::pin(self.admit_run(step.name(), args, step.path.is_none().then(|| step.bundle.entry_content())))
-                    .await
+                Box::pin(self.admit_run(step.name(), args, step.path.is_none().then(|| step.bundle.as_written()))).await
             }
             None => Ok(None),
         };
@@ -170,7 +169,7 @@ impl Session {
             let args = resolved.as_ref().map_or(args, |resolved| resolved.get());
             let loaded = match loaded {
                 Some(loaded) => loaded,
-                None => &self.executor.load(step)?,
+                None => &self.executor.load(step).await?,
             };
             Ok(self.run_sandbox(step, loaded, Bytes::copy_from_slice(args.as_bytes()), job).await)
         };

@@ -9,7 +9,7 @@ use crate::flows::{Driver, Pass};
 use crate::json::to_json;
 use crate::session::{Job, Session};
 use crate::store::{Entry, Journal, SCRIPT_KEY};
-use crate::{Executor, Record, RunOptions, StoreError, StoredRun, Target, Warning, locked};
+use crate::{ErrorKind, Executor, Record, RunOptions, StoreError, StoredRun, Target, Warning, locked};
 
 const MAX_DIFFERENCES: usize = 100;
 
@@ -104,7 +104,11 @@ pub(crate) fn replaying(job: Job, entry: Option<&Entry>, started_at_us: u64) -> 
                 + std::time::Duration::from_micros(entry.map_or(started_at_us, |entry| entry.started_at_us))
         }
     };
-    (Job { time: Time::Simulated(time), tape: Some(tape.clone()), ..job }, tape)
+    // Skipping its sleeps would let it finish.
+    let timed_out =
+        entry.and_then(|entry| entry.record.error.as_ref()).is_some_and(|error| error.kind == ErrorKind::Timeout);
+    let time = if timed_out { Time::Stepped(time) } else { Time::Simulated(time) };
+    (Job { time, tape: Some(tape.clone()), ..job }, tape)
 }
 
 impl Executor {

@@ -25,6 +25,9 @@ const MAX_HELD_BYTES: usize = 128 << 20;
 const QUIET: Duration = Duration::from_secs(3);
 const LONGEST_OUTAGE: Duration = Duration::from_secs(300);
 
+/// The indices of rows that the server did not take, and the cause.
+type Refusal = (Vec<u64>, Error);
+
 pub(in crate::batch) struct Submission {
     queue: Queue,
     name: String,
@@ -47,8 +50,7 @@ struct Exchange<'a, R> {
     held_bytes: usize,
     chunk_rows: usize,
     chunks_under_way: usize,
-    /// Each gives the indices of its rows, and the cause, if the server did not take them.
-    sending: FuturesUnordered<BoxFuture<'a, Option<(Vec<u64>, Error)>>>,
+    sending: FuturesUnordered<BoxFuture<'a, Option<Refusal>>>,
     /// When the server began to take no chunk.
     refused_since: Option<Instant>,
     results: Option<pull::Stream>,

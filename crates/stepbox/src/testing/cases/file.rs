@@ -63,6 +63,10 @@ pub(super) fn cases_in(document: &Document) -> Result<Vec<Found>, String> {
         .as_array()
         .filter(|listed| (1..=MAX_CASES).contains(&listed.len()) && listed.iter().all(Value::is_object));
     let listed = listed.ok_or_else(|| format!("`cases` is a list of 1 to {MAX_CASES} cases"))?;
+    // Each case gets a copy.
+    if to_json(&shared).get().len().saturating_mul(listed.len()) > 16 << 20 {
+        return Err("the keys that the cases share may come to at most 16MiB over all cases; split the file".to_owned());
+    }
     let merged = |(index, own): (usize, &Value)| {
         let mut all = shared.clone();
         for (key, value) in own.as_object().into_iter().flatten() {

@@ -114,7 +114,7 @@ fn target_of(
 
 async fn run_case(executor: &Executor, target: &Target, case: &Case, base: &RunOptions) -> Result<Record, String> {
     let options = case.options(base)?;
-    match (target, &case.step) {
+    let mut record = match (target, &case.step) {
         (Target::Flow(flow), Some(id)) => {
             executor.run_step(flow, id, &case.step_inputs(), &options).await.map_err(|error| {
                 let advice = "In a case these are the keys `results`, `flow_input`, `resume`, `error` and `args`.";
@@ -128,6 +128,22 @@ async fn run_case(executor: &Executor, target: &Target, case: &Case, base: &RunO
             }
             Ok(record)
         }
+    }?;
+    if [serde_json::json!(case), serde_json::from_str(record.result.get()).unwrap_or_default()]
+        .iter()
+        .any(may_be_rounded)
+    {
+        let message = "a number beyond 64 bits is rounded to 17 digits here; pass and return it as text";
+        record.warnings.push(crate::Warning::new(message.to_owned()));
+    }
+    Ok(record)
+}
+
+fn may_be_rounded(value: &serde_json::Value) -> bool {
+    match value {
+        serde_json::Value::Array(items) => items.iter().any(may_be_rounded),
+        serde_json::Value::Object(fields) => fields.values().any(may_be_rounded),
+        _ => value.is_f64() && value.as_f64().is_some_and(|number| number.abs() >= i64::MAX as f64),
     }
 }
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::expectation::Expectation;
 use super::file::{Case, to_yaml};
 use super::run_case;
-use crate::flows::{Probe, iterations_in, recorded_state};
+use crate::flows::{Probe, recorded_state};
 use crate::session::Session;
 use crate::store::Entry;
 use crate::testing::tape::RecordedCall;
@@ -193,11 +193,10 @@ impl Executor {
         id: &str,
         options: &RunOptions,
     ) -> Result<(String, bool), StoreError> {
-        let (definition, lineage, plain_address) = flow.find(id)?;
+        let route = flow.route(id, &[])?;
         let unreached = || StoreError::Refused(format!("the run {} did not reach the step `{id}`", run.id));
-        let (session, module) = (Session::new(self.clone(), options), lineage.last().ok_or_else(unreached)?);
-        let probe = Probe::new(&definition.path, &module.label, &iterations_in(id, &lineage));
-        let sighting = recorded_state(&session, run, probe).await?.ok_or_else(unreached)?;
+        let (session, definition, module) = (Session::new(self.clone(), options), route.definition, route.step);
+        let sighting = recorded_state(&session, run, Probe::new(&route)).await?.ok_or_else(unreached)?;
         let (state, address) = (sighting.state, sighting.address.ok_or_else(unreached)?);
 
         let shown = |json: &stepbox_flow::Json| parsed(locked(&session.secrets).masked_json(json.raw()).get());
@@ -207,7 +206,7 @@ impl Executor {
         case.resume = state.approval.as_ref().and_then(|approval| approval.answers.last()).map(shown);
         case.error = state.previous.get("error").filter(|_| &*module.id == "failure").map(shown);
         let is_nested = definition.path != flow.path();
-        case.step = Some(if is_nested { plain_address } else { module.label.to_string() });
+        case.step = Some(if is_nested { route.plain_address } else { module.label.to_string() });
         Ok((address, sighting.failed))
     }
 }

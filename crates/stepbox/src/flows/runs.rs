@@ -1,18 +1,11 @@
 //! Starts and resumes runs of flows.
 
-use std::collections::HashSet;
 use std::time::Duration;
 
-use stepbox_flow::{Author, Definition, Json, Module};
-use stepbox_sandbox::check_arguments;
-
-use super::{Driver, Flow, Form, Pass};
+use super::{Driver, Flow, Pass};
 use crate::session::{Job, Session};
 use crate::store::Journal;
-use crate::testing::Subject;
-use crate::{
-    ErrorKind, Executor, Record, RunOptions, RunState, Status, StepError, StoreError, StoredRun, Target, Warning,
-};
+use crate::{ErrorKind, Executor, Record, RunOptions, RunState, Status, StepError, StoreError, StoredRun, Target};
 
 /// How often a run looks whether it has been cancelled.
 const CANCEL_POLL: Duration = Duration::from_millis(250);
@@ -121,89 +114,5 @@ impl StoredRun {
     /// Whether [`Executor::resume`] has anything to do with it at some time.
     pub fn can_resume(&self) -> bool {
         self.is_flow && matches!(self.state, RunState::Waiting | RunState::Interrupted)
-    }
-}
-
-impl Flow {
-    /// Finds what would stop the run before any step has had an effect.
-    fn check_start(&self, args: &str, options: &RunOptions) -> Result<Vec<Warning>, StepError> {
-        check_arguments(args.trim(), &options.limits)?;
-        self.check_stubs(options)?;
-        self.require_files(
-            self.main(),
-            self.main().modules.iter().chain(&self.main().failure),
-            "",
-            options,
-            &mut HashSet::new(),
-        )?;
-        if options.flow.triggered && self.main().preprocessor.is_some() {
-            return Ok(Vec::new());
-        }
-        let args = Json::new(serde_json::from_str(args).unwrap_or_default(), Author::Data);
-        let wrong = |why| StepError::new(ErrorKind::BadArgs, format!("the flow's inputs are wrong: {why}"));
-        let (_, unknown) = Form::new(&self.main().schema).fill(&args, Author::Definition).map_err(wrong)?;
-        Ok(unknown.into_iter().map(|why| Warning::new(format!("the flow's inputs: {why}"))).collect())
-    }
-
-    pub(super) fn check_stubs(&self, options: &RunOptions) -> Result<(), StepError> {
-        let is_step = |name: &str| self.find(name).is_ok();
-        let is_path = |name: &str| {
-            self.definitions().flat_map(|flow| flow.all_modules()).any(|module| module.referenced_path() == Some(name))
-        };
-        for name in options.test.iter().flat_map(|test| test.stubs.names()) {
-            let kinds =
-                [("step", is_step(name)), ("path", is_path(name)), ("tool", options.tools.names().contains(&name))];
-            let meanings: Vec<_> =
-                kinds.iter().filter(|(_, fits)| *fits).map(|(kind, _)| format!("{kind}:{name}")).collect();
-            if meanings.len() > 1 {
-                return Err(StepError::new(
-                    ErrorKind::BadArgs,
-                    format!("the stub `{name}` is ambiguous; write {}", meanings.join(" or ")),
-                ));
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails for a script or flow that cannot be read, unless a mock or a stub stands in for it.
-    fn require_files<'a>(
-        &'a self,
-        flow: &'a Definition,
-        modules: impl Iterator<Item = &'a Module>,
-        outer: &str,
-        options: &RunOptions,
-        seen: &mut HashSet<&'a str>,
-    ) -> Result<(), StepError> {
-        for module in modules.filter(|module| module.mock.is_none()) {
-            let address = format!("{outer}{}", module.label);
-            let is_stubbed = |subject| options.test.as_ref().is_some_and(|test| test.stubs.covers(subject));
-            if is_stubbed(Subject::Step { id: &module.id, address: &address, is_top: flow.path == self.path() }) {
-                continue;
-            }
-            let unreadable = match module.step().map(|step| &step.target) {
-                _ if module.referenced_path().is_some_and(|path| is_stubbed(Subject::Path(path))) => None,
-                Some(stepbox_flow::Target::Flow { path }) => match self.definition(path) {
-                    Ok(inner) if seen.insert(path) => {
-                        let modules: Vec<_> = inner.modules.iter().chain(&inner.failure).collect();
-                        self.require_files(inner, modules.into_iter(), &format!("{address}/"), options, seen)
-                            .map(|()| None)?
-                    }
-                    other => other.err(),
-                },
-                Some(stepbox_flow::Target::Script { .. } | stepbox_flow::Target::Inline { .. }) => {
-                    self.script(flow, module).err()
-                }
-                _ => {
-                    let modules: Vec<_> = module.bodies().into_iter().flatten().collect();
-                    self.require_files(flow, modules.into_iter(), &format!("{address}/"), options, seen)
-                        .map(|()| None)?
-                }
-            };
-            if let Some(mut error) = unreadable.filter(|error| error.name == "LoadError") {
-                error.step_id = Some((*module.id).into());
-                return Err(error);
-            }
-        }
-        Ok(())
     }
 }
