@@ -77,7 +77,8 @@ async fn a_bare_path_gives_what_the_sandbox_gives() {
         let (bare, computed) = (run(&path).await, run(&format!("(0, {path})")).await);
         answered_alone += usize::from(bare.usage.fuel == 0);
         // A broken link in a path into `results` is null, where JavaScript throws.
-        let expected = argument(&computed).or((root == "results.a").then_some(Value::Null));
+        let is_broken = computed.error.as_ref().is_some_and(|error| error.name == "TypeError");
+        let expected = argument(&computed).or((root == "results.a" && is_broken).then_some(Value::Null));
         assert_eq!(argument(&bare), expected, "{path} of {data}");
         if computed.error.is_none() && !path.contains("?.") {
             assert_eq!(bare.warnings.is_empty(), computed.warnings.is_empty(), "{path} of {data}");
