@@ -1,6 +1,7 @@
 //! What a flow adds to its steps: ten `add` steps in a row and a loop of a thousand, beside the same runs with no flow.
 
 use std::path::Path;
+use std::time::Instant;
 
 use criterion::Criterion;
 use serde_json::{Value, json};
@@ -8,6 +9,7 @@ use stepbox::{Config, Executor, Language, RunOptions, Step, Store, Workspace};
 
 const CHAIN: usize = 10;
 const LOOP: usize = 1000;
+const PAIRS: usize = 31;
 
 fn add_module(id: &str, path: &str, a: &str) -> Value {
     let inputs = json!({ "a": { "type": "javascript", "expr": a }, "b": { "type": "static", "value": 1 } });
@@ -32,6 +34,19 @@ fn write_workspace(root: &Path, language: Language, source: &str) {
     write(root, "f/a/loop.flow/flow.json", &json!({ "value": { "modules": [each] } }).to_string());
 }
 
+/// They take turns, so that a drift in the machine's speed touches both alike.
+#[expect(clippy::print_stdout, reason = "a benchmark's report")]
+fn print_ratio(name: &str, flow: impl Fn(), steps: impl Fn()) {
+    let seconds = |work: &dyn Fn()| {
+        let started = Instant::now();
+        work();
+        started.elapsed().as_secs_f64()
+    };
+    let mut ratios: Vec<_> = (0..PAIRS).map(|_| seconds(&flow) / seconds(&steps)).collect();
+    ratios.sort_by(f64::total_cmp);
+    println!("{name}: {:.2} times its steps alone, the median of {PAIRS} pairs", ratios[PAIRS / 2]);
+}
+
 fn main() {
     let mut criterion = Criterion::default().sample_size(20).configure_from_args();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
@@ -49,25 +64,25 @@ fn main() {
         let mut group = criterion.benchmark_group(format!("flows.{}", language.extension()));
 
         let step = runtime.block_on(executor.prepare(&Step::new(language, source), &options)).unwrap();
-        for count in [CHAIN, LOOP] {
-            let steps = async || {
+        let alone = |count| {
+            runtime.block_on(async {
                 for _ in 0..count {
                     step.run(r#"{"a":1,"b":1}"#, &options).await.into_result().unwrap();
                 }
-            };
-            group.bench_function(format!("{count} steps alone"), |bencher| bencher.iter(|| runtime.block_on(steps())));
-        }
+            });
+        };
 
         let (items, sums) = (json!({ "items": Vec::from_iter(0..LOOP) }), json!(Vec::from_iter(1..=LOOP)));
-        for (name, path, args, options, expected) in [
-            (format!("chain of {CHAIN}"), "f/a/chain", &json!({ "start": 0 }), &options, &json!(CHAIN)),
-            (format!("loop of {LOOP}"), "f/a/loop", &items, &options, &sums),
-            (format!("stored loop of {LOOP}"), "f/a/loop", &items, &stored, &sums),
+        for (name, count, path, args, options, expected) in [
+            (format!("chain of {CHAIN}"), CHAIN, "f/a/chain", &json!({ "start": 0 }), &options, &json!(CHAIN)),
+            (format!("loop of {LOOP}"), LOOP, "f/a/loop", &items, &options, &sums),
+            (format!("stored loop of {LOOP}"), LOOP, "f/a/loop", &items, &stored, &sums),
         ] {
             let (flow, args) = (workspace.flow(path).unwrap(), args.to_string());
             let run = || runtime.block_on(executor.run_flow(&flow, &args, options)).into_result().unwrap();
             assert_eq!(run().get(), expected.to_string(), "{name}");
-            group.bench_function(name, |bencher| bencher.iter(run));
+            group.bench_function(&name, |bencher| bencher.iter(run));
+            print_ratio(&name, || drop(run()), || alone(count));
         }
     }
     criterion.final_summary();
