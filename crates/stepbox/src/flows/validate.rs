@@ -206,7 +206,7 @@ impl Validation<'_> {
                     self.add(
                         spot,
                         Severity::Warning,
-                        format!("it imports {missing}, which is not installed; run `stepbox install`"),
+                        format!("it imports what is not installed ({missing}); run `stepbox install`"),
                     );
                 }
                 self.executor.schema(&step).await
