@@ -43,8 +43,10 @@ def run_module(stepbox: Path, folder: Path, module: str) -> Outcomes:
         record = runner.run(stepbox, runner.STEPS / "unittests.py", arguments, "--mount", mount, *LIMITS)
         running = read_log(record["logs"], outcomes)
         # Earlier tests may have used the fuel, so a test gets a run's whole share before it is blamed.
-        shared_fuel = running and record["logs"].count('"started"') > 1
-        if record["error"] and not (record["error"]["kind"] == "fuel" and shared_fuel):
+        shared_fuel = record["logs"].count('"started"') > (1 if running else 0)
+        if record["error"] and record["error"]["kind"] == "fuel" and shared_fuel:
+            continue
+        if record["error"]:
             outcomes[running or module] = ("failed", f"ended the step: {runner.describe(record['error'])}")
         if not record["error"] or running is None:
             return {test: ("failed", "never ran") if was[0] == "found" else was for test, was in outcomes.items()}
