@@ -112,11 +112,12 @@ impl<H: Host> Runner<'_, H> {
             Ok(expression) => expression,
             Err(error) => return Ok(Err(error.clone())),
         };
-        let (outcome, misses) = match self.follow_path(expression, scope, purpose, test) {
+        // Only a transform that is wholly a path into `results` forgives a broken link.
+        let forgives = !test && expression.path.is_some() && expression.reads.iter().all(|read| read.name == "results");
+        let (outcome, misses) = match self.follow_path(expression, scope, purpose, forgives) {
             Some(evaluated) => evaluated,
             None => Box::pin(self.in_sandbox(expression, scope, purpose, test)).await?,
         };
-        let forgives = !test && expression.path.is_some() && expression.reads.iter().all(|read| read.name == "results");
         let outcome =
             outcome.or_else(|error| if forgives && error.name == "TypeError" { Ok(Json::null()) } else { Err(error) });
         let mut causes: Vec<_> = misses.iter().filter_map(|miss| explain(miss, scope)).collect();
@@ -183,7 +184,7 @@ impl<H: Host> Runner<'_, H> {
         expression: &Expression,
         scope: &Scope<'_>,
         purpose: Purpose<'_>,
-        test: bool,
+        forgives: bool,
     ) -> Option<Evaluated> {
         let (links, name) = (expression.path.as_deref()?, expression.reads.first()?.name.as_str());
         let first = links.first().map(|link| [link.key.as_str()]);
@@ -201,8 +202,7 @@ impl<H: Host> Runner<'_, H> {
                 absent => {
                     let guarded = links[..links.len().min(next + 1)].iter().any(|link| link.optional);
                     let throws = link.is_some_and(|link| !link.optional);
-                    // Only a transform that is wholly a path into `results` forgives a broken link.
-                    if throws && (test || name != "results") {
+                    if throws && !forgives {
                         return None;
                     }
                     let (at, holder) = if absent.is_some() { (next, absent) } else { (next - 1, holder) };

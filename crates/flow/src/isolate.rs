@@ -203,19 +203,17 @@ impl<H: Host> Runner<'_, H> {
         let place = scope.place(module);
         let args = match module.step() {
             None => None,
-            Some(_) if flow.preprocessor.as_ref().is_some_and(|first| first.label == module.label) => {
-                Some(Ok(Json::object(
-                    scope
-                        .state
-                        .input
-                        .fields()
-                        .into_iter()
-                        .flatten()
-                        .chain(&given.args)
-                        .map(|(name, value)| (name.clone(), value.clone()))
-                        .collect(),
-                )))
-            }
+            Some(_) if flow.is_preprocessor(module) => Some(Ok(Json::object(
+                scope
+                    .state
+                    .input
+                    .fields()
+                    .into_iter()
+                    .flatten()
+                    .chain(&given.args)
+                    .map(|(name, value)| (name.clone(), value.clone()))
+                    .collect(),
+            ))),
             Some(step) => Some(self.arguments(step, &place, &scope, given.args).await?),
         };
         match args.transpose() {

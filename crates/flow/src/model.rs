@@ -156,6 +156,11 @@ pub(crate) struct Stop {
 }
 
 impl Definition {
+    /// Whether `module` is the flow's preprocessor.
+    pub fn is_preprocessor(&self, module: &Module) -> bool {
+        self.preprocessor.as_ref().is_some_and(|first| first.label == module.label)
+    }
+
     /// Every module at any depth, in the order in which they can run.
     pub fn all_modules(&self) -> Vec<&Module> {
         self.preprocessor.iter().chain(&self.modules).chain(&self.failure).flat_map(Module::with_inner).collect()

@@ -24,5 +24,5 @@ pub use fs::OpenMount;
 pub use host::{Answer, Host, Oracle, Outcome, Run};
 pub use interpreter::{Language, PreparedScript, Program};
 pub use sandboxes::{Sandboxes, Settings};
-pub use text::check_arguments;
+pub use text::{CUT, MAX_ERROR_TEXT, check_arguments};
 pub use track::{Timeline, Track};

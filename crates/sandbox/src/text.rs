@@ -4,12 +4,14 @@ use serde_json::value::RawValue;
 use stepbox_policy::{ErrorKind, Limit, Limits, MAX_JSON_DEPTH, StepError};
 
 /// The most of an error's name, message or stack that is kept.
-pub(crate) const MAX_ERROR_TEXT: usize = 64 << 10;
+pub const MAX_ERROR_TEXT: usize = 64 << 10;
+/// Ends a text that was longer.
+pub const CUT: &str = "… (cut)";
 
 pub(crate) fn cut(mut text: String) -> String {
     if text.len() > MAX_ERROR_TEXT {
         text.truncate(text.floor_char_boundary(MAX_ERROR_TEXT));
-        text.push_str("… (cut)");
+        text.push_str(CUT);
     }
     text
 }

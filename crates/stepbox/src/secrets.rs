@@ -8,6 +8,7 @@ use base64::Engine;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
 use serde_json::value::RawValue;
+use stepbox_sandbox::{CUT, MAX_ERROR_TEXT};
 
 use crate::StepError;
 use crate::json::{Json, map_text};
@@ -21,9 +22,6 @@ pub(crate) const SHORTEST_PART: usize = 8;
 const WHOLE_FORMS: usize = 8;
 /// With no more forms than this, looking for each is quicker than building a searcher.
 const FEW_FORMS: usize = 32;
-/// The sandbox cuts an error's texts to about this before they get here, and marks the end with [`CUT`].
-const CUT_ERROR_BYTES: usize = 64 << 10;
-const CUT: &str = "… (cut)";
 
 #[derive(Clone, Default)]
 pub(crate) struct Secrets {
@@ -171,7 +169,7 @@ impl Secrets {
         error.message = self.mask_cut(std::mem::take(&mut error.message));
         error.stack = error.stack.take().map(|stack| {
             // A long Python traceback has lost its start.
-            let unsure = if stack.len() >= CUT_ERROR_BYTES { self.longest } else { 0 };
+            let unsure = if stack.len() >= MAX_ERROR_TEXT { self.longest } else { 0 };
             let stack = self.mask_cut(stack.into());
             stack[stack.floor_char_boundary(unsure)..].into()
         });

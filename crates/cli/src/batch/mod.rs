@@ -19,6 +19,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use futures::{Stream, StreamExt};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use stepbox::{Executor, FlowOptions, Record, RunOptions, Status, StepError, StepInputs, Target, Warning};
@@ -159,16 +160,10 @@ fn cores() -> u32 {
 }
 
 /// Each row that waits on HTTP holds a socket, and the usual soft limit is 1,024. If this fails, those rows say so.
-#[expect(unsafe_code, reason = "libc has no safe form of these")]
 fn allow_open_files(jobs: u32) {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls only read or write `limit`.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0 {
-            limit.rlim_cur = limit.rlim_cur.max(1024 + 8 * libc::rlim_t::from(jobs)).min(limit.rlim_max);
-            libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limit);
-        }
-    }
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let raised = current.map(|current| current.max(1024 + 8 * u64::from(jobs)).min(maximum.unwrap_or(u64::MAX)));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: raised, maximum });
 }
 
 impl Batch {

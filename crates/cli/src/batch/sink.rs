@@ -51,7 +51,6 @@ impl Origin {
         let format = serde_json::from_slice::<serde_json::Value>(&json).unwrap_or_default()["format"].as_u64();
         let why = match serde_json::from_slice::<Self>(&json).ok() {
             _ if format.is_some_and(|format| format != u64::from(self.format)) => "a newer stepbox began it".to_owned(),
-
             None => {
                 format!("{}, which says what it was made from, is missing or damaged", Self::beside(output).display())
             }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use futures::FutureExt;
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use stepbox_flow::{Approval, Author, Given, Json, Need, Origin, Runner, State};
@@ -73,26 +74,16 @@ impl Executor {
     /// `id` may name a step at any depth, a loop or a branch, `failure` or `preprocessor`, or be an
     /// address such as `each[3]/b` or `subflow/b`. The step's own mock, retries, skips and waits do
     /// not apply. The error is for an unknown id, or for state that the step needs and was not given.
-    pub async fn run_step(
-        &self,
-        flow: &Flow,
-        id: &str,
-        inputs: &StepInputs,
-        options: &RunOptions,
-    ) -> Result<Record, StepError> {
-        self.boxed_step(flow, id, inputs, options).await
-    }
-
-    /// Boxed for the reason that [`Loaded::run`](crate::prepared::Loaded::run) is.
     #[inline(never)]
-    fn boxed_step<'a>(
+    pub fn run_step<'a>(
         &'a self,
         flow: &'a Flow,
         id: &'a str,
         inputs: &'a StepInputs,
         options: &'a RunOptions,
-    ) -> futures::future::BoxFuture<'a, Result<Record, StepError>> {
-        Box::pin(self.step_alone(flow, id, inputs, options))
+    ) -> impl Future<Output = Result<Record, StepError>> + Send + 'a {
+        // Boxed for the reason that `Loaded::run` is.
+        self.step_alone(flow, id, inputs, options).boxed()
     }
 
     async fn step_alone(
@@ -243,9 +234,7 @@ async fn assemble(
         provenance.insert(format!("flow_input.{name}"), "--flow-input".to_owned());
         input.insert(name, value);
     }
-    let is_preprocessor =
-        definition.preprocessor.as_ref().zip(lineage.last()).is_some_and(|(first, module)| first.label == module.label);
-    let schema = if is_preprocessor { &serde_json::Value::Null } else { &definition.schema };
+    let schema = if definition.is_preprocessor(route.step) { &serde_json::Value::Null } else { &definition.schema };
     state.input = Form::new(schema).with_defaults(&Json::object(input.clone()), Author::Definition);
     let defaults = state.input.fields().into_iter().flatten().filter(|(name, _)| !input.contains_key(*name));
     provenance.extend(defaults.map(|(name, _)| (format!("flow_input.{name}"), "the schema's default".to_owned())));
@@ -253,12 +242,11 @@ async fn assemble(
         state.previous = state.input.clone();
     }
 
-    let own_work = lineage.last().map(|module| module.with_inner()).unwrap_or_default();
+    let own_work = route.step.with_inner();
     let upstream = definition
         .all_modules()
         .into_iter()
         .take_while(|module| own_work.first().is_none_or(|own| own.label != module.label));
-
     for module in upstream.filter(|module| lineage.iter().all(|holder| holder.label != module.label)) {
         let address = route.address_of(&definition.lineage(&module.label));
         let subject = Subject::Step { id: &module.id, address: &address, is_top: definition.path == flow.path() };

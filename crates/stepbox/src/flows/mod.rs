@@ -201,7 +201,7 @@ impl Flow {
                 outer.extend(lineage.iter().flat_map(|module| [&module.label, "/"]));
                 flow = self.definition(path)?;
             }
-            let label = part.split('[').next().unwrap_or(part);
+            let (label, _) = route::split_part(part);
             let holder = lineage.last().filter(|last| last.type_name() != "flow").map(|last| last.label.clone());
             lineage = flow.lineage(label);
             let is_handler = label == "failure";

@@ -64,7 +64,7 @@ impl Probe {
         match *notice {
             Notice::Reached { place, state } if self.is_in_flow(place) => {
                 // The preprocessor's input is not the flow's.
-                if place.flow.preprocessor.as_ref().is_none_or(|first| first.label != place.module.label) {
+                if !place.flow.is_preprocessor(place.module) {
                     self.latest.get_or_insert_with(|| State::new(state.input.clone()));
                 }
                 if *place.module.label == self.label && indices(&state.input).starts_with(&self.iterations) {

@@ -178,20 +178,16 @@ impl Queue {
         Ok(Some(serde_json::from_slice(&bytes)))
     }
 
-    /// Sends `content`, and gives what tells that the server has stored it.
-    async fn send(
-        &self,
-        kind: &str,
-        batch: &str,
-        content: &impl Serialize,
-    ) -> Result<jetstream::context::PublishAckFuture> {
+    /// Sends `content`, and waits until the server has stored it.
+    async fn send(&self, kind: &str, batch: &str, content: &impl Serialize) -> Result<()> {
         let mut payload = serde_json::to_vec(&Parcel::Here(content))?;
         if payload.len() + 1024 > self.client.server_info().max_payload {
             let name = format!("{batch}.{}", fresh_name());
             self.put(&name, &serde_json::to_vec(content)?).await?;
             payload = serde_json::to_vec(&Parcel::<()>::Stored(name))?;
         }
-        Ok(self.jetstream.publish(format!("{SUBJECTS}.{kind}.{batch}"), payload.into()).await?)
+        self.jetstream.publish(format!("{SUBJECTS}.{kind}.{batch}"), payload.into()).await?.await?;
+        Ok(())
     }
 
     /// The content of a message, and the object to remove once that is dealt with. `None` if it can never be read.

@@ -173,15 +173,12 @@ impl<R: Stream<Item = Row>> Exchange<'_, R> {
                 if !delay.is_zero() {
                     tokio::time::sleep(delay).await;
                 }
-                let stored = async {
-                    Ok::<_, anyhow::Error>(queue.send("work", name, &Chunk { batch: name.clone(), rows }).await?.await?)
-                };
-                stored.await.err().map(|error| (indices, error))
+                queue.send("work", name, &Chunk { batch: name.clone(), rows }).await.err().map(|error| (indices, error))
             }));
         }
     }
 
-    fn retry(&mut self, refused: Option<(Vec<u64>, Error)>) -> Result<()> {
+    fn retry(&mut self, refused: Option<Refusal>) -> Result<()> {
         let Some((indices, error)) = refused else {
             self.refused_since = None;
             return Ok(());

@@ -182,7 +182,7 @@ impl Shop {
         {
             Some(Chunk { batch, rows }) if deliveries > 1 && rows.len() > 1 => {
                 for row in rows {
-                    self.queue.send("work", &batch, &Chunk { batch: batch.clone(), rows: vec![row] }).await?.await?;
+                    self.queue.send("work", &batch, &Chunk { batch: batch.clone(), rows: vec![row] }).await?;
                 }
             }
             Some(chunk) if deliveries >= SUSPECT_FROM => self.try_suspect(chunk, deliveries - 1).await?,
@@ -221,11 +221,10 @@ impl Shop {
     async fn report(&self, batch: &str, results: &Results) -> Result<()> {
         let mut sends = 0;
         loop {
-            let stored =
-                async { Ok::<_, anyhow::Error>(self.queue.send("results", batch, results).await?.await?) }.await;
+            let stored = self.queue.send("results", batch, results).await;
             sends += 1;
             if stored.is_ok() || sends == MOST_SENDS {
-                return stored.map(drop);
+                return stored;
             }
             tokio::time::sleep(RETRY_DELAY).await;
         }
