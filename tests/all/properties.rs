@@ -2,6 +2,7 @@
 
 mod egress;
 mod json;
+mod secrets;
 mod wit;
 
 use rand::RngExt;

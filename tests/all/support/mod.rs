@@ -1,5 +1,9 @@
+mod catalog;
 mod command;
 mod model;
+#[cfg(target_os = "linux")]
+mod process;
+mod secrets;
 mod server;
 
 use std::path::{Path, PathBuf};
@@ -9,8 +13,12 @@ use serde_json::Value;
 use stepbox::{Config, ErrorKind, Executor, Language, Record, RunOptions, Step, StepError, Workspace};
 use tempfile::TempDir;
 
+pub(crate) use self::catalog::in_memory;
 pub(crate) use self::command::{Output, stepbox};
 pub(crate) use self::model::{Model, Turn, WIRES, Wire};
+#[cfg(target_os = "linux")]
+pub(crate) use self::process::{Cost, Process, measure};
+pub(crate) use self::secrets::{client_script, disguised, lies_in_clear, script_module, shows, undisguised};
 pub(crate) use self::server::Server;
 
 pub(crate) const BOTH: [Language; 2] = [Language::JavaScript, Language::Python];

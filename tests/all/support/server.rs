@@ -26,6 +26,7 @@ struct Seen {
     opened: AtomicUsize,
     closed: AtomicUsize,
     requests: Mutex<Vec<Value>>,
+    remembered: Mutex<String>,
 }
 
 impl Server {
@@ -70,6 +71,11 @@ impl Server {
         let mut options = RunOptions::default();
         options.grants.network.allow_private(&self.authority).unwrap();
         options
+    }
+
+    /// Sets the body that `/remembered` answers with.
+    pub(crate) fn remember(&self, text: &str) {
+        text.clone_into(&mut self.seen.remembered.lock().unwrap());
     }
 
     pub(crate) fn connections(&self) -> usize {
@@ -126,6 +132,7 @@ fn serve(stream: impl Read + Write, seen: &Seen) -> io::Result<()> {
             gzip(&number.map_or(b"squeezed".to_vec(), |length| vec![b'x'; length])),
         ),
         "bytes" => (200, String::new(), vec![b'x'; number.unwrap()]),
+        "remembered" => (200, String::new(), seen.remembered.lock().unwrap().clone().into_bytes()),
         "cookies" => (200, "set-cookie: a=1\r\nset-cookie: b=2\r\n".to_owned(), Vec::new()),
         "slow" => {
             stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 1000000\r\n\r\n")?;
