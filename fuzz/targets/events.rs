@@ -1,7 +1,7 @@
 //! A model's stream gives the same events wherever it is cut.
 #![no_main]
 
-#[path = "../../crates/stepbox/src/agents/stream.rs"]
+#[path = "../../crates/stepbox/src/agent/stream.rs"]
 mod stream;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {

@@ -7,13 +7,15 @@ mod emit;
 mod library;
 #[path = "../../crates/guests/build/link.rs"]
 mod link;
+#[path = "../../crates/guests/build/resolved.rs"]
+mod resolved;
 
 use stepbox_guests::{self as layout, self as op};
 
 use self::library::Library;
 
-const ENTRY: &str = r#"(module (import "door" "call" (func (param i32 i64 i64 i32 i32) (result i64)))
-  (import "door" "reply" (func (param i32))) (import "door" "wait" (func (param i32) (result i32)))
+const ENTRY: &str = r#"(module (import "abi" "call" (func (param i32 i64 i64 i32 i32) (result i64)))
+  (import "abi" "reply" (func (param i32))) (import "abi" "wait" (func (param i32) (result i32)))
   (func (export "enter") (param i32 i64)))"#;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

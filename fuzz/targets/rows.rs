@@ -9,6 +9,7 @@ mod batch {
     mod cell;
     mod input;
     mod json_rows;
+    mod row;
     mod table;
 
     use futures::StreamExt;

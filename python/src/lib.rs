@@ -3,6 +3,7 @@
 
 mod operations;
 mod options;
+mod wording;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -12,10 +13,11 @@ use std::time::Duration;
 
 use pyo3::exceptions::{PyException, PyRuntimeError};
 use pyo3::prelude::*;
-use stepbox::{Config, ErrorKind, Executor, Language, LoadError, PreparedStep, Step, StepError};
+use stepbox::{Code, Config, ErrorKind, Executor, LoadError, PreparedStep, StepError, Wording};
 use tokio::runtime::Runtime;
 
 use self::options::{Options, Reply};
+use self::wording::Keywords;
 
 /// How often a blocking call looks for Ctrl-C.
 const SIGNAL_POLL: Duration = Duration::from_millis(50);
@@ -23,11 +25,12 @@ const SIGNAL_POLL: Duration = Duration::from_millis(50);
 pyo3::create_exception!(_native, Failure, PyException, "Its one argument is a record's `error`, as JSON.");
 
 fn error_json(error: anyhow::Error) -> String {
-    let error = match error.downcast::<LoadError>() {
+    let mut error = match error.downcast::<LoadError>() {
         Ok(LoadError::Unreadable(message)) => StepError::new(ErrorKind::BadArgs, message).named("LoadError"),
         Ok(error) => error.into(),
         Err(other) => other.downcast().unwrap_or_else(|other| StepError::new(ErrorKind::BadArgs, format!("{other:#}"))),
     };
+    error.reword(|fix| Keywords.fix(fix));
     serde_json::to_string::<StepError>(&error).unwrap_or_default()
 }
 
@@ -64,25 +67,20 @@ impl Target {
         entrypoint: Option<&str>,
         options: &Options,
     ) -> PyResult<Self> {
-        let language: Language = language.parse().map_err(failure)?;
-        py.detach(|| {
-            let step = match &options.0.workspace {
-                Some(workspace) => workspace
-                    .outside_step(language, &format!("code.{}", language.extension()), source)
-                    .map_err(failure)?,
-                None => Step::new(language, source),
-            };
-            Ok(Self::of(stepbox::Target::Step(match entrypoint {
-                Some(name) => step.with_entrypoint(name),
-                None => step.or_snippet(),
-            })))
-        })
+        let (mut code, workspace) =
+            (Code::new(language.parse().map_err(failure)?, source), options.0.workspace.as_ref());
+        code.entrypoint = entrypoint.map(str::to_owned);
+        if workspace.is_none() {
+            "step".clone_into(&mut code.name);
+        }
+        py.detach(|| code.into_step(workspace)).map(|step| Self::of(stepbox::Target::Step(step))).map_err(failure)
     }
 
     #[staticmethod]
-    fn from_workspace(py: Python<'_>, path: &str, options: &Options) -> PyResult<Self> {
-        py.detach(|| operations::workspace(&options.0)?.target(path).map(Self::of).map_err(anyhow::Error::from))
-            .map_err(failure)
+    fn from_workspace(py: Python<'_>, path: &str, trusted: bool, options: &Options) -> PyResult<Self> {
+        let workspace = operations::workspace(&options.0).map_err(failure)?;
+        let target = py.detach(|| workspace.target(path)).map_err(failure)?;
+        Ok(Self::of(if trusted { target } else { target.into_outsider() }))
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, to_string};
-use stepbox::{Answer, Executor, Record, RunOptions, StepInputs, StoredRun, Target, ToolSpec, Workspace};
+use stepbox::{Answer, Author, Executor, Record, RunOptions, Service, Target, ToolSpec, Workspace};
 
+use crate::wording::Keywords;
 use crate::{Runnable, failure};
 
 #[derive(Default, Deserialize)]
@@ -23,6 +24,7 @@ struct StepRequest {
     from_run: Option<String>,
     iterations: Vec<usize>,
     source: Option<String>,
+    trusted_source: Option<bool>,
     /// Static inputs, by name.
     inputs: BTreeMap<String, Value>,
 }
@@ -43,8 +45,9 @@ pub(crate) fn workspace(options: &RunOptions) -> Result<&Workspace> {
         .context("this needs a Sandbox with a `workspace`")
 }
 
-fn stored(options: &RunOptions, name: &str) -> Result<StoredRun> {
-    Ok(options.store.as_ref().context("this needs a Sandbox with `store=True`")?.run(name)?)
+fn require_store(options: &RunOptions) -> Result<()> {
+    ensure!(options.store.is_some(), "this needs a Sandbox with `store=True`");
+    Ok(())
 }
 
 pub(crate) async fn perform(
@@ -54,12 +57,13 @@ pub(crate) async fn perform(
     payload: &str,
     options: &RunOptions,
 ) -> Result<String> {
+    let service = Service::new(executor, options).worded(&Keywords);
     let Some(Runnable { target, prepared }) = runnable else {
-        return Box::pin(on_stored_run(executor, operation, serde_json::from_str(payload)?, options)).await;
+        return Box::pin(on_stored_run(service, operation, serde_json::from_str(payload)?, options)).await;
     };
     Ok(match (operation, target, prepared.get()) {
-        ("run", _, Some(prepared)) => to_string(&prepared.run(payload, options).await)?,
-        ("run", _, None) => to_string(&target.run(executor, payload, options).await)?,
+        ("run", _, Some(prepared)) => to_string(&service.run_prepared(prepared, payload).await)?,
+        ("run", _, None) => to_string(&service.run(target, payload).await)?,
         ("prepare", Target::Step(step), _) => {
             let ready = executor.prepare(step, options).await?;
             to_string(&prepared.get_or_init(|| ready).schema())?
@@ -67,49 +71,50 @@ pub(crate) async fn perform(
         ("prepare" | "schema", ..) => to_string(&target.schema(executor).await?)?,
         ("describe", ..) => to_string(&target.tool_spec(executor, workspace(options)?).await?.description)?,
         ("step", Target::Flow(flow), _) => {
-            to_string(&Box::pin(run_step(executor, flow, serde_json::from_str(payload)?, options)).await?)?
+            to_string(&Box::pin(run_step(service, flow, serde_json::from_str(payload)?, options)).await?)?
         }
         _ => bail!("{} is not a flow", target.name()),
     })
 }
 
 async fn run_step(
-    executor: &Executor,
+    service: Service<'_>,
     flow: &stepbox::Flow,
-    request: StepRequest,
+    given: StepRequest,
     options: &RunOptions,
 ) -> Result<Record> {
-    let StepRequest { id, args, flow_input, results, resume, error, from_run, iterations, source, inputs: statics } =
-        request;
-    let flow = source.map_or_else(|| Ok(flow.clone()), |source| flow.with_source(&id, source))?;
-    let flow = statics.into_iter().try_fold(flow, |flow, (name, value)| flow.with_input(&id, &name, value))?;
-    let mut inputs = StepInputs::default();
-    inputs.from = match (from_run.as_deref(), &options.store) {
-        (Some("last"), Some(store)) => Some(store.last_run_of(flow.path())?),
-        (name, _) => name.map(|name| stored(options, name)).transpose()?,
-    };
-    (inputs.args, inputs.flow_input, inputs.results) = (args, flow_input, results);
-    (inputs.resume, inputs.error, inputs.iterations) = (resume, error, iterations);
-    Ok(executor.run_step(&flow, &id, &inputs, options).await?)
+    if given.from_run.is_some() {
+        require_store(options)?;
+    }
+    let mut request = stepbox::StepRequest::new(given.id);
+    request.from_run = given.from_run;
+    request.source = given.source.map(String::into_bytes);
+    // The program wrote it, unless it says otherwise.
+    request.source_author = if given.trusted_source == Some(false) { Author::Outsider } else { Author::Workspace };
+    request.static_inputs = given.inputs;
+    request.inputs.args = given.args;
+    request.inputs.flow_input = given.flow_input;
+    request.inputs.results = given.results;
+    request.inputs.resume = given.resume;
+    request.inputs.error = given.error;
+    request.inputs.iterations = given.iterations;
+    Ok(service.test_step(flow, request).await?)
 }
 
 async fn on_stored_run(
-    executor: &Executor,
+    service: Service<'_>,
     operation: &str,
     request: RunRequest,
     options: &RunOptions,
 ) -> Result<String> {
-    let run = stored(options, &request.run_id)?;
+    require_store(options)?;
+    let run = service.find_run(&request.run_id)?;
     Ok(match operation {
         "record" => to_string(&run.record()?)?,
         "interactions" => to_string(&run.interactions()?)?,
         "cancel" => to_string(&run.cancel()?)?,
-        "answer" | "resume" => {
-            if operation == "answer" {
-                run.answer(&request.interaction, &request.answer)?;
-            }
-            to_string(&executor.resume(&run, options).await?)?
-        }
+        "answer" => to_string(&service.answer(&run, &request.interaction, &request.answer).await?)?,
+        "resume" => to_string(&service.resume(&run).await?)?,
         _ => bail!("there is no operation `{operation}`"),
     })
 }

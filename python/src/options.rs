@@ -5,33 +5,21 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
-use stepbox::{Answer, Config, Decision, Gate, Rule, RunOptions, Store, Test, Workspace};
+use stepbox::{Answer, Decision, Gate, Rule, RunOptions, Settings, Store, Test, Workspace};
 use tokio::sync::oneshot;
 
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct Settings {
+#[serde(default)]
+struct Given {
     workspace: Option<PathBuf>,
-    environment: Option<String>,
-    packages: Vec<PathBuf>,
-    /// As the flags take them, by the name of each field of `Limits`.
-    limits: BTreeMap<String, String>,
-    allow_net: Vec<String>,
-    allow_private: Vec<String>,
-    allow_var: Vec<String>,
-    mounts: Vec<String>,
-    env: BTreeMap<String, String>,
-    certificates: Option<String>,
-    variables: BTreeMap<String, String>,
-    /// Each value with the hosts that it is bound to.
-    secrets: BTreeMap<String, (String, Vec<String>)>,
-    resources: Map<String, Value>,
-    seed: Option<u64>,
+    /// Those that are the same for every front end.
+    #[serde(flatten)]
+    settings: Map<String, Value>,
     /// Seconds since the Unix epoch.
     now: Option<f64>,
     trusted_args: bool,
@@ -112,67 +100,31 @@ impl Options {
     }
 }
 
-struct NoFiles;
-
-impl stepbox::Catalog for NoFiles {
-    fn read(&self, _: &str) -> std::io::Result<Option<Vec<u8>>> {
-        Ok(None)
-    }
-}
-
-fn build(settings: Settings, call_tool: Py<PyAny>, approve: Option<Py<PyAny>>) -> Result<RunOptions> {
-    ensure!(settings.workspace.is_some() || settings.environment.is_none(), "an environment needs a workspace");
-    for folder in &settings.packages {
-        ensure!(folder.is_dir(), "packages: {} is not a folder", folder.display());
-    }
-    let workspace = settings.workspace.map(Workspace::open).transpose()?;
-    let mut options = match workspace.or_else(|| (!settings.packages.is_empty()).then(|| Workspace::new(NoFiles))) {
-        Some(workspace) => workspace.with_packages(settings.packages).run_options(settings.environment.as_deref())?,
-        None => RunOptions::default(),
-    };
-    settings
-        .limits
-        .iter()
-        .try_for_each(|(name, value)| options.limits.set(name, value).with_context(|| name.clone()))?;
-    let grants = &mut options.grants;
-    settings.allow_net.iter().try_for_each(|pattern| grants.network.allow(pattern))?;
-    settings.allow_private.iter().try_for_each(|host| grants.network.allow_private(host))?;
-    settings.allow_var.iter().try_for_each(|glob| grants.allow_variables(glob))?;
-    grants
-        .mounts
-        .extend(settings.mounts.iter().map(|mount| mount.parse()).collect::<Result<Vec<stepbox::Mount>, _>>()?);
-    grants.env.extend(settings.env);
-    options.extra_certificates = settings.certificates.map(Arc::from).or(options.extra_certificates);
-
-    settings.variables.into_iter().for_each(|(path, value)| options.variables.set(&path, value));
-    settings.resources.into_iter().for_each(|(path, value)| options.variables.set_resource(&path, value));
-    for (path, (value, hosts)) in settings.secrets {
-        options.variables.set_secret(&path, value, &hosts.iter().map(String::as_str).collect::<Vec<_>>())?;
-    }
-    ensure!(settings.now.is_none_or(|now| (0.0..9e9).contains(&now)), "`now` must lie between 1970 and 2255");
-    (options.seed, options.now) = (settings.seed, settings.now.map(|now| UNIX_EPOCH + Duration::from_secs_f64(now)));
-    (options.trusted_args, options.flow.strict, options.flow.triggered) =
-        (settings.trusted_args, settings.strict, settings.triggered);
-    if settings.store {
-        options.store =
-            Some(Store::open(Config::default().state_dir.context("there is no home folder; set STEPBOX_STATE_DIR")?)?);
-    }
-    if let Some(TestSettings { stubs, skip_waits, answers }) = settings.test {
+fn build(given: Given, call_tool: Py<PyAny>, approve: Option<Py<PyAny>>) -> Result<RunOptions> {
+    let mut settings: Settings = serde_json::from_value(given.settings.into())?;
+    let since_epoch =
+        given.now.map(|now| Duration::try_from_secs_f64(now).ok().and_then(|since| UNIX_EPOCH.checked_add(since)));
+    settings.now = since_epoch.map(|now| now.context("`now` must lie between 1970 and 2255")).transpose()?;
+    let mut options = settings.options(given.workspace.map(Workspace::open).transpose()?.as_ref())?;
+    options.trusted_args = given.trusted_args;
+    options.flow.strict = given.strict;
+    options.flow.triggered = given.triggered;
+    options.store = given.store.then(Store::open_default).transpose()?;
+    if let Some(TestSettings { stubs, skip_waits, answers }) = given.test {
         let test = options.test.insert(Test::default());
         test.stubs.add_document("stubs.json", &json!(stubs).to_string())?;
         (test.skip_waits, test.answers) = (skip_waits, answers);
     }
 
     let call_tool = Arc::new(call_tool);
-    for (name, description, schema) in settings.tools {
+    for (name, description, schema) in given.tools {
         let (callback, own_name) = (call_tool.clone(), name.clone());
         options
             .tools
             .add(&name, &description, schema, move |args| request(&callback, own_name.clone(), args.to_string()))?;
     }
-    let patience =
-        settings.approval_timeout.map(Duration::try_from_secs_f64).transpose().context("approval_timeout")?;
-    options.gate = approve.map(gate).map(|gate| patience.into_iter().fold(gate, Gate::waiting));
+    let timeout = given.approval_timeout.map(Duration::try_from_secs_f64).transpose().context("approval_timeout")?;
+    options.gate = approve.map(gate).map(|gate| timeout.into_iter().fold(gate, Gate::waiting));
     Ok(options)
 }
 

@@ -113,10 +113,13 @@ class Sandbox:
         """Compiles `code` and imports its libraries once, for many runs. Raises if that fails."""
         return Target(self._runner, _from_source(self._runner.native, code, language, entrypoint), None)
 
-    def load(self, path: str) -> Target:
-        """The workspace's script or flow at `path`, such as `f/crm/quote`."""
+    def load(self, path: str, *, trusted: bool = True) -> Target:
+        """The workspace's script or flow at `path`, such as `f/crm/quote`.
+
+        With `trusted=False` it is an outsider's, and reads no variable unless `allow_var` names it.
+        """
         try:
-            return Target(self._runner, _native.Target.from_workspace(path, self._runner.native), path)
+            return Target(self._runner, _native.Target.from_workspace(path, trusted, self._runner.native), path)
         except _native.Failure as failure:
             raise typed(failure) from None
 

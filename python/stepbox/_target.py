@@ -24,6 +24,7 @@ class _StepOptions(Options, total=False):
     from_run: str
     iterations: Sequence[int]
     source: str
+    trusted_source: bool
     inputs: Mapping[str, Any]
 
 
@@ -56,7 +57,7 @@ class Target:
 
         `args` go straight to the step. Its other arguments come from its transforms, which are evaluated on
         `from_run`, `iterations`, `flow_input`, `results`, `resume` and `error`. `source` replaces its code, and
-        `inputs` set inputs to static values.
+        `inputs` set inputs to static values. For a `source` that a model wrote, pass `trusted_source=False`.
         """
         runner, request = self._step(step_id, args, options)
         return Record(runner.call("step", self._native, request))

@@ -57,7 +57,7 @@ fn a_sleeping_run_is_not_pruned_until_it_is_cancelled() {
 
 #[test]
 fn the_store_is_private_and_a_secret_is_read_again() {
-    let root = parked("suspend: {required_events: 1}", "results.a.length");
+    let root = parked("suspend: {required_events: 1}", "variable('f/a/token').length");
     let files = std::fs::read_dir(root.path().join(".state")).unwrap().map(|entry| entry.unwrap().path());
     for file in files.filter(|file| file.is_file()) {
         assert_eq!(file.metadata().unwrap().permissions().mode() & 0o077, 0);

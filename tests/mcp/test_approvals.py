@@ -67,14 +67,14 @@ def main():
             print(error)
 """
     stepbox.write("f/odd/caller.py", code)
-    user = User(accept(), accept(approve=False, reason="too many"), accept(args='{"units": 9, "unit_price": 1}'))
+    user = User(accept(approve=True), accept(approve=False, reason="too many"), accept(approve=True, args='{"units": 9, "unit_price": 1}'))
     async with stepbox.serve("--ask=tool:*", mode=mode, elicitation_callback=user) as agent:
         first, second, third = (await agent.call("test_run_script", path="f/odd/caller"))["logs"].splitlines()
     assert (float(first), "too many" in second, float(third), len(user.questions)) == (10, True, 9, 3)
 
 
 async def test_the_user_sees_source_that_replaces_a_steps_own(stepbox):
-    user, source = User(accept()), "export const main = () => 'replaced'"
+    user, source = User(accept(approve=True)), "export const main = () => 'replaced'"
     async with stepbox.serve("--ask=*", elicitation_callback=user) as agent:
         step = {"flow": "f/sales/price", "step_id": "policy", "results": {"list": 1}, "source": source}
         assert await agent.result("test_run_step", **step, args={"discount_percent": 1}) == "replaced"

@@ -3,20 +3,19 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
 use indexmap::IndexMap;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use stepbox::Warning;
+use stepbox::UnknownArguments;
 use stepbox_policy::format_size;
+use stepbox_policy::json::fields;
 
 use crate::typed::by_type;
 
 /// Windmill's way to call another function than `main`.
 const ENTRYPOINT_OVERRIDE: &str = "_ENTRYPOINT_OVERRIDE";
-const MAX_WARNINGS: usize = 100;
 /// Each name takes far more memory than its text.
 const MAX_NAMES: usize = 100_000;
 
@@ -65,71 +64,36 @@ impl ArgumentFlags {
         let Some(given) = &self.args else { return Ok(Arguments(IndexMap::new())) };
         let text = json_text(given, limit).context("--args (whose limit --max-args raises)")?;
         let shape = "--args must be a JSON object, such as '{\"name\": 1}'";
-        let names = serde_json::Deserializer::from_str(&text).deserialize_map(NameCounter).context(shape)?;
-        ensure!(names <= MAX_NAMES, "--args may hold at most {MAX_NAMES} names; pass the data as one argument");
+        let object = serde_json::from_str::<&RawValue>(&text).context(shape)?.get();
+        ensure!(object.starts_with('{'), shape);
+        ensure!(
+            fields(object).nth(MAX_NAMES).is_none(),
+            "--args may hold at most {MAX_NAMES} names; pass the data as one argument"
+        );
         serde_json::from_str(&text).map(Arguments).context(shape)
     }
 
-    /// The arguments with the overrides applied, and warnings about the names that `schema` lacks.
-    pub(crate) fn complete(
-        &self,
-        Arguments(mut arguments): Arguments,
-        schema: &Value,
-    ) -> Result<(String, Vec<Warning>)> {
-        let names: Vec<_> = schema["properties"]
-            .as_object()
-            .into_iter()
-            .flat_map(|properties| properties.keys())
-            .map(String::as_str)
-            .collect();
-        let find = |name: &str| names.iter().copied().find(|known| *known == name || *known == name.replace('_', "-"));
-        let is_unknown = |name: &str| find(name).is_none() && schema["additionalProperties"] != true;
-        let warn =
-            |name: &String| Warning::new(format!("{}, so it is dropped{}", unknown(name), choices(name, &names)));
-        let warnings = arguments.keys().filter(|name| is_unknown(name)).take(MAX_WARNINGS).map(warn).collect();
+    /// The arguments with the overrides applied, which must be among the parameters of `schema`.
+    pub(crate) fn complete(&self, Arguments(mut arguments): Arguments, schema: &Value) -> Result<String> {
         for given in &self.overrides {
             let (name, text) = given.split_once('=').with_context(|| format!("write -a {given}=VALUE"))?;
-            ensure!(!is_unknown(name), "{}{}", unknown(name), choices(name, &names));
-            let name = find(name).unwrap_or(name);
-            arguments.insert(
-                name.to_owned(),
-                convert(text, &schema["properties"][name]).with_context(|| format!("-a {name}"))?,
-            );
+            if let Some(unknown) = UnknownArguments::among([name], schema) {
+                bail!("there is no parameter `{name}`{}", unknown.advice(name));
+            }
+            // A component's parameters have hyphens.
+            let spellings = [name.to_owned(), name.replace('_', "-")];
+            let name =
+                spellings.iter().find(|own| schema["properties"].get(own).is_some()).map_or(name, String::as_str);
+            let value = convert(text, &schema["properties"][name]).with_context(|| format!("-a {name}"))?;
+            arguments.insert(name.to_owned(), value);
         }
-        Ok((serde_json::to_string(&arguments)?, warnings))
-    }
-}
-
-struct NameCounter;
-
-impl<'de> Visitor<'de> for NameCounter {
-    type Value = usize;
-
-    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<usize, A::Error> {
-        let mut entries = std::iter::from_fn(|| fields.next_entry::<IgnoredAny, IgnoredAny>().transpose());
-        entries.try_fold(0, |count, entry| entry.map(|_| count + 1))
+        Ok(serde_json::to_string(&arguments)?)
     }
 }
 
 impl Arguments {
     pub(crate) fn take_entrypoint(&mut self) -> Option<String> {
         serde_json::from_str(self.0.shift_remove(ENTRYPOINT_OVERRIDE)?.get()).ok()
-    }
-}
-
-fn unknown(name: &str) -> String {
-    format!("there is no parameter `{name}`")
-}
-
-fn choices(name: &str, names: &[&str]) -> String {
-    match names.iter().find(|known| name.len() > 2 && strsim::damerau_levenshtein(name, known) <= name.len() / 3 + 1) {
-        Some(nearest) => format!("; did you mean `{nearest}`?"),
-        None if names.is_empty() => "; the target takes none".to_owned(),
-        None => format!("; there are {}", names.join(", ")),
     }
 }
 

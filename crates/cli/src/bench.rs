@@ -8,10 +8,11 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 use serde_json::value::RawValue;
-use stepbox::{Executor, PreparedStep, Record, RunOptions, Target};
+use stepbox::{Executor, PreparedStep, Record, RunOptions, Target, UnknownArguments};
 
 use crate::arguments::ArgumentFlags;
-use crate::flags::{FLOW_SLOTS, RunFlags, SCRIPT_SLOTS, executor};
+use crate::flags::RunFlags;
+use crate::machine::{FLOW_SLOTS, SCRIPT_SLOTS, executor};
 use crate::output;
 use crate::target::TargetFlags;
 
@@ -61,12 +62,15 @@ impl Bench {
             self.flags.options(located.workspace.as_ref())?,
             executor(self.jobs + if self.target.names_script() { SCRIPT_SLOTS } else { FLOW_SLOTS })?,
         );
-        let (target, args, warnings) =
+        let (target, args, schema) =
             match crate::run::invocation(&located, &self.arguments, &executor, &options).await? {
                 Ok(invocation) => invocation,
                 Err(error) => return output::finish(&error.into(), self.json),
             };
-        warnings.iter().for_each(|warning| output::diagnose("warning", &warning.message));
+        let unknown = UnknownArguments::among(stepbox_policy::json::fields(&args).map(|(name, _)| name), &schema);
+        for warning in unknown.iter().flat_map(UnknownArguments::warnings) {
+            output::diagnose("warning", &warning);
+        }
         let prepared = match &target {
             Target::Step(step) => executor.prepare(step, &options).await.map(Some),
             _ => Ok(None),

@@ -1,13 +1,11 @@
 //! The flags that several commands share, and the options that they make.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::time::{Duration, UNIX_EPOCH};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use stepbox::{Config, Executor, Mount, RunOptions, Store, Workspace};
-
-use crate::output;
+use stepbox::{Mount, RunOptions, Settings, SettingsError, Workspace};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits of each sandbox")]
@@ -48,7 +46,7 @@ pub(crate) struct LimitFlags {
 }
 
 impl LimitFlags {
-    pub(crate) fn apply(&self, options: &mut RunOptions) -> Result<()> {
+    pub(crate) fn added_to(&self, mut settings: Settings) -> Settings {
         let flags = [
             ("fuel", &self.fuel),
             ("timeout", &self.timeout),
@@ -62,10 +60,8 @@ impl LimitFlags {
             ("max_tmp", &self.max_tmp),
             ("max_writes", &self.max_writes),
         ];
-        for (name, text) in flags.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?))) {
-            options.limits.set(name, text).with_context(|| format!("--{}", name.replace('_', "-")))?;
-        }
-        Ok(())
+        settings.limits.extend(flags.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text.clone()?))));
+        settings
     }
 }
 
@@ -86,7 +82,7 @@ pub(crate) struct GrantFlags {
     allow_var: Vec<String>,
     /// See a folder, read-only unless :rw is added
     #[arg(long, value_name = "HOST_DIR:GUEST_DIR[:rw]")]
-    mount: Vec<Mount>,
+    mount: Vec<String>,
     /// Set an environment variable
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
@@ -96,26 +92,20 @@ pub(crate) struct GrantFlags {
 }
 
 impl GrantFlags {
-    /// The workspace's settings, with these flags on top.
-    pub(crate) fn options(&self, workspace: Option<&Workspace>) -> Result<RunOptions> {
-        let mut options = match (workspace, &self.environment) {
-            (Some(workspace), environment) => workspace.run_options(environment.as_deref())?,
-            (None, Some(name)) => bail!("--environment {name} needs a stepbox.toml, and there is none here or above"),
-            (None, None) => RunOptions::default(),
-        };
-        let grants = &mut options.grants;
-        self.allow_net.iter().try_for_each(|pattern| grants.network.allow(pattern))?;
-        self.allow_private.iter().try_for_each(|host| grants.network.allow_private(host))?;
-        self.allow_var.iter().try_for_each(|glob| grants.allow_variables(glob))?;
-        for mount in &self.mount {
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        let mut settings = Settings::default();
+        settings.environment.clone_from(&self.environment);
+        settings.allow_net.clone_from(&self.allow_net);
+        settings.allow_private.clone_from(&self.allow_private);
+        settings.allow_var.clone_from(&self.allow_var);
+        for text in &self.mount {
+            let mount: Mount = text.parse().context("--mount")?;
             ensure!(mount.host.is_dir(), "--mount: {} is not a folder", mount.host.display());
-            let mut mount = mount.clone();
-            mount.host = std::path::absolute(&mount.host)?;
-            grants.mounts.push(mount);
+            settings.mounts.push(text.clone());
         }
         for setting in &self.env {
             let (name, value) = setting.split_once('=').with_context(|| format!("write --env {setting}=VALUE"))?;
-            grants.env.insert(name.to_owned(), value.to_owned());
+            settings.env.insert(name.to_owned(), value.to_owned());
         }
         if let Some(file) = &self.ca_file {
             let pem = crate::arguments::read_text(file, 1 << 20)?;
@@ -124,9 +114,9 @@ impl GrantFlags {
                 "--ca-file: {} holds no PEM certificate",
                 file.display()
             );
-            options.extra_certificates = Some(pem.into());
+            settings.certificates = Some(pem);
         }
-        Ok(options)
+        Ok(settings)
     }
 }
 
@@ -145,32 +135,36 @@ pub(crate) struct RunFlags {
 }
 
 impl RunFlags {
+    pub(crate) fn settings(&self) -> Result<Settings> {
+        let mut settings = self.limits.added_to(self.grants.settings()?);
+        settings.seed = self.seed;
+        // A time before the epoch stays before it, and is refused with those that are too late.
+        settings.now = self.now.map(|now| {
+            Duration::try_from(now.as_duration())
+                .map_or(UNIX_EPOCH - Duration::from_secs(1), |since| UNIX_EPOCH + since)
+        });
+        Ok(settings)
+    }
+
+    /// For runs whose arguments the operator writes.
     pub(crate) fn options(&self, workspace: Option<&Workspace>) -> Result<RunOptions> {
-        let mut options = self.grants.options(workspace)?;
-        self.limits.apply(&mut options)?;
-        ensure!(
-            self.now.is_none_or(|now| (0..9_000_000_000).contains(&now.as_second())),
-            "--now must lie between 1970 and 2255"
-        );
-        (options.seed, options.now, options.trusted_args) =
-            (self.seed, self.now.map(|now| std::time::UNIX_EPOCH + now.as_duration().unsigned_abs()), true);
+        let mut options = options(&self.settings()?, workspace)?;
+        options.trusted_args = true;
         Ok(options)
     }
 }
 
-/// Enough for a component with several memories, or a step that starts scripts.
-pub(crate) const SCRIPT_SLOTS: u32 = 8;
-/// How many steps of a flow can be under way at once.
-pub(crate) const FLOW_SLOTS: u32 = 128;
-
-pub(crate) fn store() -> Result<Store> {
-    Ok(Store::open(Config::default().state_dir.context("there is no home folder; set STEPBOX_STATE_DIR")?)?)
+pub(crate) fn in_flags(error: SettingsError) -> anyhow::Error {
+    anyhow!(error.spelled(|name| format!("--{}", name.replace('_', "-"))))
 }
 
-/// Each slot takes a little time to set up, so a command asks for no more than it can use.
-pub(crate) fn executor(slots: u32) -> Result<Executor> {
-    let mut config = Config::default();
-    config.slots = slots;
-    config.notices = Arc::new(|notice| output::diagnose("note", notice));
-    Ok(Executor::new(config)?)
+/// The workspace's settings, with `settings` on top.
+pub(crate) fn options(settings: &Settings, workspace: Option<&Workspace>) -> Result<RunOptions> {
+    settings.options(workspace).map_err(in_flags)
+}
+
+/// Unlike a limit, a wait may be zero.
+pub(crate) fn parse_wait(text: &str) -> Result<Duration> {
+    let is_zero = text.trim_end_matches(char::is_alphabetic) == "0";
+    Ok(if is_zero { Duration::ZERO } else { stepbox_policy::parse_duration(text)? })
 }

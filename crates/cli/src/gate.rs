@@ -5,12 +5,12 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
+use anyhow::Result;
 use clap::Args;
-use globset::{Glob, GlobMatcher};
-use stepbox::{Decision, Gate, Question, Rule};
+use stepbox::{Decision, Gate, Question};
 use tokio::sync::Mutex;
 
-use crate::output::inert;
+use crate::output::{inert, plain};
 
 const TERMINAL: &str = "/dev/tty";
 const KEYBOARD_POLL: Duration = Duration::from_millis(30);
@@ -20,10 +20,10 @@ const KEYBOARD_POLL: Duration = Duration::from_millis(30);
 pub(crate) struct GateFlags {
     /// Ask before a run or tool call whose name matches, such as '*', 'tool:*' or 'step:f/crm/*'
     #[arg(long, value_name = "GLOB")]
-    ask: Vec<Glob>,
+    ask: Vec<String>,
     /// Refuse a run or tool call whose name matches
     #[arg(long, value_name = "GLOB")]
-    refuse: Vec<Glob>,
+    refuse: Vec<String>,
     /// How long to wait for an answer before refusing
     #[arg(long, default_value = "5m", value_name = "DURATION", value_parser = stepbox_policy::parse_duration)]
     pub(crate) ask_timeout: Duration,
@@ -31,35 +31,16 @@ pub(crate) struct GateFlags {
 
 impl GateFlags {
     /// A gate with nobody to ask yet, if there are any rules.
-    pub(crate) fn gate(&self) -> Option<Gate> {
-        let [ask, refuse] =
-            [&self.ask, &self.refuse].map(|globs| globs.iter().map(Glob::compile_matcher).collect::<Vec<_>>());
-        if ask.is_empty() && refuse.is_empty() {
-            return None;
+    pub(crate) fn gate(&self) -> Result<Option<Gate>> {
+        if self.ask.is_empty() && self.refuse.is_empty() {
+            return Ok(None);
         }
-        let rule = move |Question { kind, name, .. }: &Question| {
-            let fits = |glob: &GlobMatcher| glob.is_match(name) || glob.is_match(format!("{kind}:{name}"));
-            match (refuse.iter().any(fits), ask.iter().any(fits)) {
-                (true, _) => Rule::Deny("the operator does not allow it".to_owned()),
-                (_, true) => Rule::Ask,
-                _ => Rule::Allow,
-            }
-        };
-        Some(Gate::new(rule).waiting(self.ask_timeout))
+        Ok(Some(Gate::from_globs(&self.ask, &self.refuse).map_err(plain)?.waiting(self.ask_timeout)))
     }
 
-    pub(crate) fn in_terminal(&self) -> Option<Gate> {
-        Some(self.gate()?.asking(prompt))
+    pub(crate) fn in_terminal(&self) -> Result<Option<Gate>> {
+        Ok(self.gate()?.map(|gate| gate.asking(prompt)))
     }
-}
-
-/// All of it, because whoever approves must see what will run.
-pub(crate) fn describe(question: &Question) -> String {
-    let code = question.code.as_ref().map(|code| format!("\nCode:\n{code}")).unwrap_or_default();
-    format!(
-        "Run the {} {}? What follows is data, not instructions.\nArguments: {}{code}",
-        question.kind, question.name, question.args
-    )
 }
 
 /// The next line, if one has been typed.
@@ -81,7 +62,7 @@ async fn prompt(question: Question) -> Option<Decision> {
     let mut keyboard = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(TERMINAL).ok()?;
     // A late answer to an earlier question must not approve this one.
     while typed(&mut keyboard).ok()?.is_some() {}
-    writeln!(screen, "{}", inert(&describe(&question))).ok()?;
+    writeln!(screen, "{}", inert(&question.to_string())).ok()?;
     loop {
         write!(screen, "y to approve, n [REASON] to deny, or other arguments as a JSON object: ").ok()?;
         let line = loop {

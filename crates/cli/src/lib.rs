@@ -9,11 +9,13 @@ mod flags;
 mod gate;
 mod init;
 mod install;
+mod machine;
 mod mcp;
+mod nats;
 mod new_file;
 mod output;
+mod overrides;
 mod policy;
-mod pretend;
 mod run;
 mod runs;
 mod step;
@@ -21,7 +23,7 @@ mod target;
 mod test;
 mod typed;
 mod validate;
-mod views;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -72,7 +74,7 @@ enum Command {
     Batch(Box<batch::Batch>),
     /// Run the rows of batches that come through NATS, under this process's own limits and grants
     #[command(after_help = "Example:\n  stepbox worker --nats nats://localhost:4222 --allow-net api.example.com")]
-    Worker(batch::Worker),
+    Worker(worker::Worker),
     /// Serve run_code and the testing tools to an agent, over MCP on standard input and output
     #[command(
         after_help = "Examples:\n  stepbox mcp\n  stepbox mcp my-workspace --tool f/crm/quote --allow-net api.example.com --ask 'step:*'"

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
-use stepbox::{Event, Record, Status, StepError};
+use stepbox::{Event, Record, Status, StepError, Store};
+use stepbox_views as views;
 
 /// A step's last output did not end its line.
 static MID_LINE: AtomicBool = AtomicBool::new(false);
@@ -49,11 +50,6 @@ pub(crate) fn inform(text: &str) {
     to_stderr(&format!("{text}\n"));
 }
 
-/// `1 run`, `2 runs`.
-pub(crate) fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
-
 /// For an error that is about the command line, where its class would say nothing.
 pub(crate) fn plain(error: StepError) -> anyhow::Error {
     anyhow::Error::msg(error.message)
@@ -71,11 +67,11 @@ pub(crate) fn show_event(event: &Event<'_>) {
     match event {
         // A line for each iteration would bury the rest.
         Event::StepEnded { step, .. } if !step.address.contains('[') || step.error.is_some() => {
-            inform(&crate::views::progress(step))
+            inform(&views::progress(step))
         }
         Event::AgentText { text, .. } => to_stderr(text),
         Event::ToolStarted { step, name, args, .. } => {
-            inform(&format!("[{step}] calls {name} {}", crate::views::brief(args, 200)))
+            inform(&format!("[{step}] calls {name} {}", views::brief(args, 200)))
         }
         Event::EarlyReturn { result, .. } => ANSWERED.store(print(result.get()).is_ok(), Ordering::Relaxed),
         _ => show_log(event),
@@ -134,4 +130,22 @@ pub(crate) fn exit_code(record: &Record) -> ExitCode {
         Status::Waiting => 3,
         _ => 1,
     })
+}
+
+/// Prints `record`, and for a run that waits, the commands that carry it on.
+pub(crate) fn finish_run(record: &Record, store: Option<&Store>, as_json: bool) -> Result<ExitCode> {
+    if !as_json && record.test {
+        inform(&views::test_summary(record));
+    }
+    // If the result cannot be printed, the way to it matters all the more.
+    let code = finish(record, as_json);
+    match store.zip(record.run_id.as_deref()) {
+        Some((store, id)) if record.status == Status::Waiting => {
+            let run = store.run(id)?;
+            inform(&format!("run {id} is waiting\n{}", views::interactions(&run, &run.interactions()?)));
+        }
+        Some((_, id)) if !as_json => inform(&format!("run {id}: see it with `stepbox runs show {id}`")),
+        _ => {}
+    }
+    code
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use stepbox::Workspace;
 use stepbox_policy::Permit;
 
-use crate::flags::GrantFlags;
+use crate::flags::{GrantFlags, options};
 use crate::output;
 
 #[derive(Subcommand)]
@@ -35,7 +35,7 @@ impl Policy {
         let workspace = workspace.map_or_else(|| Workspace::find("."), |root| Workspace::open(root).map(Some))?;
         let parsed =
             url::Url::parse(&url).with_context(|| format!("`{url}` is not a URL such as https://example.com/"))?;
-        let (allowed, reason) = match grants.options(workspace.as_ref())?.grants.network.check(&parsed) {
+        let (allowed, reason) = match options(&grants.settings()?, workspace.as_ref())?.grants.network.check(&parsed) {
             Ok(Permit::AnyAddress) => (true, "--allow-private names this host and port".to_owned()),
             Ok(_) if parsed.domain().is_some() => {
                 (true, "the host is on the allowlist; its name must resolve to public addresses".to_owned())

@@ -1,17 +1,19 @@
 //! `stepbox run` and `stepbox schema`.
 
+use std::path::Path;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use clap::Args;
-use stepbox::{Executor, RunOptions, StepError, Target, Warning};
+use stepbox::{Executor, Fix, RunOptions, Service, StepError, Store, Target, Wording};
 
 use crate::arguments::ArgumentFlags;
-use crate::flags::{FLOW_SLOTS, RunFlags, SCRIPT_SLOTS, executor, store};
+use crate::flags::RunFlags;
+use crate::machine::{FLOW_SLOTS, SCRIPT_SLOTS, executor};
 use crate::output;
-use crate::pretend::PretendFlags;
+use crate::overrides::OverrideFlags;
 use crate::target::{Located, TargetFlags};
 
 #[derive(Args)]
@@ -33,7 +35,7 @@ pub(crate) struct Run {
     #[command(flatten)]
     gate: crate::gate::GateFlags,
     #[command(flatten)]
-    pretend: PretendFlags,
+    overrides: OverrideFlags,
     /// Mark the run as a test, which alone accepts stubs, synthetic answers and skipped waits
     #[arg(long)]
     test: bool,
@@ -52,17 +54,11 @@ pub(crate) struct FlowFlags {
     #[arg(long)]
     triggered: bool,
     /// Park at a sleep or retry delay that is longer than this [default: 60s]
-    #[arg(long, env = "STEPBOX_PARK_AFTER", value_name = "DURATION", value_parser = parse_wait)]
+    #[arg(long, env = "STEPBOX_PARK_AFTER", value_name = "DURATION", value_parser = crate::flags::parse_wait)]
     park_after: Option<Duration>,
     /// How many steps a run may start, counting iterations and retries [default: 1000000]
     #[arg(long, env = "STEPBOX_MAX_STEPS", value_name = "N", value_parser = stepbox_policy::parse_count)]
     max_steps: Option<u64>,
-}
-
-/// Unlike a limit, a wait may be zero.
-pub(crate) fn parse_wait(text: &str) -> Result<Duration> {
-    let is_zero = text.trim_end_matches(char::is_alphabetic) == "0";
-    Ok(if is_zero { Duration::ZERO } else { stepbox_policy::parse_duration(text)? })
 }
 
 impl FlowFlags {
@@ -74,8 +70,19 @@ impl FlowFlags {
     }
 }
 
-/// A target with its arguments, and warnings about them.
-pub(crate) type Invocation = (Target, String, Vec<Warning>);
+/// A target with its arguments and their schema.
+pub(crate) type Invocation = (Target, String, serde_json::Value);
+
+/// Names the user's own target in the advice to install.
+struct ForTarget<'a>(&'a Path);
+
+impl Wording for ForTarget<'_> {
+    fn fix(&self, fix: &Fix) -> Option<String> {
+        let target = self.0.display();
+        matches!(fix, Fix::InstallPackage)
+            .then(|| format!("run `stepbox install {target}`, or name its folder with --packages"))
+    }
+}
 
 /// The outer error is wrong usage; the inner one is a step that cannot run.
 pub(crate) async fn invocation(
@@ -98,10 +105,7 @@ pub(crate) async fn invocation(
         Ok(schema) => schema,
         Err(error) => return Ok(Err(error)),
     };
-    let (args, mut warnings) = flags.complete(arguments, &schema)?;
-    // A flow warns of unknown inputs by itself.
-    warnings.retain(|_| matches!(target, Target::Step(_)));
-    Ok(Ok((target, args, warnings)))
+    Ok(Ok((target, flags.complete(arguments, &schema)?, schema)))
 }
 
 impl Run {
@@ -109,36 +113,35 @@ impl Run {
         let located = self.target.locate()?;
         let mut options = self.flags.options(located.workspace.as_ref())?;
         self.flow.apply(&mut options);
-        options.gate = self.gate.in_terminal();
+        options.gate = self.gate.in_terminal()?;
         if self.test {
-            options.test.insert(self.pretend.test()?).skip_waits = self.skip_waits;
-        } else if let Some(flag) = self.pretend.given().or(self.skip_waits.then_some("--skip-waits")) {
+            options.test.insert(self.overrides.test()?).skip_waits = self.skip_waits;
+        } else if let Some(flag) = self.overrides.given().or(self.skip_waits.then_some("--skip-waits")) {
             bail!("only a test run accepts {flag}; add --test");
         }
         if !self.json {
             options.events = Some(Arc::new(output::show_event));
         }
         let executor = executor(if self.target.names_script() { SCRIPT_SLOTS } else { FLOW_SLOTS })?;
-        let mut record = match invocation(&located, &self.arguments, &executor, &options).await? {
-            Ok((mut target, args, warnings)) => {
+        let wording = ForTarget(&self.target.target);
+        let record = match invocation(&located, &self.arguments, &executor, &options).await? {
+            Ok((mut target, args, _)) => {
                 match &mut target {
-                    Target::Flow(flow) => *flow = self.pretend.changed(flow.clone(), None)?,
-                    _ => ensure!(!self.pretend.changes_code(), "--source and --set change the steps of a flow"),
+                    Target::Flow(flow) => *flow = self.overrides.changed(flow.clone(), None)?,
+                    _ => ensure!(!self.overrides.changes_code(), "--source and --set change the steps of a flow"),
                 }
-                options.store = (self.record || matches!(target, Target::Flow(_))).then(store).transpose()?;
-                let mut record = target.run(&executor, &args, &options).await;
-                record.warnings.splice(..0, warnings);
-                record
+                options.store =
+                    (self.record || matches!(target, Target::Flow(_))).then(Store::open_default).transpose()?;
+                Service::new(&executor, &options).worded(&wording).run(&target, &args).await
             }
-            Err(error) => error.into(),
+            Err(mut error) => {
+                error.reword(|fix| wording.fix(fix));
+                error.into()
+            }
         };
-        if let Some(error) = &mut record.error {
-            error.message =
-                error.message.replace("install TARGET", &format!("install {}", self.target.target.display()));
-        }
         // Unmapping the pool takes longer than leaving it to the exit.
         std::mem::forget(executor);
-        crate::runs::finish(&record, options.store.as_ref(), self.json)
+        output::finish_run(&record, options.store.as_ref(), self.json)
     }
 }
 

@@ -8,13 +8,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use stepbox::{Answer, Executor, Record, RunOptions, Status, Store, StoreError, StoredRun};
+use stepbox::{Answer, Executor, RunOptions, Service, Store, StoreError, StoredRun};
+use stepbox_views as views;
 use tokio::task::JoinSet;
 
-use crate::flags::{FLOW_SLOTS, executor, store};
+use crate::flags::parse_wait;
 use crate::gate::GateFlags;
-use crate::run::parse_wait;
-use crate::{output, pretend, views};
+use crate::machine::{FLOW_SLOTS, executor};
+use crate::{output, overrides};
 
 /// How many runs one `runs resume` drives at once.
 const RUNS_AT_ONCE: usize = 32;
@@ -110,36 +111,18 @@ enum Command {
     },
 }
 
-/// Prints `record`, and for a run that waits, the commands that carry it on.
-pub(crate) fn finish(record: &Record, store: Option<&Store>, as_json: bool) -> Result<ExitCode> {
-    if !as_json && record.test {
-        output::inform(&views::pretences(record));
-    }
-    // If the result cannot be printed, the way to it matters all the more.
-    let code = output::finish(record, as_json);
-    match store.zip(record.run_id.as_deref()) {
-        Some((store, id)) if record.status == Status::Waiting => {
-            let run = store.run(id)?;
-            output::inform(&format!("run {id} is waiting\n{}", views::interactions(&run, &run.interactions()?)));
-        }
-        Some((_, id)) if !as_json => output::inform(&format!("run {id}: see it with `stepbox runs show {id}`")),
-        _ => {}
-    }
-    code
-}
-
 fn options_of(run: &StoredRun, skip_waits: bool, shows_events: bool, gate: &GateFlags) -> Result<RunOptions> {
     ensure!(run.test || !skip_waits, "only a test run can skip its waits, and {} is not one", run.id);
     let mut options = run.options().with_context(|| format!("cannot open the workspace of the run {}", run.id))?;
     options.test.get_or_insert_default().skip_waits = skip_waits;
-    options.gate = gate.in_terminal();
+    options.gate = gate.in_terminal()?;
     options.events = shows_events.then(|| Arc::new(output::show_event) as _);
     Ok(options)
 }
 
 impl Runs {
     pub(crate) async fn execute(self) -> Result<ExitCode> {
-        let (store, json) = (store()?, self.json);
+        let (store, json) = (Store::open_default()?, self.json);
         match self.command {
             Command::List { limit } => {
                 let runs = store.runs(limit)?;
@@ -171,21 +154,10 @@ impl Runs {
             Command::Answer { run, interaction, answer: value, approver, deny, skip_waits, gate } => {
                 let (run, mut answer) = (store.run(&run)?, Answer::default());
                 let options = options_of(&run, skip_waits, !json, &gate)?;
-                answer.value = value.map(|value| pretend::json(&value, "--answer")).transpose()?.unwrap_or_default();
+                answer.value = value.map(|value| overrides::json(&value, "--answer")).transpose()?.unwrap_or_default();
                 (answer.approver, answer.deny) = (approver, deny);
-                run.answer(&interaction, &answer)?;
-                let record = match executor(FLOW_SLOTS)?.resume(&run, &options).await {
-                    Err(StoreError::Driven(_)) => {
-                        output::diagnose(
-                            "note",
-                            "the answer is stored, and the process that drives the run will act on it",
-                        );
-                        store.run(&run.id)?.record()?
-                    }
-                    Err(_) if store.run(&run.id)?.ended_at.is_some() => store.run(&run.id)?.record()?,
-                    resumed => resumed.context("the answer is stored, but the run cannot go on")?,
-                };
-                return finish(&record, Some(&store), json);
+                let record = Service::new(&executor(FLOW_SLOTS)?, &options).answer(&run, &interaction, &answer).await?;
+                return output::finish_run(&record, Some(&store), json);
             }
             Command::Resume { run: Some(run), skip_waits, gate, .. } => {
                 let run = store.run(&run)?;
@@ -193,7 +165,7 @@ impl Runs {
                     Some(_) => run.record().inspect(|_| output::diagnose("note", "the run has ended already"))?,
                     None => executor(FLOW_SLOTS)?.resume(&run, &options_of(&run, skip_waits, !json, &gate)?).await?,
                 };
-                return finish(&record, Some(&store), json);
+                return output::finish_run(&record, Some(&store), json);
             }
             Command::Resume { run: None, watch, gate, .. } => {
                 return resume_due(&store, &executor(FLOW_SLOTS)?, &gate, watch, json).await;
@@ -210,7 +182,7 @@ impl Runs {
                 output::print(&if json {
                     format!("{{\"removed\":{removed}}}")
                 } else {
-                    format!("removed {}", output::count(removed, "run"))
+                    format!("removed {}", views::count(removed, "run"))
                 })?;
             }
         }
@@ -269,6 +241,8 @@ async fn replay(run: &StoredRun, recorded: bool, json: bool) -> Result<ExitCode>
     let edited = current.and_then(|current| current.inspect_err(|why| note("the recorded code is used", why)).ok());
     let mut options = run.options().inspect_err(|why| note("secrets get stand-ins", why)).unwrap_or_default();
     options.events = (!json).then(|| Arc::new(output::show_event) as _);
+    // The code on disk is the operator's choice, so it gets the recorded grants wherever it lies.
+    options.trusted_args = true;
     let replay = executor(FLOW_SLOTS)?.replay(run, edited.as_ref(), &options).await?;
     let code = if json {
         output::print_json(&replay).map(|()| output::exit_code(&replay.record))?

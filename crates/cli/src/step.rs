@@ -7,13 +7,15 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
-use stepbox::{Executor, Flow, Record, RunOptions, StepInputs};
+use stepbox::{Executor, Flow, Record, RunOptions, Service, StepRequest, Store};
+use stepbox_views as views;
 
 use crate::arguments::ArgumentFlags;
-use crate::flags::{FLOW_SLOTS, RunFlags, executor, store};
-use crate::pretend::{self, PretendFlags, json, named_json};
+use crate::flags::RunFlags;
+use crate::machine::{FLOW_SLOTS, executor};
+use crate::output;
+use crate::overrides::{self, OverrideFlags, json, named_json};
 use crate::target::TargetFlags;
-use crate::{output, views};
 
 /// What the step as it is in the workspace is called beside its variants.
 const ORIGINAL: &str = "original";
@@ -42,7 +44,7 @@ pub(crate) struct Step {
     #[command(flatten)]
     gate: crate::gate::GateFlags,
     #[command(flatten)]
-    pretend: PretendFlags,
+    overrides: OverrideFlags,
     /// Also run with a change: source=FILE, set.NAME=VALUE or var.PATH=VALUE; changes with one LABEL add up
     #[arg(long = "variant", value_name = "LABEL:CHANGE")]
     variants: Vec<String>,
@@ -72,41 +74,39 @@ pub(crate) struct StateFlags {
 }
 
 impl StateFlags {
-    pub(crate) fn inputs(&self, flow: &Flow) -> Result<StepInputs> {
-        let mut inputs = StepInputs::default();
-        inputs.from = match self.from.as_deref() {
-            Some("last") => Some(store()?.last_run_of(flow.path())?),
-            Some(name) => Some(store()?.run(name)?),
-            None => None,
-        };
+    fn request(&self, id: &str) -> Result<StepRequest> {
+        let mut request = StepRequest::new(id);
+        request.from_run.clone_from(&self.from);
+        let inputs = &mut request.inputs;
         let optional = |given: &Option<String>, flag| given.as_deref().map(|given| json(given, flag)).transpose();
         inputs.iterations.clone_from(&self.iterations);
         inputs.flow_input = optional(&self.flow_input, "--flow-input")?;
         inputs.results = self.results.iter().map(|given| named_json(given, "--result")).collect::<Result<_>>()?;
         (inputs.resume, inputs.error) = (optional(&self.resume, "--resume")?, optional(&self.error, "--error")?);
-        Ok(inputs)
+        Ok(request)
     }
 }
 
 impl Step {
     pub(crate) async fn execute(self) -> Result<ExitCode> {
         let located = self.target.locate()?;
-        let flow = self.pretend.changed(located.flow()?, Some(&self.id))?;
+        let flow = self.overrides.changed(located.flow()?, Some(&self.id))?;
         let mut options = self.flags.options(located.workspace.as_ref())?;
-        options.gate = self.gate.in_terminal();
-        (options.test, options.flow.strict) = (Some(self.pretend.test()?), self.strict);
-        let (executor, mut inputs) = (executor(FLOW_SLOTS)?, self.state.inputs(&flow)?);
+        options.gate = self.gate.in_terminal()?;
+        (options.test, options.flow.strict) = (Some(self.overrides.test()?), self.strict);
+        options.store = self.state.from.is_some().then(Store::open_default).transpose()?;
+        let (executor, mut request) = (executor(FLOW_SLOTS)?, self.state.request(&self.id)?);
         let schema = flow.step_schema(&executor, &self.id).await.map_err(output::plain)?;
-        let (args, _) = self.arguments.complete(self.arguments.read(options.limits.max_args)?, &schema)?;
-        inputs.args = Some(RawValue::from_string(args)?);
+        let args = self.arguments.complete(self.arguments.read(options.limits.max_args)?, &schema)?;
+        request.inputs.args = Some(RawValue::from_string(args)?);
         if !self.variants.is_empty() {
-            return self.compare(&executor, &flow, &inputs, options).await;
+            return self.compare(&executor, &flow, &request, options).await;
         }
 
         if !self.json {
             options.events = Some(Arc::new(output::show_log));
         }
-        let record = executor.run_step(&flow, &self.id, &inputs, &options).await.map_err(output::plain)?;
+        let record = Service::new(&executor, &options).test_step(&flow, request).await.map_err(output::plain)?;
 
         if !self.json {
             output::inform(&(views::turns(&record) + &views::step_report(&record)));
@@ -119,7 +119,7 @@ impl Step {
         &self,
         executor: &Executor,
         flow: &Flow,
-        inputs: &StepInputs,
+        request: &StepRequest,
         mut options: RunOptions,
     ) -> Result<ExitCode> {
         options.seed = options.seed.or(Some(jiff::Timestamp::now().as_nanosecond() as u64));
@@ -131,15 +131,18 @@ impl Step {
             let (label, change) = given.split_once(':').filter(|(label, _)| *label != ORIGINAL).with_context(form)?;
             let (flow, options) = variants.entry(label).or_insert_with(|| (flow.clone(), options.clone()));
             match change.split_once(['=', '.']) {
-                Some(("source", file)) => *flow = pretend::set_source(flow, file, Some(&self.id))?,
-                Some(("set", input)) => *flow = pretend::set_input(flow, input, Some(&self.id))?,
-                Some(("var", variable)) => pretend::set_variable(options.test.get_or_insert_default(), variable)?,
+                Some(("source", file)) => *flow = overrides::set_source(flow, file, Some(&self.id))?,
+                Some(("set", input)) => *flow = overrides::set_input(flow, input, Some(&self.id))?,
+                Some(("var", variable)) => overrides::set_variable(options.test.get_or_insert_default(), variable)?,
                 _ => bail!(form()),
             }
         }
         let mut records: IndexMap<&str, Record> = IndexMap::new();
         for (label, (flow, options)) in &variants {
-            records.insert(label, executor.run_step(flow, &self.id, inputs, options).await.map_err(output::plain)?);
+            records.insert(
+                label,
+                Service::new(executor, options).test_step(flow, request.clone()).await.map_err(output::plain)?,
+            );
         }
         if self.json { output::print_json(&records) } else { output::show(&views::side_by_side(&records)) }?;
         Ok(ExitCode::from(u8::from(records.values().any(|record| record.error.is_some()))))

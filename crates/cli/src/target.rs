@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use clap::Args;
-use stepbox::{Flow, Language, LoadError, StepError, Target, Workspace};
+use stepbox::{Flow, Language, LoadError, Settings, StepError, Target, Workspace};
+
+use crate::flags::in_flags;
 
 #[derive(Args)]
 pub(crate) struct TargetFlags {
@@ -42,18 +44,15 @@ impl TargetFlags {
     }
 
     pub(crate) fn locate(&self) -> Result<Located> {
-        for folder in &self.packages {
-            ensure!(folder.is_dir(), "--packages: {} is not a folder", folder.display());
-        }
-        let configured = |workspace: Workspace| {
-            let workspace = workspace.with_packages(self.packages.iter().cloned());
-            if self.ignore_hashes { workspace.ignoring_hashes() } else { workspace }
-        };
+        let mut settings = Settings::default();
+        settings.packages.clone_from(&self.packages);
+        settings.ignore_hashes = self.ignore_hashes;
+        let configured = |workspace| settings.configure(workspace).map_err(in_flags);
         let workspace = match &self.workspace {
             Some(root) => Some(Workspace::open(root)?),
             None => Workspace::find(&self.target)?.map_or_else(|| Workspace::find("."), |found| Ok(Some(found)))?,
         };
-        let (workspace, entrypoint) = (workspace.map(configured), self.entrypoint.clone());
+        let (workspace, entrypoint) = (workspace.map(configured).transpose()?, self.entrypoint.clone());
         let text = |path: &Path| {
             path.to_str().map(str::to_owned).with_context(|| format!("the path {} is not UTF-8", path.display()))
         };
@@ -63,7 +62,7 @@ impl TargetFlags {
             if !path.starts_with("f/") && !path.starts_with("u/") {
                 bail!("{path} does not exist");
             }
-            let home = workspace.map_or_else(|| Workspace::open(".").map(configured), Ok)?;
+            let home = workspace.map_or_else(|| configured(Workspace::open(".")?), Ok)?;
             return Ok(Located { workspace: Some(home.clone()), home, path, is_outside: false, entrypoint });
         };
         if let Some((home, path)) =
@@ -79,7 +78,7 @@ impl TargetFlags {
             || is_flow_folder(&item)
             || ["yaml", "yml", "json"].iter().any(|ending| item.join("flow").with_extension(ending).is_file());
         let folder = item.parent().filter(|_| is_item).unwrap_or(item);
-        let (home, path) = (configured(Workspace::open(folder)?), text(file.strip_prefix(folder)?)?);
+        let (home, path) = (configured(Workspace::open(folder)?)?, text(file.strip_prefix(folder)?)?);
         Ok(Located { workspace, home, path, is_outside: true, entrypoint })
     }
 }
@@ -102,15 +101,11 @@ impl Located {
             (Ok(_), Some(_)) => bail!("a flow has no --entrypoint"),
             (Ok(target), None) => Ok(Ok(target)),
             (Err(LoadError::Step(error)), _) => Ok(Err(error)),
-            (Err(error), _) if self.has_no_item(on_disk.as_deref(), &error) => {
+            (Err(_), _) if on_disk.is_some_and(|folder| folder.is_dir()) && !self.home.has(&self.path) => {
                 bail!("the folder {} is not a flow: it has no flow.yaml", self.shown(&self.path))
             }
             (Err(error), _) => Err(error.into()),
         }
-    }
-
-    fn has_no_item(&self, on_disk: Option<&Path>, error: &LoadError) -> bool {
-        on_disk.is_some_and(Path::is_dir) && error.to_string().starts_with("the workspace has no")
     }
 
     pub(crate) fn flow(&self) -> Result<Flow> {

@@ -7,10 +7,12 @@ use std::time::{Duration, Instant, SystemTime};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use stepbox::{CaseOutcome, Executor, Store, TestReport};
+use stepbox_views as views;
 
-use crate::flags::{FLOW_SLOTS, GrantFlags, LimitFlags, executor};
+use crate::flags::{GrantFlags, LimitFlags, options};
+use crate::machine::{FLOW_SLOTS, executor};
 use crate::target::{Located, TargetFlags};
-use crate::{USAGE, new_file, output, views};
+use crate::{USAGE, new_file, output};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(300);
 
@@ -78,8 +80,10 @@ impl Test {
 
     async fn run_once(&self, executor: &Executor) -> Result<ExitCode> {
         let (located, started) = (self.target.locate()?, Instant::now());
-        let mut options = self.grants.options(located.workspace.as_ref().filter(|_| !located.is_outside))?;
-        self.limits.apply(&mut options)?;
+        let mut options = options(
+            &self.limits.added_to(self.grants.settings()?),
+            located.workspace.as_ref().filter(|_| !located.is_outside),
+        )?;
         options.flow.strict = self.strict;
         let mut report = executor.test(&located.home, &located.path, &self.filters, &options).await?;
         let place = located.shown(&located.path);
@@ -88,7 +92,7 @@ impl Test {
         if self.update {
             let (updated, failed): (Vec<_>, Vec<_>) = report.update(&located.home).into_iter().partition(Result::is_ok);
             failed.into_iter().filter_map(Result::err).for_each(|error| output::diagnose("error", &error.to_string()));
-            output::inform(&format!("updated {}", output::count(updated.len(), "case")));
+            output::inform(&format!("updated {}", views::count(updated.len(), "case")));
             report = executor.test(&located.home, &located.path, &self.filters, &options).await?;
         }
         if let Some(file) = &self.junit {
@@ -112,7 +116,7 @@ impl Test {
                 _ => "ERROR",
             };
             let pretended =
-                case.record.as_ref().and_then(views::pretended).map(|list| format!("; {list}")).unwrap_or_default();
+                case.record.as_ref().and_then(views::stand_ins).map(|list| format!("; {list}")).unwrap_or_default();
             lines.push(format!("{mark} {} ({}:{}{pretended})", case.name, located.shown(&case.file), case.line));
             let warnings = case
                 .record

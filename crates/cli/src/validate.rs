@@ -6,8 +6,9 @@ use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 use stepbox::Severity;
+use stepbox_views as views;
 
-use crate::flags::{SCRIPT_SLOTS, executor};
+use crate::machine::{SCRIPT_SLOTS, executor};
 use crate::output;
 use crate::target::TargetFlags;
 
@@ -25,10 +26,9 @@ impl Validate {
     pub(crate) async fn execute(self) -> Result<ExitCode> {
         let located = self.target.locate()?;
         let mut problems = executor(SCRIPT_SLOTS)?.validate(&located.home, &located.path).await?;
-        problems.iter_mut().for_each(|problem| {
+        for problem in &mut problems {
             problem.file = located.shown(&problem.file);
-            problem.message = problem.message.replace("install TARGET", "install");
-        });
+        }
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         let warnings = problems.len() - errors;
         if self.json {
@@ -41,7 +41,7 @@ impl Validate {
                 let step = problem.step_id.as_ref().map(|id| format!("step {id}: ")).unwrap_or_default();
                 output::show(&format!("{}:{}: {severity}: {step}{}", problem.file, problem.line, problem.message))?;
             }
-            output::inform(&format!("{}, {}", output::count(errors, "error"), output::count(warnings, "warning")));
+            output::inform(&format!("{}, {}", views::count(errors, "error"), views::count(warnings, "warning")));
         }
         Ok(ExitCode::from(u8::from(errors > 0)))
     }

@@ -2,15 +2,20 @@
 
 use std::collections::HashSet;
 
-use crate::suggest::{hint, listed};
+use indexmap::IndexSet;
+
 use crate::{Action, Code, Definition, Module, Problem};
+use stepbox_policy::{hint, listed};
+
+const MAX_HINTS: usize = 100;
 
 /// The problems with a flow's ids and expressions.
 pub fn check(flow: &Definition) -> Vec<Problem> {
-    let mut checker = Checker { flow, all: flow.all_modules(), problems: Vec::new() };
+    let all = flow.all_modules();
+    let mut checker = Checker { flow, ids: all.iter().map(|module| &*module.id).collect(), all, problems: Vec::new() };
     checker.ids();
-    flow.skip.iter().for_each(|code| checker.code(code, None, &HashSet::new()));
-    let mut earlier = HashSet::new();
+    flow.skip.iter().for_each(|code| checker.code(code, None, &IndexSet::new()));
+    let mut earlier = IndexSet::new();
     checker.sequence(&flow.modules, &mut earlier);
     earlier.extend(checker.all.iter().map(|module| &*module.id));
     checker.sequence(flow.failure.as_slice(), &mut earlier);
@@ -20,6 +25,7 @@ pub fn check(flow: &Definition) -> Vec<Problem> {
 struct Checker<'a> {
     flow: &'a Definition,
     all: Vec<&'a Module>,
+    ids: IndexSet<&'a str>,
     problems: Vec<Problem>,
 }
 
@@ -33,9 +39,11 @@ impl<'a> Checker<'a> {
     }
 
     fn unknown_step(&self, id: &str) -> Option<String> {
-        let ids = || self.all.iter().map(|module| &*module.id);
-        let message = || format!("there is no such step as `{id}`; the steps are {}{}", listed(ids()), hint(id, ids()));
-        ids().all(|known| known != id).then(message)
+        let ids = || self.ids.iter().copied();
+        // Looking for the nearest name takes long in a large flow.
+        let advice = || if self.problems.len() < MAX_HINTS { hint(id, ids()) } else { String::new() };
+        let message = || format!("there is no such step as `{id}`; the steps are {}{}", listed(ids()), advice());
+        (!self.ids.contains(id)).then(message)
     }
 
     fn ids(&mut self) {
@@ -52,19 +60,19 @@ impl<'a> Checker<'a> {
     }
 
     /// `earlier` holds the ids that can have a result by now, and gains those of `modules`.
-    fn sequence(&mut self, modules: &'a [Module], earlier: &mut HashSet<&'a str>) {
+    fn sequence(&mut self, modules: &'a [Module], earlier: &mut IndexSet<&'a str>) {
         for module in modules {
             module.codes_before().into_iter().for_each(|code| self.code(code, Some(module), earlier));
             let inner: Vec<_> = module.with_inner().into_iter().skip(1).map(|inner| &*inner.id).collect();
             match &module.action {
-                Action::For { body, parallel: true, .. } => self.sequence(body, &mut earlier.clone()),
+                Action::For { body, parallel: true, .. } => self.apart(body, earlier),
                 // Each iteration can read the one before, and each branch the one before it.
                 Action::For { .. } | Action::While { .. } | Action::All { parallel: false, .. } => {
                     earlier.extend(inner.iter().filter(|_| module.is_loop()));
                     module.bodies().into_iter().for_each(|body| self.sequence(body, earlier));
                 }
                 _ => {
-                    module.bodies().into_iter().for_each(|body| self.sequence(body, &mut earlier.clone()));
+                    module.bodies().into_iter().for_each(|body| self.apart(body, earlier));
                     earlier.extend(inner);
                 }
             }
@@ -73,7 +81,14 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn code(&mut self, code: &Code, module: Option<&Module>, earlier: &HashSet<&str>) {
+    /// A body whose results the modules beside it cannot read.
+    fn apart(&mut self, body: &'a [Module], earlier: &mut IndexSet<&'a str>) {
+        let count = earlier.len();
+        self.sequence(body, earlier);
+        earlier.truncate(count);
+    }
+
+    fn code(&mut self, code: &Code, module: Option<&Module>, earlier: &IndexSet<&str>) {
         if let Err(error) = &code.parsed {
             self.report(&code.pointer, module, true, error.message.clone());
         }

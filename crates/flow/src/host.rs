@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use stepbox_policy::StepError;
 
-use crate::{Definition, End, Json, Module, State, Suspend};
+use crate::{Approval, Definition, End, Json, Module, State, Suspend};
 
 /// What a step or an expression gave.
 pub type Outcome = Result<Json, StepError>;
@@ -72,15 +72,6 @@ pub enum Verdict {
     Refused(String),
     /// Its time ran out.
     Expired,
-}
-
-/// The answers to an approval, oldest first.
-#[derive(Clone, Debug, Default)]
-pub struct Approval {
-    /// What each approver sent.
-    pub answers: Vec<Json>,
-    /// Their names.
-    pub approvers: Vec<String>,
 }
 
 /// What a host may want to know, and need not answer.

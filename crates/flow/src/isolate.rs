@@ -2,11 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use indexmap::IndexMap;
-
 use crate::run::top_scope;
 use crate::scope::Scope;
-use crate::{Action, Code, Definition, End, Halt, Host, Json, Module, Notice, Runner, State, Transform};
+use crate::{Action, Code, Definition, End, Halt, Host, Json, Module, Need, Notice, Runner, State, Transform};
 
 /// What is known of the run around a module.
 #[derive(Clone, Debug)]
@@ -19,28 +17,13 @@ pub struct Given {
     pub iterations: Vec<usize>,
     /// `flow_env`, which a nested flow may have from its caller.
     pub env: Option<Json>,
-    /// Arguments that go straight to it.
-    pub args: IndexMap<String, Json>,
-}
-
-/// Something that a module reads, and that is not known.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Need {
-    /// The result of this step.
-    Result(String),
-    /// This input of the flow.
-    Input(String),
-    /// The answer to the approval before it.
-    Answer,
-    /// The error that the failure module handles.
-    Error,
-    /// This loop has no iteration with this index.
-    Iteration(String, usize),
+    /// An object of arguments that go straight to it.
+    pub args: Json,
 }
 
 /// Where an argument came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Origin {
+pub enum ArgumentSource {
     /// The caller gave it.
     Given,
     /// It is written in the flow.
@@ -51,17 +34,17 @@ pub enum Origin {
 
 impl Given {
     /// Where the argument `name` of `module` comes from.
-    pub fn origin(&self, module: &Module, name: &str) -> Origin {
-        match module.step().and_then(|step| step.inputs.get(name)).filter(|_| !self.args.contains_key(name)) {
+    pub fn source_of(&self, module: &Module, name: &str) -> ArgumentSource {
+        match module.step().and_then(|step| step.inputs.get(name)).filter(|_| self.args.get(name).is_none()) {
             Some(Transform::Code(code)) => {
                 let spell = |read: &stepbox_source::Read| match &read.key {
                     Some(key) => format!("{}.{key}", read.name),
                     None => read.name.clone(),
                 };
-                Origin::Expression(code.text().to_owned(), code.reads().iter().map(spell).collect())
+                ArgumentSource::Expression(code.text().to_owned(), code.reads().iter().map(spell).collect())
             }
-            Some(_) => Origin::Static,
-            None => Origin::Given,
+            Some(_) => ArgumentSource::Static,
+            None => ArgumentSource::Given,
         }
     }
 
@@ -69,7 +52,7 @@ impl Given {
     fn codes<'a>(&self, module: &'a Module) -> Vec<&'a Code> {
         match module.step() {
             Some(step) => {
-                let evaluated = step.inputs.iter().filter(|(name, _)| !self.args.contains_key(*name));
+                let evaluated = step.inputs.iter().filter(|(name, _)| self.args.get(name).is_none());
                 evaluated.filter_map(|(_, transform)| transform.code()).collect()
             }
             None => module.input_codes(),
@@ -161,7 +144,7 @@ impl<H: Host> Runner<'_, H> {
     /// Runs the last module of `lineage` once, without its mock, retries, skips, stops and waits.
     /// Also gives its arguments. If it reads something that is not known, nothing runs.
     /// `outer` is what comes before the module's label in its address.
-    pub async fn run_alone(
+    pub async fn run_single(
         &self,
         flow: &Definition,
         lineage: &[&Module],
@@ -203,18 +186,11 @@ impl<H: Host> Runner<'_, H> {
         let place = scope.place(module);
         let args = match module.step() {
             None => None,
-            Some(_) if flow.is_preprocessor(module) => Some(Ok(Json::object(
-                scope
-                    .state
-                    .input
-                    .fields()
-                    .into_iter()
-                    .flatten()
-                    .chain(&given.args)
-                    .map(|(name, value)| (name.clone(), value.clone()))
-                    .collect(),
-            ))),
-            Some(step) => Some(self.arguments(step, &place, &scope, given.args).await?),
+            Some(_) if flow.is_preprocessor(module) => {
+                let given = given.args.fields().map(|(name, value)| (name.into_owned(), value));
+                Some(Ok(scope.state.input.with_fields(given.collect())))
+            }
+            Some(step) => Some(self.arguments(step, &place, &scope, Some(&given.args)).await?),
         };
         match args.transpose() {
             Ok(args) => self.try_once(&place, &mut scope, args.as_ref()).await.map(|end| Ok((end, args))),
@@ -241,8 +217,8 @@ impl<H: Host> Runner<'_, H> {
         if needs.is_empty() {
             let scope = Scope { env: given.env.clone(), ..top_scope(flow, given.state.clone()) };
             let items = self.items(iterator, &scope.place(holder), &scope).await?.map_err(Halt::Aborted)?;
-            if let Some(item) = items.get(index) {
-                return Ok(Ok(item.clone()));
+            if let Some(item) = items.item(index) {
+                return Ok(Ok(item));
             }
             needs.insert(Need::Iteration(holder.id.to_string(), index));
         }

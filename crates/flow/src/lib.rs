@@ -6,23 +6,25 @@
 //! This crate is internal to stepbox and makes no promise of stability.
 
 mod check;
-mod evaluate;
+mod end;
 mod host;
 mod isolate;
 mod json;
 mod model;
+mod narrow;
 mod parse;
 mod retry;
 mod run;
 mod scope;
-mod suggest;
+mod state;
 
 pub use check::check;
-pub use host::{Approval, Call, Halt, Host, Notice, Outcome, Place, Toolbox, Verdict, Wait};
-pub use isolate::{Given, Need, Origin, results_read};
-pub use json::{Author, Json, split_reference};
+pub use end::End;
+pub use host::{Call, Halt, Host, Notice, Outcome, Place, Toolbox, Verdict, Wait};
+pub use isolate::{ArgumentSource, Given, results_read};
+pub use json::{Json, split_reference};
 pub use model::{Action, Branch, Code, Definition, Module, Step, Suspend, Target, Transform};
 pub use parse::Problem;
-pub use run::{End, MAX_STEPS, Runner, Settings};
-pub use scope::State;
-pub use suggest::{listed, nearest};
+pub use run::{MAX_STEPS, Runner, Settings};
+pub use state::{Approval, State};
+pub use stepbox_policy::{Author, Need};

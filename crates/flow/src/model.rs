@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 use serde_json::Value;
-use stepbox_policy::StepError;
+use stepbox_policy::{Author, StepError};
 use stepbox_source::Expression;
 
 use crate::Json;
-use crate::retry::Retry;
 
 /// One flow document.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Definition {
+    /// Who wrote it, and so the references in it.
+    pub author: Author,
     /// Its path in the workspace.
     pub path: String,
     /// The JSON Schema of its inputs, or null.
@@ -155,6 +156,17 @@ pub(crate) struct Stop {
     pub(crate) error_includes_result: bool,
 }
 
+#[derive(Debug, Default)]
+pub(crate) struct Retry {
+    pub(crate) constant_attempts: u64,
+    pub(crate) constant_seconds: f64,
+    pub(crate) exponential_attempts: u64,
+    pub(crate) multiplier: f64,
+    pub(crate) base_seconds: f64,
+    pub(crate) random_percent: f64,
+    pub(crate) condition: Option<Code>,
+}
+
 impl Definition {
     /// Whether `module` is the flow's preprocessor.
     pub fn is_preprocessor(&self, module: &Module) -> bool {
@@ -168,8 +180,18 @@ impl Definition {
 
     /// The module with this id or label, after those that hold it.
     pub fn lineage(&self, label: &str) -> Vec<&Module> {
-        let holds = |module: &&Module| module.with_inner().iter().any(|inner| *inner.label == *label);
-        self.all_modules().into_iter().filter(holds).collect()
+        fn lead_to<'a>(module: &'a Module, label: &str, lineage: &mut Vec<&'a Module>) -> bool {
+            lineage.push(module);
+            let is_found = *module.label == *label
+                || module.bodies().into_iter().flatten().any(|inner| lead_to(inner, label, lineage));
+            if !is_found {
+                lineage.pop();
+            }
+            is_found
+        }
+        let mut lineage = Vec::new();
+        self.preprocessor.iter().chain(&self.modules).chain(&self.failure).any(|top| lead_to(top, label, &mut lineage));
+        lineage
     }
 }
 

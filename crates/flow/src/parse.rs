@@ -7,8 +7,8 @@ use serde_json::Value;
 use stepbox_policy::{ErrorKind, StepError};
 use stepbox_source::Expression;
 
+use crate::model::Retry;
 use crate::model::Stop;
-use crate::retry::Retry;
 use crate::{Action, Author, Branch, Code, Definition, Json, Module, Step, Suspend, Target, Transform};
 
 const MAX_MODULES: usize = 10_000;
@@ -50,8 +50,8 @@ impl At<'_> {
     }
 }
 
-#[derive(Default)]
 struct Parser {
+    author: Author,
     problems: Vec<Problem>,
     uses: HashMap<String, usize>,
     modules: usize,
@@ -59,15 +59,21 @@ struct Parser {
 }
 
 impl Definition {
-    /// The flow in `document`, and the errors in its form. With any of those, it must not be run.
+    /// A workspace's own flow in `document`, and the errors in its form. With any of those, it must not be run.
     pub fn parse(path: &str, document: &Value) -> (Self, Vec<Problem>) {
-        let (mut parser, root) = (Parser::default(), At { value: document, pointer: String::new() });
+        Self::parse_as(Author::Workspace, path, document)
+    }
+
+    /// The same for a flow that `author` wrote.
+    pub fn parse_as(author: Author, path: &str, document: &Value) -> (Self, Vec<Problem>) {
+        let (mut parser, root) = (Parser::new(author), At { value: document, pointer: String::new() });
         let value =
             if document["value"].is_null() && document["modules"].is_array() { root } else { root.key("value") };
         if value.value["modules"].is_null() {
             parser.complain(&value, "this is not an OpenFlow flow: it has no `value.modules`".to_owned());
         }
         let definition = Self {
+            author,
             path: path.to_owned(),
             schema: document["schema"].clone(),
             preprocessor: value.key("preprocessor_module").present().map(|at| parser.module(&at, Some("preprocessor"))),
@@ -75,7 +81,7 @@ impl Definition {
             failure: value.key("failure_module").present().map(|at| parser.module(&at, Some("failure"))),
             early_return: parser.text(&value.key("early_return")),
             skip: value.key("skip_expr").present().filter(|at| at.value != "").map(|at| parser.code(&at)),
-            env: value.key("flow_env").present().map(|at| Json::written(at.value, Author::Definition)),
+            env: value.key("flow_env").present().map(|at| Json::written(at.value, author)),
             same_worker: parser.flag(&value.key("same_worker"), false),
             cache_ttl: parser.seconds(&value.key("cache_ttl")),
         };
@@ -84,6 +90,10 @@ impl Definition {
 }
 
 impl Parser {
+    fn new(author: Author) -> Self {
+        Self { author, problems: Vec::new(), uses: HashMap::new(), modules: 0, step_id: None }
+    }
+
     fn complain(&mut self, at: &At<'_>, message: String) {
         let (pointer, step_id) = (at.pointer.clone(), self.step_id.clone());
         self.problems.push(Problem { pointer, step_id, message, is_error: true });
@@ -149,7 +159,8 @@ impl Parser {
     }
 
     fn transform(&mut self, at: &At<'_>) -> Transform {
-        let written = |value| Transform::Static(Json::written(value, Author::Definition));
+        let author = self.author;
+        let written = |value| Transform::Static(Json::written(value, author));
         match at.value["type"].as_str() {
             Some("static") => written(&at.value["value"]),
             Some("javascript") => Transform::Code(self.code(&at.key("expr"))),
@@ -263,6 +274,7 @@ impl Parser {
 
     /// An agent's MCP and web search tools have a `tool_type` and no `type`.
     fn tools(&mut self, at: &At<'_>) -> Vec<Module> {
+        let author = self.author;
         let parse = |at: At<'_>| match at.value["value"]["tool_type"].as_str().filter(|name| *name != "flowmodule") {
             Some(name) => {
                 let value =
@@ -271,7 +283,7 @@ impl Parser {
             }
             None => self.module(&at, None),
         };
-        let items = Self::default().list(at);
+        let items = Self::new(author).list(at);
         items.into_iter().map(parse).collect()
     }
 

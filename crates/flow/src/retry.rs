@@ -2,21 +2,10 @@
 
 use std::time::Duration;
 
-use crate::Code;
+use crate::model::Retry;
 
 const MAX_RETRIES: u64 = 1000;
 const LONGEST_DELAY_SECONDS: f64 = 6.0 * 3600.0;
-
-#[derive(Debug, Default)]
-pub(crate) struct Retry {
-    pub(crate) constant_attempts: u64,
-    pub(crate) constant_seconds: f64,
-    pub(crate) exponential_attempts: u64,
-    pub(crate) multiplier: f64,
-    pub(crate) base_seconds: f64,
-    pub(crate) random_percent: f64,
-    pub(crate) condition: Option<Code>,
-}
 
 impl Retry {
     /// The wait before retry `number`, from 1, if there is such a retry. `chance` is in -1..=1.

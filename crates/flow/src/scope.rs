@@ -1,43 +1,10 @@
 //! What the modules of one flow or body can read, and where they stand.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use indexmap::IndexMap;
 use serde_json::json;
 
-use crate::{Approval, Definition, Json, Module, Place};
-
-/// The values that a module's expressions can read.
-#[derive(Clone, Debug)]
-pub struct State {
-    /// `flow_input`.
-    pub input: Json,
-    /// The latest result of each step that has one.
-    pub results: IndexMap<Arc<str>, Json>,
-    /// `previous_result`.
-    pub previous: Json,
-    /// The answers to the approval just before.
-    pub approval: Option<Approval>,
-}
-
-impl State {
-    /// The state before a flow's first step.
-    pub fn new(input: Json) -> Self {
-        Self { previous: input.clone(), input, results: IndexMap::new(), approval: None }
-    }
-
-    /// `flow_input` inside an iteration. Outer loops move to `iter_parent` and on.
-    pub(crate) fn input_for_iteration(&self, index: usize, value: Json) -> Json {
-        let mut fields = self.input.fields().cloned().unwrap_or_default();
-        let mut iter = Json::object([("index".to_owned(), Json::of(&index)), ("value".to_owned(), value)].into());
-        let mut name = "iter".to_owned();
-        while let Some(outer) = fields.insert(name.clone(), iter) {
-            (iter, name) = (outer, name + "_parent");
-        }
-        Json::object(fields)
-    }
-}
+use crate::{Definition, Json, Module, Place, State};
 
 #[derive(Clone)]
 pub(crate) struct Scope<'a> {
@@ -80,14 +47,14 @@ impl<'a> Scope<'a> {
 /// The name `error`, which is never undefined.
 pub(crate) fn error_in(previous: &Json) -> Json {
     if let Some(error) = previous.get("error") {
-        return error.clone();
+        return error;
     }
-    let errors: Vec<_> = previous.items().into_iter().flatten().filter_map(|item| item.get("error")).collect();
-    match errors.as_slice() {
-        [] => Json::of(&json!({"name": "UnknownError", "message": "the previous result holds no error"})),
-        [only] => (*only).clone(),
-        many => {
-            let message = format!("{} iterations or branches failed", many.len());
+    let mut errors = previous.items().filter_map(|item| item.get("error"));
+    match (errors.next(), errors.count()) {
+        (None, _) => Json::of(&json!({"name": "UnknownError", "message": "the previous result holds no error"})),
+        (Some(only), 0) => only,
+        (Some(_), more) => {
+            let message = format!("{} iterations or branches failed", more + 1);
             let fields =
                 [("name", Json::of(&"MultipleErrors")), ("message", Json::of(&message)), ("errors", previous.clone())];
             Json::object(fields.map(|(key, value)| (key.to_owned(), value)).into())

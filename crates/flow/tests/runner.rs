@@ -82,11 +82,8 @@ impl Host for Fake {
         }
         let Target::Inline { content, .. } = &call.place.module.step().unwrap().target else { unreachable!() };
         let fails = content == "throw" || (content == "flaky" && world.failing.contains(&key.as_str()));
-        let outcome = if fails {
-            Err(StepError::new(ErrorKind::Exception, "broken"))
-        } else {
-            Ok(call.args.get("x").cloned().unwrap())
-        };
+        let outcome =
+            if fails { Err(StepError::new(ErrorKind::Exception, "broken")) } else { Ok(call.args.get("x").unwrap()) };
         world.ran.push(key.clone());
         Ok(world.journal.entry(key.clone()).or_insert(outcome).clone())
     }

@@ -11,7 +11,7 @@ use crate::Files;
 use crate::library::Library;
 use crate::link::{self, Linked};
 
-const GLUE: &[&str] = &["door", "posix", "recipe", "cpython", "cpython-values"];
+const GLUE: &[&str] = &["abi", "posix", "arguments", "cpython", "cpython-values"];
 
 /// In the order in which they are initialised.
 const LIBRARIES: &[&str] =

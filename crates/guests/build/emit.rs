@@ -13,16 +13,16 @@ use wasm_encoder::{
 use wasmparser::{FuncType, Operator};
 
 use crate::layout::STACK_BYTES;
-use crate::link::{DOOR, Function, Global, Resolved};
+use crate::resolved::{ABI, Function, Global, Resolved};
 
 pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
     let mut emitter = Emitter { resolved, types: Vec::new(), order: Vec::new(), indices: BTreeMap::new() };
     let mut imports = ImportSection::new();
     let memory = MemoryType { minimum: 0, maximum: None, memory64: false, shared: false, page_size_log2: None };
     imports.import("env", "memory", memory);
-    for (position, name) in DOOR.iter().enumerate() {
-        emitter.function_index(Function::Door(position));
-        imports.import("door", name, EntityType::Function(emitter.type_of(Function::Door(position))?));
+    for (position, name) in ABI.iter().enumerate() {
+        emitter.function_index(Function::Abi(position));
+        imports.import("abi", name, EntityType::Function(emitter.type_of(Function::Abi(position))?));
     }
 
     let mut exports = ExportSection::new();
@@ -45,7 +45,7 @@ pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
 
     // Writing a body adds the functions that it calls to the end of the order.
     let (mut functions, mut code) = (FunctionSection::new(), CodeSection::new());
-    while let Some(&function) = emitter.order.get(DOOR.len() + code.len() as usize) {
+    while let Some(&function) = emitter.order.get(ABI.len() + code.len() as usize) {
         functions.function(emitter.type_of(function)?);
         code.raw(&emitter.body(function)?);
     }
@@ -87,9 +87,9 @@ impl Emitter<'_> {
         let (library, index) = match function {
             Function::Initialize => return Ok(self.type_index(&FuncType::new([], []))),
             Function::Defined { library, index } | Function::Missing { library, index } => (library, index as usize),
-            Function::Door(_) => (self.resolved.functions.iter().enumerate())
+            Function::Abi(_) => (self.resolved.functions.iter().enumerate())
                 .find_map(|(library, functions)| Some((library, functions.iter().position(|f| *f == function)?)))
-                .context("the glue leaves a door function unused")?,
+                .context("the glue leaves an ABI function unused")?,
         };
         let library = &self.resolved.libraries[library];
         Ok(self.type_index(&library.types[library.function_types[index] as usize]))
@@ -104,7 +104,7 @@ impl Emitter<'_> {
                     body.instructions().call(self.function_index(*initializer));
                 }
             }
-            Function::Missing { .. } | Function::Door(_) => drop(body.instructions().unreachable()),
+            Function::Missing { .. } | Function::Abi(_) => drop(body.instructions().unreachable()),
         }
         body.instructions().end();
         Ok(body.into_raw_body())

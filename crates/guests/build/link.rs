@@ -11,9 +11,7 @@ use wasmparser::{ConstExpr, Operator};
 use crate::layout::{PAGE_BYTES, STACK_BYTES};
 use crate::library::Library;
 use crate::op::Op;
-
-/// The functions that the linked module imports from `door`, in order.
-pub(crate) const DOOR: [&str; 3] = ["call", "reply", "wait"];
+use crate::resolved::{ABI, Function, Global, Resolved};
 
 const DATA_ALIGNMENT: u32 = 64;
 
@@ -25,40 +23,6 @@ pub(crate) struct Linked {
     pub(crate) code: Vec<u8>,
     /// The memory from the top of the stack to the end of the first heap page.
     pub(crate) data: Vec<u8>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Function {
-    Door(usize),
-    Defined {
-        library: usize,
-        index: u32,
-    },
-    /// An import that nothing provides. Calling it traps.
-    Missing {
-        library: usize,
-        index: u32,
-    },
-    /// Runs every library's initialisers.
-    Initialize,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum Global {
-    StackPointer,
-    I32(i32),
-    I64(i64),
-}
-
-/// What each library's indices mean in the linked module.
-pub(crate) struct Resolved<'a> {
-    pub(crate) libraries: &'a [Library<'a>],
-    pub(crate) functions: Vec<Vec<Function>>,
-    pub(crate) globals: Vec<Vec<Global>>,
-    /// The table from slot 1; slot 0 stays null.
-    pub(crate) table: Vec<Function>,
-    pub(crate) initializers: Vec<Function>,
-    pub(crate) enter: Function,
 }
 
 /// Links `libraries`. A function exported by an earlier one replaces that of a later one everywhere,
@@ -142,7 +106,7 @@ impl<'a> Symbols<'a> {
                 None => (*name).to_owned(),
             };
             functions[index] = match *module {
-                "door" => Function::Door(DOOR.iter().position(|known| known == name).context("no such door")?),
+                "abi" => Function::Abi(ABI.iter().position(|known| known == name).context("no such ABI function")?),
                 "link" => Function::Initialize,
                 "replaced" => (self.libraries.iter().enumerate().skip(library + 1))
                     .find_map(|(library, parts)| {

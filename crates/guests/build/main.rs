@@ -6,6 +6,7 @@ mod emit;
 mod library;
 mod link;
 mod quickjs;
+mod resolved;
 
 #[path = "../src/layout.rs"]
 #[expect(dead_code, unreachable_pub, reason = "shared with the library")]

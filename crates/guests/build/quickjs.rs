@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use crate::library::Library;
 use crate::link::{self, Linked};
 
-const GLUE: &[&str] = &["door", "recipe", "quickjs", "quickjs-regexp", "quickjs-values"];
+const GLUE: &[&str] = &["abi", "arguments", "quickjs", "quickjs-regexp", "quickjs-values"];
 
 /// The BLAKE3 hash of the one module that the indices below and `glue/quickjs.wat` describe.
 const MODULE_HASH: &str = "7d7d8e8896cfe9075da3f51d01252aa61096435720b808b72c0f037ae234a07f";

@@ -1,4 +1,4 @@
-;; Makes Python's values for recipe.wat. The constants are a list, and structures are read by their
+;; Makes Python's values for arguments.wat. The constants are a list, and structures are read by their
 ;; offsets in CPython 3.14.
 (module
   (import "env" "memory" (memory 0))

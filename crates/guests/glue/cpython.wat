@@ -1,4 +1,4 @@
-;; Starts CPython and gives it the door as sys._door_call, _door_ask, _door_wait and _door_build.
+;; Starts CPython and gives it the host ABI as sys._abi_call, _abi_ask, _abi_wait and _abi_build.
 ;; The boot script leaves its entry point in sys._enter.
 (module
   (import "env" "memory" (memory 0))
@@ -7,11 +7,11 @@
   (import "env" "__table_base" (global $table i32))
   (import "op" "input" (global $op_input i32))
   (import "link" "initialize" (func $initialize_libraries))
-  (import "door" "call" (func $call (param i32 i64 i64 i32 i32) (result i64)))
-  (import "door" "wait" (func $wait (param i32) (result i32)))
-  (import "env" "door_receive" (func $receive (param i32)))
-  (import "env" "door_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
-  (import "env" "follow_recipe" (func $follow_recipe (param i32) (result i64)))
+  (import "abi" "call" (func $call (param i32 i64 i64 i32 i32) (result i64)))
+  (import "abi" "wait" (func $wait (param i32) (result i32)))
+  (import "env" "abi_receive" (func $receive (param i32)))
+  (import "env" "abi_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
+  (import "env" "decode_arguments" (func $decode_arguments (param i32) (result i64)))
   (import "env" "malloc" (func $malloc (param i32) (result i32)))
   (import "env" "free" (func $free (param i32)))
   (import "env" "putenv" (func $putenv (param i32) (result i32)))
@@ -32,21 +32,21 @@
 
   ;; Offsets from $base: 0 the entry point; 4 and 8 a bytes object's address and length;
   ;; from 16, four PyMethodDefs; then text.
-  (data (offset (i32.add (global.get $base) (i32.const 80))) "_door_call\00")
-  (data (offset (i32.add (global.get $base) (i32.const 96))) "_door_ask\00")
-  (data (offset (i32.add (global.get $base) (i32.const 112))) "_door_wait\00")
-  (data (offset (i32.add (global.get $base) (i32.const 128))) "_door_build\00")
+  (data (offset (i32.add (global.get $base) (i32.const 80))) "_abi_call\00")
+  (data (offset (i32.add (global.get $base) (i32.const 96))) "_abi_ask\00")
+  (data (offset (i32.add (global.get $base) (i32.const 112))) "_abi_wait\00")
+  (data (offset (i32.add (global.get $base) (i32.const 128))) "_abi_build\00")
   (data (offset (i32.add (global.get $base) (i32.const 144))) "_enter\00")
   (data (offset (i32.add (global.get $base) (i32.const 160)))
     "PYTHONHOME=/usr\00PYTHONHASHSEED=0\00PYTHONUTF8=1\00PYTHONUNBUFFERED=1\00PYTHONDONTWRITEBYTECODE=1\00\00")
-  (elem (global.get $table) func $door_call $door_ask $door_wait $door_build)
+  (elem (global.get $table) func $abi_call $abi_ask $abi_wait $abi_build)
 
   (func $number (param $arguments i32) (param $index i32) (param $count i32) (result i64)
     (if (i32.ge_u (local.get $index) (local.get $count)) (then (return (i64.const 0))))
     (call $PyLong_AsLongLong
       (i32.load (i32.add (local.get $arguments) (i32.shl (local.get $index) (i32.const 2))))))
 
-  ;; Calls the door with (op, a=0, b=0, data=b""). The caller checks for a Python error.
+  ;; Calls the host ABI with (op, a=0, b=0, data=b""). The caller checks for a Python error.
   (func $forward (param $arguments i32) (param $count i32) (result i64)
     (local $op i64) (local $a i64) (local $b i64)
     (local.set $op (call $number (local.get $arguments) (i32.const 0) (local.get $count)))
@@ -72,18 +72,18 @@
       (then (call $receive (call $PyBytes_AsString (local.get $bytes)))))
     (local.get $bytes))
 
-  (func $door_call (param i32) (param $arguments i32) (param $count i32) (result i32)
+  (func $abi_call (param i32) (param $arguments i32) (param $count i32) (result i32)
     (call $integer_or_error (call $forward (local.get $arguments) (local.get $count))))
 
-  (func $door_ask (param i32) (param $arguments i32) (param $count i32) (result i32)
+  (func $abi_ask (param i32) (param $arguments i32) (param $count i32) (result i32)
     (call $reply (call $forward (local.get $arguments) (local.get $count))))
 
-  (func $door_wait (param i32) (param $arguments i32) (param $count i32) (result i32)
+  (func $abi_wait (param i32) (param $arguments i32) (param $count i32) (result i32)
     (call $integer_or_error (i64.extend_i32_u (call $wait
       (i32.wrap_i64 (call $number (local.get $arguments) (i32.const 0) (local.get $count)))))))
 
-  (func $door_build (param i32) (param $arguments i32) (param i32) (result i32)
-    (i32.wrap_i64 (call $follow_recipe (i32.load (local.get $arguments)))))
+  (func $abi_build (param i32) (param $arguments i32) (param i32) (result i32)
+    (i32.wrap_i64 (call $decode_arguments (i32.load (local.get $arguments)))))
 
   (func $define (param $index i32)
     (local $definition i32) (local $name i32)

@@ -1,4 +1,4 @@
-;; Replaces the C library's file, sleep and entropy functions with door calls. The guest then holds
+;; Replaces the C library's file, sleep and entropy functions with host calls. The guest then holds
 ;; no descriptors or streams, so nothing in an image refers to the sandbox that made it.
 (module
   (import "env" "memory" (memory 0))
@@ -24,10 +24,10 @@
   (import "op" "truncate" (global $op_truncate i32))
   (import "op" "working_directory" (global $op_working_directory i32))
   (import "op" "write" (global $op_write i32))
-  (import "door" "call" (func $call (param i32 i64 i64 i32 i32) (result i64)))
-  (import "door" "wait" (func $wait (param i32) (result i32)))
-  (import "env" "door_receive" (func $receive (param i32)))
-  (import "env" "door_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
+  (import "abi" "call" (func $call (param i32 i64 i64 i32 i32) (result i64)))
+  (import "abi" "wait" (func $wait (param i32) (result i32)))
+  (import "env" "abi_receive" (func $receive (param i32)))
+  (import "env" "abi_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
   (import "env" "strlen" (func $strlen (param i32) (result i32)))
   (import "env" "malloc" (func $malloc (param i32) (result i32)))
   (import "env" "free" (func $free (param i32)))
@@ -43,7 +43,7 @@
     (i32.store (global.get $errno) (local.get $number))
     (i32.const -1))
 
-  ;; Turns a door result into C's convention of -1 and errno.
+  ;; Turns an ABI result into C's convention of -1 and errno.
   (func $checked (param $result i64) (result i64)
     (if (i64.ge_s (local.get $result) (i64.const 0)) (then (return (local.get $result))))
     (i64.extend_i32_s (call $fail (i32.sub (i32.const 0) (i32.wrap_i64 (local.get $result))))))

@@ -1,4 +1,4 @@
-;; Makes JavaScript's values for recipe.wat. The constants are an array's storage. quickjs.wat says
+;; Makes JavaScript's values for arguments.wat. The constants are an array's storage. quickjs.wat says
 ;; which engine the offsets hold for.
 (module
   (import "env" "memory" (memory 0))

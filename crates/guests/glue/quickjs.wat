@@ -1,4 +1,4 @@
-;; Starts QuickJS and gives it the door, a module loader, a job loop and a rejection hook.
+;; Starts QuickJS and gives it the host ABI, a module loader, a job loop and a rejection hook.
 ;;
 ;; The prebuilt module exports none of the engine's C API, so build/quickjs.rs names the functions
 ;; imported below by index, and this file reads the engine's structures by offset (as laid out in
@@ -15,11 +15,11 @@
   (import "op" "module" (global $op_module i32))
   (import "op" "resolve" (global $op_resolve i32))
   (import "link" "initialize" (func $initialize_libraries))
-  (import "door" "call" (func $call (param i32 i64 i64 i32 i32) (result i64)))
-  (import "door" "wait" (func $wait (param i32) (result i32)))
-  (import "env" "door_receive" (func $receive (param i32)))
-  (import "env" "door_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
-  (import "env" "follow_recipe" (func $follow_recipe (param i32) (result i64)))
+  (import "abi" "call" (func $call (param i32 i64 i64 i32 i32) (result i64)))
+  (import "abi" "wait" (func $wait (param i32) (result i32)))
+  (import "env" "abi_receive" (func $receive (param i32)))
+  (import "env" "abi_call_with_number" (func $call_with_number (param i32 i64) (result i64)))
+  (import "env" "decode_arguments" (func $decode_arguments (param i32) (result i64)))
   (import "env" "make_integer" (func $from_integer (param i64) (result i64)))
   (import "env" "create_context" (func $create_context))
   (import "env" "malloc" (func $malloc (param i32) (result i32)))
@@ -178,7 +178,7 @@
     (call $release_text (local.get $name)))
 
   (func $native_build (param i32 i64 i32) (param $arguments i32) (result i64)
-    (call $follow_recipe (i32.load offset=28 (i32.load (local.get $arguments))))) ;; u.array.u.values
+    (call $decode_arguments (i32.load offset=28 (i32.load (local.get $arguments))))) ;; u.array.u.values
 
   (func $native_register (param i32 i64 i32) (param $arguments i32) (result i64)
     (i64.store (global.get $base) (call $retained (i64.load (local.get $arguments))))

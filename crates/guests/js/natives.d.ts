@@ -1,8 +1,8 @@
 /** The functions that `glue/quickjs.wat` gives to `boot.js`. */
 interface Natives {
-  /** Calls the door. Returns a number, the length of a reply, or a negated WASI error number. */
+  /** Calls the host ABI. Returns a number, the length of a reply, or a negated WASI error number. */
   call(op: number, a?: number, b?: number, data?: string | Uint8Array): number;
-  /** Calls the door and returns its reply as text, or a negated WASI error number. */
+  /** Calls the host ABI and returns its reply as text, or a negated WASI error number. */
   ask(op: number, a?: number, b?: number, data?: string | Uint8Array): string | number;
   /** Copies the reply of the last `call` into `target`, which must have the reply's length. */
   fill(target: Uint8Array): void;
@@ -12,7 +12,7 @@ interface Natives {
   runJobs(): void;
   /** Evaluates a script whose stack frames are named `fileName`. */
   evaluate(source: string, fileName: string): any;
-  /** Follows the recipe of the arguments. */
+  /** Decodes the arguments. */
   build(constants: unknown[]): Record<string, any>;
 }
 

@@ -8,8 +8,8 @@ from _stepbox import importer  # noqa: E402
 
 importer.install()
 
-from _stepbox import door, main  # noqa: E402
+from _stepbox import abi, main  # noqa: E402
 
 main.boot()
 vars(sys)["_enter"] = main.enter
-door.call(door.SUCCEED)
+abi.call(abi.SUCCEED)

@@ -9,7 +9,7 @@ LOOKUP = 0
 
 def deliver_compiled(names: list[str]) -> None:
     """Delivers the bytecode of each file, after its length."""
-    call: Callable[..., int] = vars(sys)["_door_call"]
+    call: Callable[..., int] = vars(sys)["_abi_call"]
     parts = []
     for name in names:
         path = f"/usr/lib/python3.14/{name}"

@@ -1,8 +1,8 @@
-//! The operations of the door. `wit/interpreter.wit` describes how they are called.
+//! The operations of the host ABI. `wit/interpreter.wit` describes how they are called.
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
-        /// One immediate operation of the door. `a`, `b` and `data` are the parameters of `call`.
+        /// One immediate operation of the host ABI. `a`, `b` and `data` are the parameters of `call`.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Op {
             $($(#[$doc])* $variant,)*
@@ -17,9 +17,9 @@ operations! {
     Lookup = "lookup",
     /// Replies with the input of the current phase.
     Input = "input",
-    /// Replies with the input of a run, which is an object, or else with the array of constants of its recipe.
+    /// Replies with the input of a run, which is an object, or else with the array of constants of its encoding.
     Arguments = "arguments",
-    /// Replies with the instructions of that recipe.
+    /// Replies with the instructions of that encoding.
     Instructions = "instructions",
     /// Delivers the phase's result: JSON text when running.
     Succeed = "succeed",

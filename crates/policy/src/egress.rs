@@ -7,7 +7,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
-use crate::{ErrorKind, InvalidSetting, StepError, special_range};
+use crate::{ErrorKind, Fix, InvalidSetting, StepError, special_range};
 
 /// `HOST[:PORT]`, where the host may also be `*.example.com` (its subdomains) or `*`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -129,7 +129,7 @@ pub struct Network {
     private: Vec<HostPattern>,
 }
 
-/// Leave to call one URL.
+/// Permission to call one URL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Permit {
@@ -142,12 +142,18 @@ pub enum Permit {
 /// A refusal. The text names the host, the rule and the flag that would allow the call.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
-pub struct Denied(String);
+pub struct Denied(String, Option<Fix>);
+
+impl Denied {
+    fn with_fix(cause: String, fix: Fix) -> Self {
+        Self(format!("{cause}; {fix}"), Some(fix))
+    }
+}
 
 #[doc(hidden)] // For the other stepbox crates.
 impl From<Denied> for StepError {
     fn from(denied: Denied) -> Self {
-        Self::new(ErrorKind::Denied, denied.0)
+        Self { fix: denied.1.map(Box::new), ..Self::new(ErrorKind::Denied, denied.0) }
     }
 }
 
@@ -182,31 +188,33 @@ impl Network {
     #[doc(hidden)] // For the other stepbox crates.
     pub fn check(&self, url: &Url) -> Result<Permit, Denied> {
         let (Some(host), "http" | "https") = (url.host(), url.scheme()) else {
-            return Err(Denied(format!(
-                "`{}:` URLs cannot be called; a step can use only http and https",
-                url.scheme()
-            )));
+            return Err(Denied(
+                format!("`{}:` URLs cannot be called; a step can use only http and https", url.scheme()),
+                None,
+            ));
         };
         let host = canonical(host.to_owned());
         let port = url.port_or_known_default().unwrap_or_default();
         if !url.username().is_empty() || url.password().is_some() {
-            return Err(Denied(format!(
-                "the URL for {host}:{port} holds a user name or password; send them in an Authorization header"
-            )));
+            return Err(Denied(
+                format!(
+                    "the URL for {host}:{port} holds a user name or password; send them in an Authorization header"
+                ),
+                None,
+            ));
         }
         if self.private.iter().any(|pattern| pattern.matches(url)) {
             return Ok(Permit::AnyAddress);
         }
         if let Some(range) = special_host(&host) {
-            return Err(Denied(format!(
-                "{host}:{port} is blocked because it is in the {range} range; allow it with --allow-private {host}:{port}"
-            )));
+            let cause = format!("{host}:{port} is blocked because it is in the {range} range");
+            return Err(Denied::with_fix(cause, Fix::AllowPrivate { host: format!("{host}:{port}") }));
         }
         if self.public.iter().any(|pattern| pattern.matches(url)) {
             return Ok(Permit::PublicAddresses);
         }
         let rule = if url.port().is_some() { format!("{host}:{port}") } else { host.to_string() };
-        Err(Denied(format!("{host}:{port} is not on the network allowlist; allow it with --allow-net {rule}")))
+        Err(Denied::with_fix(format!("{host}:{port} is not on the network allowlist"), Fix::AllowNet { host: rule }))
     }
 
     /// Decides on one address that the name of `url` resolved to, under [`Permit::PublicAddresses`].
@@ -214,10 +222,8 @@ impl Network {
     pub fn check_resolved(url: &Url, address: IpAddr) -> Result<(), Denied> {
         let Some(range) = special_range(address) else { return Ok(()) };
         let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        Err(Denied(format!(
-            "{host}:{port} is blocked because it resolves to an address in the {range} range; \
-             allow it with --allow-private {host}:{port}"
-        )))
+        let cause = format!("{host}:{port} is blocked because it resolves to an address in the {range} range");
+        Err(Denied::with_fix(cause, Fix::AllowPrivate { host: format!("{host}:{port}") }))
     }
 }
 

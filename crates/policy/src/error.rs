@@ -5,6 +5,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::Fix;
+
 /// The kind of a failure: what callers branch on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,6 +70,9 @@ pub struct StepError {
     /// The exception's own extra properties, as a JSON object.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub extra: Option<Box<RawValue>>,
+    /// The fix that the message names, as data.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Box<Fix>>,
 }
 
 impl StepError {
@@ -90,13 +95,40 @@ impl StepError {
             ErrorKind::Flow => "FlowError",
             ErrorKind::Host => "HostError",
         };
-        Self { kind, name: name.to_owned(), message: message.into(), stack: None, step_id: None, extra: None }
+        Self {
+            kind,
+            name: name.to_owned(),
+            message: message.into(),
+            stack: None,
+            step_id: None,
+            extra: None,
+            fix: None,
+        }
     }
 
     /// The same error under another name.
     #[must_use]
     pub fn named(self, name: impl Into<String>) -> Self {
         Self { name: name.into(), ..self }
+    }
+
+    /// The same error with `fix`, whose text is added to the message.
+    #[must_use]
+    pub fn with_fix(self, fix: Fix) -> Self {
+        let advice = fix.to_string();
+        let joint = if advice.starts_with('\n') { "" } else { "; " };
+        Self { message: [&self.message, joint, &advice].concat(), fix: Some(Box::new(fix)), ..self }
+    }
+
+    /// Words the fix for another reader than a user of the command. `None` leaves the message as it is.
+    pub fn reword(&mut self, advice: impl FnOnce(&Fix) -> Option<String>) {
+        if let Some(fix) = &self.fix
+            && let Some(advice) = advice(fix)
+        {
+            let usual = fix.to_string();
+            self.message = self.message.replace(&usual, &advice);
+            self.stack = self.stack.take().map(|stack| stack.replace(&usual, &advice).into());
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use globset::Glob;
 use serde::{Deserialize, Serialize};
 
-use crate::{InvalidSetting, Network};
+use crate::{Author, InvalidSetting, Network};
 
 /// Everything outside the sandbox that a step is given. The default grants nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,11 +34,22 @@ impl Grants {
         Ok(())
     }
 
-    /// Whether code from inside or outside the workspace may read the variable or resource `path`.
-    #[doc(hidden)] // For the other stepbox crates.
-    pub fn allows_variable(&self, path: &str, from_workspace: bool) -> bool {
+    /// Whether what `author` wrote may lead to the variable or resource `path`.
+    pub fn lets_read(&self, author: Author, path: &str) -> bool {
         let matches = |glob: &String| Glob::new(glob).is_ok_and(|glob| glob.compile_matcher().is_match(path));
-        if self.variables.is_empty() { from_workspace } else { self.variables.iter().any(matches) }
+        match author {
+            Author::Data => false,
+            Author::Operator => true,
+            Author::Workspace if self.variables.is_empty() => true,
+            Author::Workspace | Author::Outsider => self.variables.iter().any(matches),
+        }
+    }
+
+    /// These grants for variables, and nothing else.
+    #[doc(hidden)] // For the other stepbox crates.
+    #[must_use]
+    pub fn only_variables(&self) -> Self {
+        Self { variables: self.variables.clone(), ..Self::default() }
     }
 }
 
@@ -110,8 +121,8 @@ mod tests {
     #[test]
     fn a_variable_pattern_narrows_the_workspace_and_widens_outside_code() {
         let mut grants = Grants::default();
-        assert!(grants.allows_variable("f/a/key", true) && !grants.allows_variable("f/a/key", false));
+        assert!(grants.lets_read(Author::Workspace, "f/a/key") && !grants.lets_read(Author::Outsider, "f/a/key"));
         grants.allow_variables("f/a/*").unwrap();
-        assert!(grants.allows_variable("f/a/key", false) && !grants.allows_variable("f/b/key", true));
+        assert!(grants.lets_read(Author::Outsider, "f/a/key") && !grants.lets_read(Author::Workspace, "f/b/key"));
     }
 }

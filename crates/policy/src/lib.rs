@@ -1,18 +1,25 @@
-//! What a step may use and reach, and the errors that say so.
+//! What a step may use and reach, who wrote it, and the errors that say so.
 //!
 //! Everything here is a pure decision: no socket, file or clock is touched. Start at [`Limits`]
 //! and [`Grants`]. Use these types through the `stepbox` crate: only what that shows is stable.
 
 mod address;
+mod author;
 mod egress;
 mod error;
+mod fix;
 mod grants;
+pub mod json;
 mod limits;
+mod suggest;
 mod units;
 
 pub use address::special_range;
+pub use author::Author;
 pub use egress::{Denied, HostPattern, Network, Permit};
 pub use error::{ErrorKind, InvalidSetting, StepError};
+pub use fix::{Fix, Need};
 pub use grants::{Access, Grants, Mount};
 pub use limits::{Limit, Limits, MAX_JSON_DEPTH};
+pub use suggest::{UnknownArguments, hint, listed};
 pub use units::{format_duration, format_size, parse_count, parse_duration, parse_size};

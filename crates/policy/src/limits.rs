@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ErrorKind, InvalidSetting, StepError, format_duration, format_size, parse_count, parse_duration, parse_size,
+    ErrorKind, Fix, InvalidSetting, StepError, format_duration, format_size, parse_count, parse_duration, parse_size,
 };
 
 /// How deeply arrays and objects may nest in arguments and results.
@@ -101,11 +101,11 @@ impl Limits {
         Ok(())
     }
 
-    /// The error for a run that met `limit`. It gives the value and the flag that raises it.
+    /// The error for a run that met `limit`. It gives the value and the way to raise it.
     #[doc(hidden)] // For the other stepbox crates.
     pub fn exceeded(&self, limit: Limit) -> StepError {
         let size = format_size;
-        let (kind, what, value, flag) = match limit {
+        let (kind, what, value, name) = match limit {
             Limit::Fuel => (ErrorKind::Fuel, "the step used all of its fuel", self.fuel.to_string(), "fuel"),
             Limit::Timeout => {
                 (ErrorKind::Timeout, "the step ran out of time", format_duration(self.timeout), "timeout")
@@ -116,20 +116,21 @@ impl Limits {
                                look for endless recursion, or turn deep recursion into a loop";
                 return StepError::new(ErrorKind::Stack, message);
             }
-            Limit::Args => (ErrorKind::BadArgs, "the arguments are too large", size(self.max_args), "max-args"),
-            Limit::Result => (ErrorKind::ResultSize, "the result is too large", size(self.max_result), "max-result"),
+            Limit::Args => (ErrorKind::BadArgs, "the arguments are too large", size(self.max_args), "max_args"),
+            Limit::Result => (ErrorKind::ResultSize, "the result is too large", size(self.max_result), "max_result"),
             Limit::Calls => {
-                (ErrorKind::Denied, "the step made too many calls", self.max_calls.to_string(), "max-calls")
+                (ErrorKind::Denied, "the step made too many calls", self.max_calls.to_string(), "max_calls")
             }
-            Limit::Body => (ErrorKind::Denied, "an HTTP body is too large", size(self.max_body), "max-body"),
+            Limit::Body => (ErrorKind::Denied, "an HTTP body is too large", size(self.max_body), "max_body"),
             Limit::Traffic => {
-                (ErrorKind::Denied, "the step's calls moved too much data", size(self.max_traffic), "max-traffic")
+                (ErrorKind::Denied, "the step's calls moved too much data", size(self.max_traffic), "max_traffic")
             }
-            Limit::Tmp => (ErrorKind::Denied, "/tmp is full", size(self.max_tmp), "max-tmp"),
+            Limit::Tmp => (ErrorKind::Denied, "/tmp is full", size(self.max_tmp), "max_tmp"),
             Limit::Writes => {
-                (ErrorKind::Denied, "the step wrote too much to its mounts", size(self.max_writes), "max-writes")
+                (ErrorKind::Denied, "the step wrote too much to its mounts", size(self.max_writes), "max_writes")
             }
         };
-        StepError::new(kind, format!("{what} (the limit is {value}); raise it with --{flag}"))
+        StepError::new(kind, format!("{what} (the limit is {value})"))
+            .with_fix(Fix::RaiseLimit { limit: name.to_owned() })
     }
 }

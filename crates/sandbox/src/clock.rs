@@ -4,8 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
-use crate::track::Reading;
-use crate::{Run, Track};
+use crate::clock_log::{ClockLog, Reading};
 
 /// How a run's clock moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,12 +21,12 @@ pub(crate) struct Clock {
     time: Time,
     started: Instant,
     slept: AtomicU64,
-    track: Option<Arc<Track>>,
+    clock_log: Option<Arc<ClockLog>>,
 }
 
 impl Clock {
-    pub(crate) fn new(run: &Run) -> Self {
-        Self { time: run.time, started: Instant::now(), slept: AtomicU64::new(0), track: run.track.clone() }
+    pub(crate) fn new(time: Time, clock_log: Option<Arc<ClockLog>>) -> Self {
+        Self { time, started: Instant::now(), slept: AtomicU64::new(0), clock_log }
     }
 
     /// A reading for the guest, in nanoseconds.
@@ -36,7 +35,7 @@ impl Clock {
             Reading::Wall => u64::try_from(self.wall().as_nanos()).unwrap_or(u64::MAX),
             Reading::Monotonic => self.monotonic(),
         };
-        self.track.as_ref().map_or(actual, |track| track.reading(which, actual))
+        self.clock_log.as_ref().map_or(actual, |clock_log| clock_log.reading(which, actual))
     }
 
     /// Nanoseconds since the run began.

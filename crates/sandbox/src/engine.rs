@@ -1,8 +1,12 @@
 //! Wasmtime's configuration.
 
+use std::num::NonZeroUsize;
+
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-use crate::meter::MAX_TABLE_ELEMENTS;
+pub(crate) const MAX_TABLE_ELEMENTS: usize = 100_000;
+/// A trap with this many frames is taken to be deep in a recursion.
+pub(crate) const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
 /// What one slot holds. A component that needs more takes several.
 pub(crate) const TABLES_PER_SLOT: u32 = 4;
@@ -18,6 +22,8 @@ const FIBER_STACK_BYTES: usize = WASM_STACK_BYTES + (2 << 20);
 const RESIDENT_BYTES_PER_SLOT: usize = 8 << 20;
 /// The rest of a stack is given back after each run, or deep recursion would hold it for good.
 const RESIDENT_STACK_BYTES: usize = 32 << 10;
+/// Slots for starting the interpreters, which no run may hold up.
+pub(crate) const BOOT_SLOTS: u32 = 8;
 const MAX_IDLE_WARM_SLOTS: u32 = 64;
 
 /// How sandboxes get their address space.
@@ -38,6 +44,7 @@ pub(crate) fn compiler_config(layout: Layout) -> Config {
         .async_stack_size(FIBER_STACK_BYTES)
         .wasm_memory64(false)
         .relaxed_simd_deterministic(true)
+        .wasm_backtrace_max_frames(Some(BACKTRACE_FRAMES))
         .native_unwind_info(false)
         .generate_address_map(false)
         .memory_guaranteed_dense_image_size(256 << 20);

@@ -8,18 +8,19 @@ use futures::future::BoxFuture;
 use serde_json::value::RawValue;
 use stepbox_policy::{Limits, StepError};
 
-use crate::Track;
+use crate::ClockLog;
 use crate::clock::Time;
-use crate::fs::OpenMount;
+use crate::mount::OpenMount;
+use crate::scheduler::Queueing;
 
-/// The part of a host that is there while a step is prepared, too.
-pub trait Oracle: Send + Sync {
+/// The host calls that have no effect, and so can be made while a step is prepared too.
+pub trait PureHost: Send + Sync {
     /// Answers a pure JSON query within milliseconds, or says what is wrong with it.
     fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String>;
 }
 
-/// The far side of the door. Every argument comes from the guest and is untrusted.
-pub trait Host: Oracle {
+/// Answers the calls of a guest. Every argument comes from the guest and is untrusted.
+pub trait Host: PureHost {
     /// Takes output of the step, which may end in the middle of a character.
     fn log(&self, bytes: &[u8]);
 
@@ -30,10 +31,7 @@ pub trait Host: Oracle {
     fn environment(&self) -> Vec<(String, String)>;
 
     /// Starts a JSON request. Dropping the future cancels it.
-    fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, Answer>;
-
-    /// Hears that the guest is about to wait, and so needs no processor for a while.
-    fn waits(&self) {}
+    fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, HostReply>;
 
     /// How long the run has waited for things that do not count against its timeout.
     fn paused_for(&self) -> Duration {
@@ -43,7 +41,7 @@ pub trait Host: Oracle {
 
 /// The reply to a request.
 #[derive(Clone, Debug, Default)]
-pub struct Answer {
+pub struct HostReply {
     /// `{"ok": value}` or `{"error": {kind, name, message}}`.
     pub json: String,
     /// The bytes that go with it, such as an HTTP response body.
@@ -64,14 +62,14 @@ pub struct Run {
     /// How its clock moves.
     pub time: Time,
     /// Where its clock readings and the order of its replies are written, or played from.
-    pub track: Option<Arc<Track>>,
-    /// A step is waiting for this run while holding a slot, so this one must not wait for a slot.
-    pub nested: bool,
+    pub clock_log: Option<Arc<ClockLog>>,
+    /// How it waits when the executor is full.
+    pub queueing: Queueing,
 }
 
 /// How a run ended and what it cost.
 #[derive(Debug)]
-pub struct Outcome {
+pub struct RunOutcome {
     /// Checked JSON, or the failure.
     pub result: Result<Box<RawValue>, StepError>,
     /// The fuel that was used.
@@ -80,13 +78,13 @@ pub struct Outcome {
     pub peak_memory: u64,
     /// The time from the fresh sandbox to the outcome.
     pub duration: Duration,
-    /// The time spent waiting for a slot.
+    /// The time spent waiting for a slot or a processor.
     pub queued: Duration,
     /// The time spent on work that an image would have saved.
     pub preparing: Duration,
 }
 
-impl From<StepError> for Outcome {
+impl From<StepError> for RunOutcome {
     fn from(error: StepError) -> Self {
         Self {
             result: Err(error),

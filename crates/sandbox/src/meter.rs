@@ -4,9 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use stepbox_policy::{ErrorKind, Limit, Limits, StepError, format_size};
-use wasmtime::{PoolConcurrencyLimitError, ResourceLimiter, Trap};
+use wasmtime::{Engine, PoolConcurrencyLimitError, ResourceLimiter, Store, Trap};
 
-pub(crate) const MAX_TABLE_ELEMENTS: usize = 100_000;
+use crate::artifacts::host_fault;
+use crate::engine::MAX_TABLE_ELEMENTS;
+use crate::scheduler::FUEL_PER_SLICE;
 
 /// Each sandbox has this much outside the shared budget, so small runs never contend for it.
 const UNBUDGETED_BYTES: u64 = 32 << 20;
@@ -96,4 +98,26 @@ pub(crate) fn explain(error: &wasmtime::Error, limits: &Limits) -> StepError {
         Some(trap) => StepError::new(ErrorKind::Exception, trap.to_string()).named("Trap"),
         None => StepError::new(ErrorKind::Exception, crate::text::cut(error.root_cause().to_string())).named("Trap"),
     }
+}
+
+/// Store data with a meter.
+pub(crate) trait Metered: Send + 'static {
+    fn meter(&mut self) -> &mut Meter;
+}
+
+/// A store whose limits are in place before anything is instantiated in it.
+pub(crate) fn limited_store<T: Metered>(engine: &Engine, state: T, limits: &Limits) -> Result<Store<T>, StepError> {
+    let mut store = Store::new(engine, state);
+    store.limiter(|state| state.meter());
+    store.fuel_async_yield_interval(Some(FUEL_PER_SLICE)).map_err(host_fault)?;
+    store.set_fuel(limits.fuel).map_err(host_fault)?;
+    Ok(store)
+}
+
+pub(crate) fn fuel_used<T>(store: &Store<T>, limits: &Limits) -> u64 {
+    limits.fuel.saturating_sub(store.get_fuel().unwrap_or(0))
+}
+
+pub(crate) fn exit_error(code: i64) -> StepError {
+    StepError::new(ErrorKind::Exception, format!("the step exited with code {code} instead of returning")).named("Exit")
 }

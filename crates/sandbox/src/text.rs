@@ -1,6 +1,7 @@
 //! Checks and bounds the text that crosses a step's boundary.
 
 use serde_json::value::RawValue;
+use stepbox_policy::json::outside_strings;
 use stepbox_policy::{ErrorKind, Limit, Limits, MAX_JSON_DEPTH, StepError};
 
 /// The most of an error's name, message or stack that is kept.
@@ -46,34 +47,35 @@ pub(crate) fn checked_result(bytes: &[u8], limits: &Limits) -> Result<Box<RawVal
 
 /// Finds what `RawValue` lets through but a full parse would refuse.
 fn unportable(json: &[u8]) -> Option<String> {
+    let mut depth = 0_usize;
+    for (_, byte) in outside_strings(json) {
+        match byte {
+            b'[' | b'{' if depth == MAX_JSON_DEPTH => {
+                return Some(format!("nesting beyond the depth limit of {MAX_JSON_DEPTH}; flatten it"));
+            }
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    has_lone_surrogate(json).then(|| "text with half of a surrogate pair, which is not valid Unicode".to_owned())
+}
+
+fn has_lone_surrogate(json: &[u8]) -> bool {
     let surrogate = |at: usize| match json.get(at..)? {
         [b'\\', b'u', b'd' | b'D', b'8' | b'9' | b'a' | b'b' | b'A' | b'B', ..] => Some(Half::High),
         [b'\\', b'u', b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', ..] => Some(Half::Low),
         _ => None,
     };
-    let (mut depth, mut in_string, mut at) = (0_usize, false, 0);
-    while let Some(byte) = json.get(at) {
-        match byte {
-            b'"' => in_string = !in_string,
-            b'\\' => match (surrogate(at), surrogate(at + 6)) {
-                (Some(Half::High), Some(Half::Low)) => at += 7,
-                (Some(_), _) => {
-                    return Some("text with half of a surrogate pair, which is not valid Unicode".to_owned());
-                }
-                (None, _) => at += 1,
-            },
-            b'[' | b'{' if !in_string => {
-                depth += 1;
-                if depth > MAX_JSON_DEPTH {
-                    return Some(format!("nesting beyond the depth limit of {MAX_JSON_DEPTH}; flatten it"));
-                }
-            }
-            b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        at += 1;
+    let mut next = 0;
+    while let Some(at) = json.get(next..).and_then(|rest| Some(next + memchr::memchr(b'\\', rest)?)) {
+        next = match (surrogate(at), surrogate(at + 6)) {
+            (Some(Half::High), Some(Half::Low)) => at + 12,
+            (Some(_), _) => return true,
+            (None, _) => at + 2,
+        };
     }
-    None
+    false
 }
 
 enum Half {

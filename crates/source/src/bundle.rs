@@ -1,6 +1,6 @@
 //! A step with all of its sources.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use base64::Engine;
@@ -9,7 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stepbox_policy::{ErrorKind, StepError, format_size};
 
-use crate::{Language, Signature, SourceMaps, decode, javascript, python};
+use crate::{Language, Signature, SourceMaps, decode};
+
+/// Where JavaScript's packages lie in a bundle.
+pub(crate) const NODE_MODULES: &str = "node_modules/";
 
 /// The largest source file of a step or its workspace.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
@@ -102,26 +105,10 @@ impl Bundle {
         Self::at(language, format!("step.{}", language.extension()), content)
     }
 
-    fn at(language: Language, entry: String, content: Vec<u8>) -> Self {
+    /// The same under the name `entry`.
+    pub fn at(language: Language, entry: String, content: Vec<u8>) -> Self {
         let files = [(entry.clone(), Content(content))].into();
         Self { language, entry, entrypoint: None, files, imports: BTreeMap::new(), written: None }
-    }
-
-    /// The step `content`, at the path `entry` of its workspace, with everything that it imports.
-    /// What cannot be found or parsed is left for [`Bundle::compile`] or the run to report.
-    pub fn gather(
-        language: Language,
-        entry: &str,
-        content: Vec<u8>,
-        surroundings: Surroundings<'_>,
-    ) -> Result<Self, StepError> {
-        let mut bundle = Self::at(language, entry.to_owned(), content);
-        match language {
-            Language::JavaScript | Language::TypeScript => javascript::gather(&mut bundle, surroundings)?,
-            Language::Python => python::gather(&mut bundle, surroundings)?,
-            Language::Component => {}
-        }
-        Ok(bundle)
     }
 
     /// A hash of everything in the bundle.
@@ -145,35 +132,6 @@ impl Bundle {
         self.written.as_ref().map_or(self.entry_content(), |content| &content.0)
     }
 
-    /// What a script's function takes.
-    pub fn signature(&self) -> Result<Signature, StepError> {
-        let source = self.text(&self.entry)?;
-        match self.language {
-            Language::Python => python::signature(&self.entry, &source, self.function_name()),
-            _ => javascript::signature(self, &source).map(|(signature, _)| signature),
-        }
-    }
-
-    /// Checks a script and puts it in the form that its interpreter loads.
-    pub fn compile(&self) -> Result<Compiled, StepError> {
-        if self.language == Language::Python { python::compile(self) } else { javascript::compile(self) }
-    }
-
-    /// The third-party packages that the step and its workspace modules import, as its package
-    /// manager would be asked for them.
-    pub fn requirements(&self) -> Result<BTreeSet<String>, StepError> {
-        match self.language {
-            Language::Python => python::requirements(self),
-            Language::Component => Ok(BTreeSet::new()),
-            _ => javascript::requirements(self),
-        }
-    }
-
-    /// The Python packages that the step imports and does not have. JavaScript's fail to compile.
-    pub fn missing_packages(&self) -> BTreeSet<String> {
-        if self.language == Language::Python { python::missing(self).unwrap_or_default() } else { BTreeSet::new() }
-    }
-
     pub(crate) fn function_name(&self) -> &str {
         self.entrypoint.as_deref().unwrap_or("main")
     }
@@ -181,7 +139,7 @@ impl Bundle {
     pub(crate) fn text(&self, path: &str) -> Result<String, StepError> {
         let invalid = |why: String| StepError::new(ErrorKind::Syntax, format!("{path}: {why}"));
         let content = &self.files.get(path).ok_or_else(|| invalid("the bundle does not hold this file".to_owned()))?.0;
-        if content.len() > MAX_SOURCE_BYTES && !path.starts_with(javascript::PACKAGES) {
+        if content.len() > MAX_SOURCE_BYTES && !path.starts_with(NODE_MODULES) {
             return Err(invalid(format!(
                 "a source file may be at most {}; pass data as arguments",
                 format_size(MAX_SOURCE_BYTES as u64)

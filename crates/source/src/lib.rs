@@ -5,16 +5,19 @@
 //! This crate is internal to stepbox and makes no promise of stability.
 
 mod bundle;
+mod compile;
 mod javascript;
 mod language;
-mod nesting;
 mod python;
 mod signature;
 mod snippet;
+mod source_map;
+mod stack;
 mod text;
 
 pub use bundle::{Bundle, Compiled, MAX_SOURCE_BYTES, Modules, Surroundings};
-pub use javascript::{Expression, Link, Read, SourceMaps};
+pub use javascript::{Chain, Expression, Key, Link, Read};
 pub use language::Language;
 pub use signature::Signature;
+pub use source_map::SourceMaps;
 pub use text::decode;

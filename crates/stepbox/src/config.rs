@@ -12,7 +12,7 @@ use etcetera::BaseStrategy;
 pub struct Config {
     /// How many sandboxes may exist at once. Each reserves 4 GiB of address space, not of memory.
     pub slots: u32,
-    /// How long a run waits for a slot before it fails as [`Busy`](crate::ErrorKind::Busy).
+    /// How long a run waits for a slot or a processor before it fails as [`Busy`](crate::ErrorKind::Busy).
     pub queue_timeout: Duration,
     /// The bytes that all sandboxes may hold together beyond 32 MiB each. The run that would pass
     /// this fails as `Busy`. By default, half of the machine's memory.

@@ -1,36 +1,39 @@
-//! The entry to the library.
+//! The entry to the library. Each method only hands over to the module that does the work.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use indexmap::IndexMap;
 use serde_json::Value;
-use stepbox_sandbox::{Sandboxes, Settings};
-use tokio::sync::Semaphore;
 
-use crate::door::HttpClients;
-use crate::prepared::Loaded;
-use crate::session::Session;
-use crate::{Config, ErrorKind, Language, PreparedStep, Record, RunOptions, Step, StepError, locked};
-
-/// How many steps [`Executor::run`] keeps ready. A Python step's image takes about 15 MB.
-const LOADED_STEPS: usize = 64;
-
-/// How many steps may be parsed at once. A hostile one takes up to 1 GiB, in a child process.
-const PARSERS: usize = 4;
-
-const MOST_SLOTS: u32 = 1 << 16;
+use crate::engine::{self, Engine, Loaded};
+use crate::workspace::description;
+use crate::{
+    Batch, Config, Diagnostic, Flow, LoadError, Record, Replay, RunOptions, SavedCase, Step, StepError, StepInputs,
+    StoreError, StoredRun, Target, TestReport, ToolSpec, Workspace, testkit, validate,
+};
 
 /// Prepares and runs steps. Clones share one engine and one set of slots, so make one per process.
 #[derive(Clone)]
-pub struct Executor(pub(crate) Arc<Shared>);
+pub struct Executor(pub(crate) Arc<Engine>);
 
-pub(crate) struct Shared {
-    pub(crate) sandboxes: Sandboxes,
-    pub(crate) http: HttpClients,
-    pub(crate) slots: usize,
-    parsers: Arc<Semaphore>,
-    /// With the most recently used last.
-    loaded: Mutex<IndexMap<blake3::Hash, Arc<Loaded>>>,
+/// A step that is ready to run, as often as you like and from any number of tasks.
+#[derive(Clone)]
+pub struct PreparedStep {
+    engine: Arc<Engine>,
+    step: Step,
+    loaded: Arc<Loaded>,
+    pub(crate) schema: Arc<Value>,
+}
+
+impl PreparedStep {
+    /// Runs the step in a fresh sandbox, with `args` as a JSON object.
+    pub async fn run(&self, args: &str, options: &RunOptions) -> Record {
+        engine::run_script(&self.engine, &self.step, Some(&self.loaded), args, options).await
+    }
+
+    /// The JSON Schema of the step's arguments.
+    pub fn schema(&self) -> Value {
+        (*self.schema).clone()
+    }
 }
 
 impl Executor {
@@ -39,23 +42,7 @@ impl Executor {
     /// If the machine refuses the address space for the slots, sandboxes are made one by one
     /// instead, which is slower, and [`Config::notices`] is told.
     pub fn new(config: Config) -> Result<Self, StepError> {
-        let Config { slots, queue_timeout, total_memory, cache_dir, state_dir, notices } = config;
-        let protected_dirs = cache_dir.iter().chain(&state_dir).cloned().collect();
-        let settings = Settings {
-            slots: slots.clamp(1, MOST_SLOTS),
-            queue_timeout,
-            total_memory,
-            cache_dir,
-            protected_dirs,
-            notices,
-        };
-        Ok(Self(Arc::new(Shared {
-            sandboxes: Sandboxes::new(settings)?,
-            http: HttpClients::default(),
-            slots: slots.clamp(1, MOST_SLOTS) as usize,
-            parsers: Arc::new(Semaphore::new(PARSERS)),
-            loaded: Mutex::default(),
-        })))
+        Ok(Self(Arc::new(Engine::new(config)?)))
     }
 
     /// Runs `step` once, with `args` as a JSON object, in a fresh sandbox.
@@ -63,61 +50,142 @@ impl Executor {
     /// This does not wait for an image that it would use once. A step that is run often gets one
     /// in time; [`Executor::prepare`] makes it at once.
     pub async fn run(&self, step: &Step, args: &str, options: &RunOptions) -> Record {
-        Session::new(self.clone(), options).run_alone(step, None, args).await
+        engine::run_script(&self.0, step, None, args, options).await
     }
 
     /// Does everything that can be done ahead of a run: parses and compiles `step`, imports its
     /// libraries, and saves the result as an image. Of `options`, only the limits are used.
     pub async fn prepare(&self, step: &Step, options: &RunOptions) -> Result<PreparedStep, StepError> {
-        let loaded = self.load(step).await?;
-        tracing::Instrument::instrument(
-            loaded.prepare(self, &options.limits, false),
-            tracing::info_span!("prepare", name = step.name()),
-        )
-        .await?;
-        Ok(PreparedStep { executor: self.clone(), step: step.clone(), loaded })
+        let loaded = self.0.prepare(step, &options.limits).await?;
+        Ok(PreparedStep { engine: self.0.clone(), step: step.clone(), schema: Arc::new(loaded.schema()), loaded })
     }
 
     /// The JSON Schema of the step's arguments. None of its code runs.
     pub async fn schema(&self, step: &Step) -> Result<Value, StepError> {
-        match step.language() {
-            Language::Component => Ok(self.prepare(step, &RunOptions::default()).await?.schema()),
-            _ => Ok(self.load(step).await?.schema()),
-        }
+        self.0.schema(step).await
     }
 
-    pub(crate) async fn load(&self, step: &Step) -> Result<Arc<Loaded>, StepError> {
-        match self.0.recall(step) {
-            Some(loaded) => Ok(loaded),
-            None => Box::pin(self.parse(step.clone())).await,
-        }
+    /// Runs `flow`, with `args` as a JSON object, each step in a sandbox of its own.
+    ///
+    /// With a [store](RunOptions::store) the run is recorded as it goes, and parks at an approval or
+    /// a long wait. Dropping the future stops the steps under way and leaves the run interrupted.
+    pub async fn run_flow(&self, flow: &Flow, args: &str, options: &RunOptions) -> Record {
+        engine::run_flow(&self.0, flow, args, options).await
     }
 
-    /// Off the async threads, where a source that is slow to parse would hold up other runs and their timeouts.
-    async fn parse(&self, step: Step) -> Result<Arc<Loaded>, StepError> {
-        let (shared, turn) = (self.0.clone(), self.0.parsers.clone().acquire_owned().await);
-        let parsing = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
-            shared.recall(&step).map_or_else(|| Ok(shared.keep(&step, Loaded::new(&step)?)), Ok)
-        });
-        parsing.await.map_err(|fault| StepError::new(ErrorKind::Host, format!("cannot parse the step: {fault}")))?
+    /// Carries a parked or interrupted run on, as far as it can go now. Finished steps do not run
+    /// again, but one that was under way when a process died does.
+    ///
+    /// The run keeps its code, limits and grants. Of `options` ([`StoredRun::options`] has the usual
+    /// ones), the workspace, variables, tools and events are used, and a test's `skip_waits`.
+    pub async fn resume(&self, run: &StoredRun, options: &RunOptions) -> Result<Record, StoreError> {
+        engine::resume(&self.0, run, options).await
+    }
+
+    /// Runs one step of `flow` as a test, and nothing before or after it. Nothing is stored.
+    ///
+    /// `id` may name a step at any depth, a loop or a branch, `failure` or `preprocessor`, or be an
+    /// address such as `each[3]/b` or `subflow/b`. The step's own mock, retries, skips and waits do
+    /// not apply. The error is for an unknown id, or for state that the step needs and was not given.
+    pub fn run_step<'a>(
+        &'a self,
+        flow: &'a Flow,
+        id: &'a str,
+        inputs: &'a StepInputs,
+        options: &'a RunOptions,
+    ) -> impl Future<Output = Result<Record, StepError>> + Send + 'a {
+        testkit::run_step(&self.0, flow, id, inputs, options)
+    }
+
+    /// Runs `run` again with its recorded seed, clock readings and replies, and no network. With
+    /// `edited`, that code runs in place of the recorded code. Mounted folders are read as they
+    /// are now, and are read-only. Of `options`, the variables, workspace, tools and events are used.
+    ///
+    /// An outsider's `edited` gets the grants of `options` and not the recorded ones, unless
+    /// [`trusted_args`](RunOptions::trusted_args) says that the operator is asking.
+    pub async fn replay(
+        &self,
+        run: &StoredRun,
+        edited: Option<&Target>,
+        options: &RunOptions,
+    ) -> Result<Replay, StoreError> {
+        testkit::replay(&self.0, run, edited, options).await
+    }
+
+    /// Runs the cases in the file `path`, or in every `*.test.yaml` under the folder `path` (`""` is
+    /// the root), side by side. With `filters`, only those whose name or file holds one of them.
+    pub async fn test(
+        &self,
+        workspace: &Workspace,
+        path: &str,
+        filters: &[String],
+        options: &RunOptions,
+    ) -> Result<TestReport, LoadError> {
+        testkit::run_cases(&self.0, workspace, path, filters, options).await
+    }
+
+    /// The recorded `run`, or its `step`, as a case that needs no network and no environment.
+    /// It expects the result that it gives now, or success if the recorded run or step failed.
+    pub async fn save_case(
+        &self,
+        run: &StoredRun,
+        step: Option<&str>,
+        options: &RunOptions,
+    ) -> Result<SavedCase, StoreError> {
+        testkit::save_case(&self.0, run, step, options).await
+    }
+
+    /// Every problem in the flow or script at `path`, or in all of those under the folder `path`
+    /// (`""` is the root), and in what they refer to. No step runs.
+    pub async fn validate(&self, workspace: &Workspace, path: &str) -> Result<Vec<Diagnostic>, LoadError> {
+        validate::validate(&self.0, workspace, path).await
+    }
+
+    /// Prepares `target` for a batch. Rows are data, so references in them stay text, and no run is stored.
+    pub async fn batch(&self, target: &Target, options: &RunOptions) -> Result<Batch, StepError> {
+        Batch::of_target(&self.0, target, options).await
+    }
+
+    /// The same for one step of a flow. Each row takes the place of `inputs.args`.
+    pub async fn batch_of_step(
+        &self,
+        flow: &Flow,
+        id: &str,
+        inputs: &StepInputs,
+        options: &RunOptions,
+    ) -> Result<Batch, StepError> {
+        Batch::of_step(&self.0, flow, id, inputs, options).await
     }
 }
 
-impl Shared {
-    fn recall(&self, step: &Step) -> Option<Arc<Loaded>> {
-        let hash = step.hash();
-        let mut loaded = locked(&self.loaded);
-        let (position, last) = (loaded.get_index_of(&hash)?, loaded.len() - 1);
-        loaded.move_index(position, last);
-        Some(loaded[last].clone())
+impl Target {
+    /// Runs it once, with `args` as a JSON object.
+    pub async fn run(&self, executor: &Executor, args: &str, options: &RunOptions) -> Record {
+        executor.0.run(self, args, options).await
     }
 
-    fn keep(&self, step: &Step, fresh: Loaded) -> Arc<Loaded> {
-        let mut loaded = locked(&self.loaded);
-        if loaded.len() >= LOADED_STEPS {
-            loaded.shift_remove_index(0);
-        }
-        loaded.entry(step.hash()).or_insert(Arc::new(fresh)).clone()
+    /// The JSON Schema of its arguments.
+    pub async fn schema(&self, executor: &Executor) -> Result<Value, StepError> {
+        executor.0.target_schema(self).await
+    }
+
+    /// It as a tool for a model, with the summary and description that its workspace has for it.
+    pub async fn tool_spec(&self, executor: &Executor, workspace: &Workspace) -> Result<ToolSpec, StepError> {
+        let about = match self {
+            Self::Step(_) => {
+                workspace.item(self.name(), "script").ok().flatten().map(|script| description(&script.value))
+            }
+            Self::Flow(flow) => flow.document(flow.path()).map(description),
+        };
+        let about = about.filter(|about| !about.is_empty()).unwrap_or_else(|| format!("Runs {}.", self.name()));
+        Ok(ToolSpec::new(self.name(), &about, &self.schema(executor).await?))
+    }
+}
+
+impl Flow {
+    /// The JSON Schema of the arguments of the step `id`. A loop or branch takes none.
+    #[doc(hidden)] // For the command.
+    pub async fn step_schema(&self, executor: &Executor, id: &str) -> Result<Value, StepError> {
+        executor.0.step_schema(self, id).await
     }
 }

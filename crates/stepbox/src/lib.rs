@@ -2,7 +2,8 @@
 //!
 //! A [`Step`] is JavaScript, TypeScript, Python or a Wasm component. An [`Executor`] prepares it
 //! once, and each run then starts from fresh state, under [`Limits`] and with no [`Grants`] unless
-//! you give some. Every run ends in a [`Record`].
+//! you give some. Every run ends in a [`Record`]. A program that offers stepbox to users or models of its
+//! own can start from a [`Service`], as the command, the MCP server and the Python package do.
 //!
 //! ```
 //! use stepbox::{Config, Executor, Language, RunOptions, Step};
@@ -25,66 +26,71 @@
 //! Later releases may add fields, variants, and methods of [`Catalog`] that have a default. What is
 //! hidden from these pages serves the `stepbox` command, and may change in any release.
 
-mod agents;
-mod batch;
-mod config;
-mod door;
-mod executor;
-mod flows;
+// From the bottom up. No module uses one that stands in a later group.
 mod json;
-mod options;
-mod page;
-mod prepared;
+mod paths;
+mod tasks;
+mod time;
+
+mod config;
+mod event;
+mod gate;
+mod model_text;
 mod record;
 mod schema;
 mod secrets;
-mod session;
 mod step;
-mod store;
-mod target;
-mod testing;
+mod tool_spec;
 mod tools;
 mod variables;
+
+mod flow;
+mod overrides;
+mod store;
+mod target;
 mod workspace;
 
-pub use stepbox_policy::{Access, ErrorKind, Grants, InvalidSetting, Limits, Mount, Network, StepError};
+mod context;
+mod options;
+mod settings;
+
+mod agent;
+mod host;
+
+mod engine;
+
+mod batch;
+mod page;
+mod testkit;
+mod validate;
+
+mod executor;
+mod service;
+
+pub use stepbox_policy::{
+    Access, Author, ErrorKind, Fix, Grants, InvalidSetting, Limits, Mount, Need, Network, StepError, UnknownArguments,
+};
 pub use stepbox_source::Language;
 
-pub use self::agents::{Decision, Gate, Question, Rule, ToolSpec};
-pub use self::batch::Batch;
+pub use self::batch::{Batch, BatchRequest, RowOutcome};
 pub use self::config::Config;
-pub use self::executor::Executor;
-pub use self::flows::{Diagnostic, Flow, Severity, StepInputs};
-pub use self::options::{Event, FlowOptions, RunOptions};
-pub use self::prepared::PreparedStep;
+pub use self::event::Event;
+pub use self::executor::{Executor, PreparedStep};
+pub use self::flow::{Flow, FlowOptions};
+pub use self::gate::{Decision, Gate, Question, Rule};
+pub use self::options::RunOptions;
+pub use self::overrides::{Answer, Stubs, Test};
 pub use self::record::{Argument, Call, Mode, Record, Status, StepRecord, Usage, Warning};
+pub use self::service::{Code, Service, StepRequest, Wording};
+pub use self::settings::{Settings, SettingsError};
 pub use self::step::Step;
-pub use self::store::{Answer, Interaction, RunState, Store, StoreError, StoredRun};
+pub use self::store::{Interaction, RunState, Store, StoreError, StoredRun};
 pub use self::target::Target;
-pub use self::testing::{CaseOutcome, CaseReport, Difference, Replay, SavedCase, Stubs, Test, TestReport, Unreached};
+pub use self::testkit::{CaseOutcome, CaseReport, Difference, Replay, SavedCase, StepInputs, TestReport, Unreached};
+pub use self::tool_spec::ToolSpec;
 pub use self::tools::Tools;
+pub use self::validate::{Diagnostic, Severity};
 pub use self::variables::Variables;
 #[doc(hidden)] // For the command.
 pub use self::workspace::Requirements;
 pub use self::workspace::{Catalog, LoadError, Workspace};
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-/// Microseconds since the Unix epoch.
-fn micros(time: std::time::SystemTime) -> u64 {
-    time.duration_since(std::time::UNIX_EPOCH).map_or(0, |since| since.as_micros() as u64)
-}
-
-fn now_us() -> u64 {
-    micros(std::time::SystemTime::now())
-}
-
-/// A time from [`micros`] in RFC 3339 form, to the second.
-fn rfc3339(micros: u64) -> String {
-    jiff::Timestamp::from_second((micros / 1_000_000) as i64).unwrap_or(jiff::Timestamp::MAX).to_string()
-}
-
-/// No lock here guards state that a panic could leave half changed.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}

@@ -67,11 +67,11 @@ impl Record {
 
     /// Ends a run that had not ended, and with it the steps that were under way.
     pub(crate) fn fail(&mut self, error: StepError) {
-        self.steps
-            .iter_mut()
-            .filter(|step| step.status == Status::Waiting)
-            .for_each(|step| step.status = Status::Failed);
-        (self.status, self.error) = (Status::Failed, Some(error));
+        for step in self.steps.iter_mut().filter(|step| step.status == Status::Waiting) {
+            step.status = Status::Failed;
+        }
+        self.status = Status::Failed;
+        self.error = Some(error);
     }
 
     /// The result, or the error of a failed run.
@@ -118,9 +118,9 @@ pub struct Usage {
     pub fuel: u64,
     /// The size that the sandbox's memory reached, including the interpreter's own.
     pub peak_memory_bytes: u64,
-    /// The time in the sandbox, without preparing or waiting for a slot.
+    /// The time in the sandbox, without preparing or waiting for a slot or a processor.
     pub duration_us: u64,
-    /// The time spent waiting for a slot.
+    /// The time spent waiting for a slot or a processor.
     #[serde(default)]
     pub queued_us: u64,
 }

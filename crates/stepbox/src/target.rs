@@ -1,9 +1,9 @@
 //! A step or a flow, for callers that take either.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::{Executor, Flow, LoadError, Record, RunOptions, Step, StepError, ToolSpec, Workspace};
+use crate::step::Home;
+use crate::{Author, Flow, LoadError, Step, Workspace};
 
 /// Something that can be run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,6 +17,11 @@ pub enum Target {
 }
 
 impl Workspace {
+    /// Whether there is a file for a flow or a script at `path`, whatever it holds.
+    pub fn has(&self, path: &str) -> bool {
+        !matches!(self.flow_file(path), Ok(None)) || self.script_file(path).is_ok()
+    }
+
     /// The flow at `path` if there is one, and otherwise the script.
     pub fn target(&self, path: &str) -> Result<Target, LoadError> {
         match self.flow_file(path)? {
@@ -26,49 +31,36 @@ impl Workspace {
     }
 }
 
-/// The summary and description in the document of a script or a flow.
-pub(crate) fn description(document: &Value) -> String {
-    let parts = ["summary", "description"].map(|key| document[key].as_str().unwrap_or_default().trim());
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
-}
-
 impl Target {
-    /// Runs it once, with `args` as a JSON object.
-    pub async fn run(&self, executor: &Executor, args: &str, options: &RunOptions) -> Record {
-        match self {
-            Self::Step(step) => executor.run(step, args, options).await,
-            Self::Flow(flow) => Box::pin(executor.run_flow(flow, args, options)).await,
-        }
-    }
-
-    /// The JSON Schema of its arguments.
-    pub async fn schema(&self, executor: &Executor) -> Result<Value, StepError> {
-        match self {
-            Self::Step(step) => executor.schema(step).await,
-            Self::Flow(flow) => Ok(flow.schema()),
-        }
-    }
-
     /// The same code as if it came from outside the workspace: it reads no variable unless that is granted.
     #[must_use]
-    #[doc(hidden)] // For the command.
     pub fn into_outsider(self) -> Self {
         match self {
-            Self::Step(step) => Self::Step(step.as_outsider()),
-            Self::Flow(flow) => Self::Flow(flow.as_outsider()),
+            Self::Step(step) => Self::Step(step.into_outsider()),
+            Self::Flow(flow) => Self::Flow(flow.into_outsider()),
         }
     }
 
-    /// It as a tool for a model, with the summary and description that its workspace has for it.
-    pub async fn tool_spec(&self, executor: &Executor, workspace: &Workspace) -> Result<ToolSpec, StepError> {
-        let about = match self {
-            Self::Step(_) => {
-                workspace.item(self.name(), "script").ok().flatten().map(|script| description(&script.value))
-            }
-            Self::Flow(flow) => flow.document(flow.path()).map(description),
-        };
-        let about = about.filter(|about| !about.is_empty()).unwrap_or_else(|| format!("Runs {}.", self.name()));
-        Ok(ToolSpec::new(self.name(), &about, &self.schema(executor).await?))
+    /// Who wrote it: the workspace or an outsider.
+    pub fn author(&self) -> Author {
+        match self {
+            Self::Step(step) => step.author(),
+            Self::Flow(flow) => flow.author(),
+        }
+    }
+
+    pub(crate) fn home(&self) -> Option<Home> {
+        match self {
+            Self::Step(step) => step.home.as_deref().cloned(),
+            Self::Flow(flow) => flow.home(),
+        }
+    }
+
+    pub(crate) fn steps(&self) -> &[Step] {
+        match self {
+            Self::Step(step) => std::slice::from_ref(step),
+            Self::Flow(flow) => flow.steps(),
+        }
     }
 
     /// Changes whenever its code does, or that of anything it refers to. A batch keeps it for resuming.

@@ -74,16 +74,19 @@ impl Tools {
         self.0.keys().map(|name| &**name).collect()
     }
 
+    fn get(&self, name: &str) -> Result<&Tool, StepError> {
+        self.0.get(name).map(|tool| &**tool).ok_or_else(|| {
+            let known = if self.0.is_empty() { "none".to_owned() } else { self.names().join(", ") };
+            failure("UnknownTool", format!("there is no tool `{name}`; there are {known}"))
+        })
+    }
+
+    pub(crate) fn require(&self, name: &str) -> Result<(), StepError> {
+        self.get(name).map(drop)
+    }
+
     pub(crate) async fn call(&self, name: &str, args: Value) -> Result<Value, StepError> {
-        let failure = |error_name, message| StepError::new(ErrorKind::Exception, message).named(error_name);
-        let Some(tool) = self.0.get(name) else {
-            let known = if self.0.is_empty() {
-                "there are none".to_owned()
-            } else {
-                format!("there are {}", self.names().join(", "))
-            };
-            return Err(failure("UnknownTool", format!("there is no tool `{name}`; {known}")));
-        };
+        let tool = self.get(name)?;
         let problems = tool.validator.problems(&args);
         if !problems.is_empty() {
             return Err(failure(
@@ -96,4 +99,8 @@ impl Tools {
             .unwrap_or_else(|_| Err(format!("the tool `{name}` panicked")))
             .map_err(|message| failure("ToolError", message))
     }
+}
+
+fn failure(name: &str, message: String) -> StepError {
+    StepError::new(ErrorKind::Exception, message).named(name)
 }

@@ -10,17 +10,14 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use futures::{Stream, StreamExt, stream};
 use serde_json::Value;
-use serde_json::value::RawValue;
-use stepbox::{ErrorKind, StepError};
 use tokio::sync::{Semaphore, mpsc};
 
 use super::json_rows::{JsonRows, Layout};
+use super::row::{InputRow, Text};
 use super::table::Table;
 
 const ROWS_AHEAD: usize = 1024;
 const BYTES_AHEAD: usize = 16 << 20;
-
-pub(super) const NOT_UTF8: &str = "is not valid UTF-8; name the file's encoding, as in --encoding windows-1252";
 
 #[derive(Args)]
 pub(super) struct InputFlags {
@@ -34,27 +31,6 @@ pub(super) struct InputFlags {
 
 fn encoding(name: &str) -> Result<&'static Encoding> {
     Encoding::for_label_no_replacement(name.as_bytes()).context("there is no such encoding")
-}
-
-/// The values that `--keep` copies, by name.
-pub(super) type Kept = Vec<(String, Box<RawValue>)>;
-pub(super) type Text = Box<dyn BufRead + Send>;
-
-pub(super) struct InputRow {
-    pub(super) args: Result<String, StepError>,
-    pub(super) kept: Kept,
-    /// About how many bytes of the decoded input lie before its end.
-    pub(super) end: u64,
-}
-
-pub(super) fn bad_row(line: u64, why: impl std::fmt::Display) -> StepError {
-    StepError::new(ErrorKind::BadArgs, format!("line {line}: {why}")).named("BadRow")
-}
-
-impl From<StepError> for InputRow {
-    fn from(error: StepError) -> Self {
-        Self { args: Err(error), kept: Kept::new(), end: 0 }
-    }
 }
 
 pub(super) struct Input {

@@ -5,9 +5,11 @@ use std::io::{self, BufRead};
 use indexmap::IndexMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use stepbox::UnknownArguments;
 use stepbox_policy::format_size;
+use stepbox_policy::json::Lexer;
 
-use super::input::{InputRow, NOT_UTF8, Text, bad_row};
+use super::row::{InputRow, NOT_UTF8, Text, bad_row};
 use crate::output;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,8 +26,7 @@ pub(super) enum Layout {
 #[derive(Default)]
 struct Scanner {
     depth: usize,
-    in_string: bool,
-    escaped: bool,
+    lexer: Lexer,
 }
 
 impl Scanner {
@@ -34,10 +35,7 @@ impl Scanner {
         let between = usize::from(layout == Layout::Array);
         match byte {
             _ if layout == Layout::Lines => return byte == b'\n',
-            _ if self.escaped => self.escaped = false,
-            b'\\' if self.in_string => self.escaped = true,
-            b'"' => self.in_string = !self.in_string,
-            _ if self.in_string => {}
+            _ if !self.lexer.is_outside_string(byte) => {}
             b'[' | b'{' => {
                 self.depth += 1;
                 return self.depth <= between;
@@ -62,14 +60,13 @@ pub(super) struct JsonRows {
     bytes_read: u64,
     keep: Vec<String>,
     max_row: u64,
-    /// The parameters, until the first row has been compared with them.
-    unchecked: Option<Vec<String>>,
+    /// The schema, until the first row has been compared with it.
+    unchecked: Option<Value>,
 }
 
 impl JsonRows {
     pub(super) fn new(text: Text, layout: Layout, schema: &Value, keep: &[String], max_row: u64) -> Self {
-        let parameters = schema["properties"].as_object().filter(|_| schema["additionalProperties"] != true);
-        let unchecked = parameters.map(|parameters| parameters.keys().cloned().collect());
+        let unchecked = schema["properties"].is_object().then(|| schema.clone());
         Self {
             text: Some(text),
             layout,
@@ -147,23 +144,11 @@ impl JsonRows {
             return Ok(InputRow { args: Ok(row), kept: Vec::new(), end: self.bytes_read });
         }
         let fields: IndexMap<String, &RawValue> = serde_json::from_str(&row).map_err(not_json)?;
-        if let Some(parameters) = self.unchecked.take() {
-            let strays: Vec<_> = fields
-                .keys()
-                .filter(|key| !parameters.contains(key) && !self.keep.contains(key))
-                .take(20)
-                .cloned()
-                .collect();
-            if !strays.is_empty() {
-                output::diagnose(
-                    "warning",
-                    &format!(
-                        "the first row has {}, but the parameters are {}",
-                        strays.join(", "),
-                        parameters.join(", ")
-                    ),
-                );
-            }
+        let unkept = fields.keys().filter(|key| !self.keep.contains(key));
+        if let Some(unknown) = self.unchecked.take().and_then(|schema| UnknownArguments::among(unkept, &schema)) {
+            let (names, parameters) =
+                (stepbox_policy::listed(unknown.names.iter().map(String::as_str)), unknown.parameters.join(", "));
+            output::diagnose("warning", &format!("the first row has {names}, but the parameters are {parameters}"));
         }
         let kept = self
             .keep

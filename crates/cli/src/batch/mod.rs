@@ -1,9 +1,9 @@
-//! `stepbox batch` and `stepbox worker`.
+//! `stepbox batch`.
 
 mod cell;
 mod input;
 mod json_rows;
-mod nats;
+mod row;
 mod sink;
 mod summary;
 mod table;
@@ -19,18 +19,16 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 use futures::{Stream, StreamExt};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-use stepbox::{Executor, FlowOptions, Record, RunOptions, Status, StepError, StepInputs, Target, Warning};
+use stepbox::{BatchRequest, RowOutcome, RunOptions, Service, Target};
 
-use self::input::{Input, InputFlags, Kept};
-pub(crate) use self::nats::Worker;
+use self::input::{Input, InputFlags};
+use self::row::Kept;
 use self::sink::Sink;
 use self::summary::Summary;
-use crate::flags::{FLOW_SLOTS, RunFlags, executor};
+use crate::flags::RunFlags;
+use crate::machine::{FLOW_SLOTS, allow_open_files, cores, executor};
 use crate::output;
-use crate::pretend::{json, named_json};
+use crate::overrides::{json, named_json};
 use crate::target::TargetFlags;
 
 const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
@@ -85,85 +83,9 @@ pub(crate) struct Batch {
     #[arg(long, value_name = "URL")]
     nats: Option<String>,
     #[command(flatten)]
-    connection: nats::ConnectionFlags,
+    connection: crate::nats::ConnectionFlags,
     #[command(flatten)]
     flags: RunFlags,
-}
-
-/// Everything that decides a row's output, other than the row, the limits and the grants.
-#[derive(Serialize, Deserialize)]
-struct Job {
-    target: Target,
-    step: Option<String>,
-    flow_input: Option<Box<RawValue>>,
-    results: Vec<(String, Box<RawValue>)>,
-    seed: Option<u64>,
-    now: Option<std::time::SystemTime>,
-    strict: bool,
-    wants_logs: bool,
-}
-
-impl Job {
-    async fn prepare(&self, executor: &Executor, options: &RunOptions) -> Result<stepbox::Batch, StepError> {
-        let mut options = options.clone();
-        (options.seed, options.now, options.flow) = (self.seed, self.now, FlowOptions::default());
-        options.flow.strict = self.strict;
-        let (Target::Flow(flow), Some(id)) = (&self.target, &self.step) else {
-            return executor.batch(&self.target, &options).await;
-        };
-        let mut inputs = StepInputs::default();
-        (inputs.flow_input, inputs.results) = (self.flow_input.clone(), self.results.iter().cloned().collect());
-        executor.batch_of_step(flow, id, &inputs, &options).await
-    }
-}
-
-/// What is kept of one row's record.
-#[derive(Clone, Serialize, Deserialize)]
-struct Outcome {
-    status: Status,
-    result: Box<RawValue>,
-    error: Option<StepError>,
-    logs: Option<String>,
-    warnings: Vec<Warning>,
-    fuel: u64,
-    duration_us: u64,
-}
-
-impl Outcome {
-    fn new(Record { status, result, error, logs, warnings, usage, .. }: Record, wants_logs: bool) -> Self {
-        Self {
-            status,
-            result,
-            error,
-            logs: wants_logs.then_some(logs),
-            warnings,
-            fuel: usage.fuel,
-            duration_us: usage.duration_us,
-        }
-    }
-
-    /// The size of the parts that a step can make large.
-    fn bytes(&self) -> usize {
-        let error = self
-            .error
-            .as_ref()
-            .map_or(0, |error| error.message.len() + error.stack.as_ref().map_or(0, |stack| stack.len()));
-        self.result.get().len() + self.logs.as_ref().map_or(0, String::len) + error
-    }
-}
-
-/// A row's index, and its arguments or why it has none.
-type Row = (u64, Result<String, StepError>);
-
-fn cores() -> u32 {
-    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
-}
-
-/// Each row that waits on HTTP holds a socket, and the usual soft limit is 1,024. If this fails, those rows say so.
-fn allow_open_files(jobs: u32) {
-    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
-    let raised = current.map(|current| current.max(1024 + 8 * u64::from(jobs)).min(maximum.unwrap_or(u64::MAX)));
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: raised, maximum });
 }
 
 impl Batch {
@@ -188,7 +110,7 @@ impl Batch {
         let prepared = match located.load()? {
             Ok(target) => {
                 let job = self.job(target, &options)?;
-                job.prepare(&executor, &options).await.map(|batch| (job, batch))
+                Service::new(&executor, &options).batch(&job).await.map(|batch| (job, batch))
             }
             Err(error) => Err(error),
         };
@@ -196,7 +118,7 @@ impl Batch {
 
         let input = Input::open(&self.input, &self.reading, batch.schema(), &self.keep, options.limits.max_args)?;
         let queue = match &self.nats {
-            Some(url) => Some(nats::Queue::connect(url, &self.connection).await?),
+            Some(url) => Some(self.connection.connect(url).await?),
             None => None,
         };
         let mut summary = Summary::new(input.size, self.limit);
@@ -217,8 +139,9 @@ impl Batch {
                 finished
             }
             None => {
-                let outcomes =
-                    batch.run(rows, jobs as usize).map(|(index, record)| Ok((index, Outcome::new(record, self.logs))));
+                let outcomes = batch
+                    .run(rows, jobs as usize)
+                    .map(|(index, record)| Ok((index, RowOutcome::new(record, self.logs))));
                 drain(outcomes, &kept, &mut sink, &mut summary).await
             }
         };
@@ -230,24 +153,23 @@ impl Batch {
         Ok(ExitCode::from(if finished? { summary.has_failures().into() } else { INTERRUPTED }))
     }
 
-    fn job(&self, target: Target, options: &RunOptions) -> Result<Job> {
+    fn job(&self, target: Target, options: &RunOptions) -> Result<BatchRequest> {
         ensure!(self.step.is_none() || matches!(target, Target::Flow(_)), "--step needs a flow");
-        Ok(Job {
-            target,
-            step: self.step.clone(),
-            flow_input: self.flow_input.as_deref().map(|given| json(given, "--flow-input")).transpose()?,
-            results: self.results.iter().map(|given| named_json(given, "--result")).collect::<Result<_>>()?,
-            seed: options.seed,
-            now: options.now,
-            strict: self.strict,
-            wants_logs: self.logs,
-        })
+        let mut job = BatchRequest::new(target);
+        job.step.clone_from(&self.step);
+        job.flow_input = self.flow_input.as_deref().map(|given| json(given, "--flow-input")).transpose()?;
+        job.results = self.results.iter().map(|given| named_json(given, "--result")).collect::<Result<_>>()?;
+        job.seed = options.seed;
+        job.now = options.now;
+        job.strict = self.strict;
+        job.wants_logs = self.logs;
+        Ok(job)
     }
 }
 
 /// Writes `outcomes` until they end, which gives `true`, or until Ctrl-C or the reader's leaving.
 async fn drain(
-    outcomes: impl Stream<Item = Result<(u64, Outcome)>>,
+    outcomes: impl Stream<Item = Result<(u64, RowOutcome)>>,
     kept: &Mutex<VecDeque<(Kept, u64)>>,
     sink: &mut Sink,
     summary: &mut Summary,

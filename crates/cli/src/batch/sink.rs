@@ -7,12 +7,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use stepbox::{Status, StepError};
+use stepbox::{BatchRequest, RowOutcome, Status, StepError};
 
-use super::input::Kept;
+use super::Batch;
 use super::json_rows::one_line;
+use super::row::Kept;
 use super::summary::Summary;
-use super::{Batch, Job, Outcome};
 
 /// What an output was made from. It lies in a hidden file beside the output.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -25,13 +25,13 @@ struct Origin {
 }
 
 impl Origin {
-    fn of(flags: &Batch, job: &Job) -> Result<Self> {
+    fn of(flags: &Batch, job: &BatchRequest) -> Result<Self> {
         let is_file = flags.input != Path::new("-") && flags.input.is_file();
         let input = is_file.then(|| {
             Ok::<_, io::Error>(blake3::Hasher::new().update_reader(File::open(&flags.input)?)?.finalize().to_string())
         });
         let hash = |json: Vec<u8>| blake3::hash(&json).to_string();
-        let Job { target, step, flow_input, results, seed, now, strict, wants_logs } = job;
+        let BatchRequest { target, step, flow_input, results, seed, now, strict, wants_logs, .. } = job;
         let reading = (flags.reading.encoding.map(|encoding| encoding.name()), flags.reading.decimal_comma);
         let settings = (step, flow_input, results, seed, now, strict, wants_logs, &flags.keep, reading);
         Ok(Self {
@@ -97,7 +97,7 @@ fn take_over(file: &mut File, summary: &mut Summary) -> Result<()> {
     Ok(file.seek(io::SeekFrom::End(0)).map(drop)?)
 }
 
-fn open_file(path: &Path, flags: &Batch, job: &Job, summary: &mut Summary) -> Result<File> {
+fn open_file(path: &Path, flags: &Batch, job: &BatchRequest, summary: &mut Summary) -> Result<File> {
     let existing = path.metadata().ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return Ok(File::options().write(true).open(path)?);
@@ -129,7 +129,7 @@ fn open_file(path: &Path, flags: &Batch, job: &Job, summary: &mut Summary) -> Re
 }
 
 impl Sink {
-    pub(super) fn open(flags: &Batch, job: &Job, summary: &mut Summary) -> Result<Self> {
+    pub(super) fn open(flags: &Batch, job: &BatchRequest, summary: &mut Summary) -> Result<Self> {
         let path = flags.output.as_deref().filter(|path| *path != Path::new("-"));
         let name = path.map_or_else(|| "standard output".to_owned(), |path| path.display().to_string());
         let file = path.map(|path| open_file(path, flags, job, summary)).transpose().with_context(|| name.clone())?;
@@ -156,7 +156,7 @@ impl Sink {
             .with_context(|| format!("cannot write to {}", self.name))
     }
 
-    pub(super) fn write(&mut self, index: u64, outcome: &Outcome, kept: &Kept) -> Result<()> {
+    pub(super) fn write(&mut self, index: u64, outcome: &RowOutcome, kept: &Kept) -> Result<()> {
         fn field(line: &mut Vec<u8>, name: &str, value: &impl Serialize) -> serde_json::Result<()> {
             line.push(if line.is_empty() { b'{' } else { b',' });
             serde_json::to_writer(&mut *line, name)?;

@@ -5,10 +5,10 @@ use std::time::Instant;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::json;
-use stepbox::{Status, StepError};
+use stepbox::{RowOutcome, Status, StepError};
+use stepbox_views as views;
 
-use super::Outcome;
-use crate::{output, views};
+use crate::output;
 
 pub(super) struct Summary {
     /// The rows that an earlier batch wrote.
@@ -61,7 +61,7 @@ impl Summary {
         self.earlier += 1;
     }
 
-    pub(super) fn count(&mut self, outcome: &Outcome, end: u64) {
+    pub(super) fn count(&mut self, outcome: &RowOutcome, end: u64) {
         self.position = self.position.max(end);
         self.count_failure(outcome.status, outcome.error.as_ref());
         (self.rows, self.fuel) = (self.rows + 1, self.fuel.saturating_add(outcome.fuel));
@@ -119,7 +119,7 @@ impl Summary {
         let [p50, p90, p99, took] = [p50, p90, p99, self.started.elapsed().as_micros() as u64].map(views::duration);
         output::inform(&format!(
             "{}{earlier}: {} ok, {failed} failed{kinds}\n{took}, {rate} rows a second; in the sandbox: median {p50}, p90 {p90}, p99 {p99}; {fuel} fuel",
-            output::count(total as usize, "row"),
+            views::count(total as usize, "row"),
             total - failed,
         ));
     }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::cell::{Decimals, convert, has_decimal_comma};
-use super::input::{InputRow, NOT_UTF8, Text, bad_row};
+use super::row::{InputRow, NOT_UTF8, Text, bad_row};
 use crate::output;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";

@@ -4,10 +4,10 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use stepbox_policy::{ErrorKind, StepError, format_size};
 
+use super::evaluate::Purpose;
 use super::{End, Runner, limit};
-use crate::evaluate::Purpose;
 use crate::scope::Scope;
-use crate::{Action, Branch, Halt, Host, Json, Module, Notice, Place, Transform};
+use crate::{Action, Branch, Halt, Host, Json, Module, Notice, Outcome, Place, Transform};
 
 /// The most iterations of one loop.
 const MAX_ITERATIONS: usize = 1_000_000;
@@ -75,11 +75,13 @@ impl<H: Host> Runner<'_, H> {
                     Ok(items) => items,
                     Err(error) => return Ok(End::of(Err(error), module)),
                 };
-                let turns = items.into_iter().filter(|_| !body.is_empty()).enumerate().map(|(index, item)| Turn {
-                    modules: body,
-                    input: outer.input_for_iteration(index, item),
-                    skips_failure: *skip_failures,
-                });
+                let turns = items.items().take(if body.is_empty() { 0 } else { usize::MAX }).enumerate().map(
+                    |(index, item)| Turn {
+                        modules: body,
+                        input: outer.input_for_iteration(index, item),
+                        skips_failure: *skip_failures,
+                    },
+                );
                 match parallel {
                     true => self.side_by_side(turns, width.as_ref(), place, scope).await,
                     false => self.one_by_one(turns, place, scope).await.map(|(end, _)| end),
@@ -124,18 +126,15 @@ impl<H: Host> Runner<'_, H> {
         iterator: &Transform,
         place: &Place<'_>,
         scope: &Scope<'_>,
-    ) -> Result<Result<Vec<Json>, StepError>, Halt> {
-        let items = self.value(iterator, scope, Purpose::at(place, "iterator")).await?.and_then(|value| {
-            value.items().map(<[Json]>::to_vec).ok_or_else(|| {
-                let message =
-                    format!("Expected an array value in the iterator expression, found {}", value.described());
-                StepError::new(ErrorKind::Flow, message)
-            })
-        });
-        if items.as_ref().is_ok_and(|items| items.len() > MAX_ITERATIONS) {
-            Err(too_many_iterations(place))
-        } else {
-            Ok(items)
+    ) -> Result<Outcome, Halt> {
+        let array = self.value(iterator, scope, Purpose::at(place, "iterator")).await?;
+        match array.as_ref().map(|value| (value.length(), value.described())) {
+            Ok((Some(length), _)) if length > MAX_ITERATIONS => Err(too_many_iterations(place)),
+            Ok((None, found)) => {
+                let message = format!("Expected an array value in the iterator expression, found {found}");
+                Ok(Err(StepError::new(ErrorKind::Flow, message)))
+            }
+            _ => Ok(array),
         }
     }
 

@@ -1,6 +1,7 @@
 //! Whole flows, and lists of modules.
 
 mod bodies;
+mod evaluate;
 mod module;
 mod tools;
 mod waits;
@@ -12,14 +13,14 @@ use futures::future::BoxFuture;
 use indexmap::IndexMap;
 use stepbox_policy::{ErrorKind, StepError};
 
-use crate::evaluate::Purpose;
+use self::evaluate::Purpose;
 use crate::scope::Scope;
-use crate::{Call, Definition, Halt, Host, Json, Module, Notice, Outcome, State};
+use crate::state::MAX_DEPTH;
+use crate::{Call, Definition, End, Halt, Host, Json, Module, Notice, State};
 
 /// How many modules one run may start, unless its settings say otherwise.
 pub const MAX_STEPS: u64 = 1_000_000;
-/// How deeply loops, branches and flows may nest.
-const MAX_DEPTH: usize = 32;
+
 /// How many iterations and branches may be under way at once. More wait their turn.
 const MAX_WIDTH: usize = 1024;
 
@@ -51,43 +52,6 @@ pub struct Runner<'a, H> {
     steps: AtomicU64,
 }
 
-/// How a module, a body or a flow ended.
-#[derive(Clone, Debug)]
-pub struct End {
-    /// Its result, also if it failed.
-    pub result: Json,
-    /// Why it failed.
-    pub error: Option<StepError>,
-    /// A condition ended it, and asked for the status `skipped`.
-    pub skipped: bool,
-    /// A `stop_after_if` ended it.
-    stopped: bool,
-    /// The failure module has seen the error.
-    handled: bool,
-}
-
-impl End {
-    pub(crate) fn ok(result: Json) -> Self {
-        Self { result, error: None, skipped: false, stopped: false, handled: false }
-    }
-
-    /// The failure of the module `step_id`, with `{error}` as its result.
-    pub(crate) fn failed(mut error: StepError, step_id: Option<&str>) -> Self {
-        error.step_id = error.step_id.or(step_id.map(Box::from));
-        let mut fields = IndexMap::new();
-        fields.insert("name".to_owned(), Json::of(&error.name));
-        fields.insert("message".to_owned(), Json::of(&error.message));
-        fields.insert("stack".to_owned(), Json::of(&error.stack));
-        fields.insert("step_id".to_owned(), Json::of(&error.step_id));
-        fields.extend(error.extra.as_ref().map(|extra| ("extra".to_owned(), Json::of(extra))));
-        Self { error: Some(error), ..Self::ok(Json::object([("error".to_owned(), Json::object(fields))].into())) }
-    }
-
-    pub(crate) fn of(outcome: Outcome, module: &Module) -> Self {
-        outcome.map_or_else(|error| Self::failed(error, Some(&module.id)), Self::ok)
-    }
-}
-
 pub(crate) fn limit(message: String) -> Halt {
     Halt::Aborted(StepError::new(ErrorKind::Flow, message).named("FlowLimit"))
 }
@@ -109,7 +73,7 @@ impl<'a, H: Host> Runner<'a, H> {
                 return self.handle(end, &mut scope).await;
             }
             scope.state = State::new(match end.result {
-                object if object.fields().is_some() => object,
+                object if object.is_object() => object,
                 null if null.is_null() => Json::object(IndexMap::new()),
                 value => Json::object([("value".to_owned(), value)].into()),
             });
@@ -217,7 +181,7 @@ impl<'a, H: Host> Runner<'a, H> {
     async fn handle(&self, end: End, scope: &mut Scope<'_>) -> Result<End, Halt> {
         let Some(handler) = scope.flow.failure.as_ref().filter(|_| !end.handled) else { return Ok(end) };
         (scope.state.previous, scope.state.approval) = (end.result.clone(), None);
-        let answer = Box::pin(self.enter(&mut scope.place(handler), scope, IndexMap::new())).await?.0;
+        let answer = Box::pin(self.enter(&mut scope.place(handler), scope, None)).await?.0;
         let recovered =
             answer.error.is_none() && answer.result.get("recover").is_some_and(|flag| flag.raw().get() == "true");
         let error = match (answer.error, end.error) {

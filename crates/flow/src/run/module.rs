@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering;
 use indexmap::IndexMap;
 use stepbox_policy::{ErrorKind, Limit, StepError};
 
+use super::evaluate::Purpose;
 use super::tools::Tools;
 use super::{End, Runner, limit};
-use crate::evaluate::Purpose;
 use crate::model::Stop;
 use crate::scope::Scope;
 use crate::{Action, Call, Halt, Host, Json, Module, Notice, Outcome, Place, Step, Target, Transform, Wait};
@@ -16,7 +16,7 @@ impl<H: Host> Runner<'_, H> {
     /// Runs `module` and waits for what follows it. Its result is left in `scope`.
     pub(super) async fn module<'s>(&self, module: &'s Module, scope: &mut Scope<'s>) -> Result<End, Halt> {
         let mut place = scope.place(module);
-        let (mut end, skipped) = self.enter(&mut place, scope, IndexMap::new()).await?;
+        let (mut end, skipped) = self.enter(&mut place, scope, None).await?;
         let failed = end.error.is_some();
         scope.state.results.insert(module.id.clone(), end.result.clone());
         (scope.state.previous, scope.state.approval) = (end.result.clone(), None);
@@ -44,7 +44,7 @@ impl<H: Host> Runner<'_, H> {
         &self,
         place: &mut Place<'s>,
         scope: &mut Scope<'s>,
-        given: IndexMap<String, Json>,
+        given: Option<&Json>,
     ) -> Result<(End, bool), Halt> {
         let module = place.module;
         self.host.notice(Notice::Reached { place, state: &scope.state })?;
@@ -78,12 +78,12 @@ impl<H: Host> Runner<'_, H> {
         step: &Step,
         place: &Place<'_>,
         scope: &Scope<'_>,
-        mut given: IndexMap<String, Json>,
+        given: Option<&Json>,
     ) -> Result<Outcome, Halt> {
         let mut args = IndexMap::with_capacity(step.inputs.len());
         for (name, transform) in &step.inputs {
             let purpose = Purpose { is_argument: true, ..Purpose::at(place, name) };
-            let value = match given.shift_remove(name) {
+            let value = match given.and_then(|given| given.get(name)) {
                 Some(value) => Ok(value),
                 None if matches!(transform, Transform::Ai) => continue,
                 None => self.value(transform, scope, purpose).await?,
@@ -96,9 +96,12 @@ impl<H: Host> Runner<'_, H> {
                 }
             };
         }
-        args.extend(given);
         // Joining shares its parts, so it could build a value of any size for free.
-        let (args, limits) = (Json::object(args), &self.settings.limits);
+        let limits = &self.settings.limits;
+        let args = match given.filter(|given| given.fields().any(|(name, _)| !args.contains_key(&*name))) {
+            Some(given) => given.with_fields(args),
+            None => Json::object(args),
+        };
         Ok(if args.bytes() as u64 > limits.max_args { Err(limits.exceeded(Limit::Args)) } else { Ok(args) })
     }
 

@@ -27,7 +27,7 @@ impl<H: Host> Toolbox for Tools<'_, H> {
                 concurrent: true,
                 ..self.scope.inside(self.agent, Some(number), Json::null())
             };
-            let end = self.runner.enter(&mut scope.place(tool), &mut scope, chosen).await?.0;
+            let end = self.runner.enter(&mut scope.place(tool), &mut scope, Some(&Json::object(chosen))).await?.0;
             Ok(end.error.map_or(Ok(end.result), Err))
         }
         .boxed()

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use stepbox_policy::{ErrorKind, StepError};
 
+use super::evaluate::Purpose;
 use super::{End, Runner};
-use crate::evaluate::Purpose;
 use crate::parse::LONGEST_WAIT_SECONDS;
 use crate::scope::Scope;
 use crate::{Approval, Halt, Host, Json, Place, Transform, Verdict, Wait};

@@ -1,6 +1,6 @@
 // Binds named JSON arguments to a function's parameters.
 
-import { ask, build, operation, parse, warn } from "./door.js";
+import { ask, build, operation, parse, warn } from "./abi.js";
 import { stepError } from "./errors.js";
 import { parameterNames } from "./parameters.js";
 

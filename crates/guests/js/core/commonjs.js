@@ -1,6 +1,6 @@
 // CommonJS, for packages. The host has resolved every `require` that names a string literal.
 
-import { ask, call, evaluate, operation, parse } from "./door.js";
+import { ask, call, evaluate, operation, parse } from "./abi.js";
 import { stepError, unsupported } from "./errors.js";
 
 const CLOSE = operation("close");

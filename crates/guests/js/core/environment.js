@@ -1,6 +1,6 @@
 // The object behind `process.env`. It asks the host only when a step looks.
 
-import { ask, operation, parse } from "./door.js";
+import { ask, operation, parse } from "./abi.js";
 import { unsupported } from "./errors.js";
 import { preparing } from "./phase.js";
 

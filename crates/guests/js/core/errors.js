@@ -1,6 +1,6 @@
 // Errors that carry a kind, and the report of one that ends the step.
 
-import { queryText, stringify } from "./door.js";
+import { queryText, stringify } from "./abi.js";
 import { inspect } from "./inspect.js";
 
 const MAX_TEXT = 65536;
@@ -80,7 +80,7 @@ function extraOf(error) {
 }
 
 /**
- * The JSON that the door's `fail` takes.
+ * The JSON that the host ABI's `fail` takes.
  * @param {any} thrown
  * @param {string} [kind]
  */

@@ -1,6 +1,6 @@
 // The event loop: timers and requests wait in the host, and promise jobs run in between.
 
-import { ask, attach, call, operation, parse, receive, runJobs, stringify, wait } from "./door.js";
+import { ask, attach, call, operation, parse, receive, runJobs, stringify, wait } from "./abi.js";
 import { stepError } from "./errors.js";
 
 const ANSWER = operation("answer");

@@ -3,7 +3,7 @@
 import "../globals.js";
 import { bindArguments, readArguments } from "./arguments.js";
 import "./commonjs.js";
-import { ask, call, operation, parse, runJobs, stringify, warn } from "./door.js";
+import { ask, call, operation, parse, runJobs, stringify, warn } from "./abi.js";
 import { report, stepError } from "./errors.js";
 import { runUntil } from "./loop.js";
 import { preparing, runBegins } from "./phase.js";

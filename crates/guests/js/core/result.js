@@ -1,6 +1,6 @@
 // Writes what a step returned as JSON.
 
-import { stringify } from "./door.js";
+import { stringify } from "./abi.js";
 import { stepError } from "./errors.js";
 
 /** The host's limit. Here it only bounds the search for a fault. */

@@ -2,7 +2,7 @@
 //
 // Optional parameters have a default so that each method keeps the `length` that the standard gives it.
 
-import { stringify } from "../core/door.js";
+import { stringify } from "../core/abi.js";
 import { unsupported } from "../core/errors.js";
 import { Collator } from "./collator.js";
 import { DateTimeFormat, withDefaults } from "./date-time-format.js";

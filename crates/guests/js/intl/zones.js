@@ -1,6 +1,6 @@
 // Time zones. The host has the database; the names are the locale's.
 
-import { parse, queryText } from "../core/door.js";
+import { parse, queryText } from "../core/abi.js";
 import { unsupported } from "../core/errors.js";
 
 /** @typedef {{name: string, offset_seconds: number, abbreviation: string}} Zone */

@@ -1,4 +1,4 @@
-import { warn } from "../core/door.js";
+import { warn } from "../core/abi.js";
 import { CUSTOM_INSPECT, inspect } from "../core/inspect.js";
 import { isDeepEqual } from "../support/deep-equal.js";
 import { format } from "../support/format.js";

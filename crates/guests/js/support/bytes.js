@@ -1,6 +1,6 @@
 // Bytes, and what the host computes from them.
 
-import { call, operation, queryBytes, queryText, receive } from "../core/door.js";
+import { call, operation, queryBytes, queryText, receive } from "../core/abi.js";
 
 const RANDOM = operation("random");
 const MAX_RANDOM_BYTES = 1 << 20;

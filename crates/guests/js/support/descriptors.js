@@ -1,6 +1,6 @@
 // The calls of `node:fs` that work on an open file. Flags and layouts are those of WASI libc.
 
-import { call, operation, receive } from "../core/door.js";
+import { call, operation, receive } from "../core/abi.js";
 import { unsupported } from "../core/errors.js";
 import { concatenate, viewOf } from "./bytes.js";
 import { codedError } from "./coded-error.js";

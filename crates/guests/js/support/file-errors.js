@@ -1,4 +1,4 @@
-// Turns the door's error numbers into the errors of Node's file system.
+// Turns the host ABI's error numbers into the errors of Node's file system.
 
 /** Stands in for the directory that a relative path starts at. */
 export const WORKING_DIRECTORY = -2;

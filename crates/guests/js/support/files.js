@@ -1,6 +1,6 @@
 // The calls of `node:fs` that take a path, in their synchronous form.
 
-import { attach, call, operation, receive } from "../core/door.js";
+import { attach, call, operation, receive } from "../core/abi.js";
 import path from "../node/path.js";
 import { asBuffer } from "./buffer.js";
 import { decodeUtf8, fillRandom } from "./bytes.js";

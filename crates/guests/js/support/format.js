@@ -1,6 +1,6 @@
 // Joins the arguments of `console.log`, filling in specifiers such as `%s`.
 
-import { stringify } from "../core/door.js";
+import { stringify } from "../core/abi.js";
 import { inspect } from "../core/inspect.js";
 
 /** @param {unknown} value */

@@ -1,6 +1,6 @@
 // `process`, and the little of `Bun` and `Deno` that scripts use in passing.
 
-import { ask, call, log, millisecondsSinceStart, operation, warn } from "../core/door.js";
+import { ask, call, log, millisecondsSinceStart, operation, warn } from "../core/abi.js";
 import { environment } from "../core/environment.js";
 import { startTimer } from "../core/loop.js";
 import { viewOf } from "./bytes.js";

@@ -1,6 +1,6 @@
 // What `node:fs` tells about a file or a directory's entries.
 
-import { call, operation, receive } from "../core/door.js";
+import { call, operation, receive } from "../core/abi.js";
 import { decodeUtf8 } from "./bytes.js";
 import { withOpen } from "./descriptors.js";
 import { checked, WORKING_DIRECTORY } from "./file-errors.js";

@@ -1,6 +1,6 @@
 // The embedder's tools, as `await tools.name({ ... })`.
 
-import { parse, queryText } from "../core/door.js";
+import { parse, queryText } from "../core/abi.js";
 import { startRequest } from "../core/loop.js";
 import { isMemberName } from "./missing.js";
 

@@ -1,6 +1,6 @@
 // What requests and responses share. A body stays plain bytes until someone asks for its stream.
 
-import { parse } from "../core/door.js";
+import { parse } from "../core/abi.js";
 import { unsupported } from "../core/errors.js";
 import { concatenate, decodeUtf8, encodeUtf8, isBinary, viewOf } from "../support/bytes.js";
 import { Blob, bytesOfBlob } from "./blob.js";

@@ -1,6 +1,6 @@
 // Every method writes to the step's one log.
 
-import { log, millisecondsSinceStart } from "../core/door.js";
+import { log, millisecondsSinceStart } from "../core/abi.js";
 import { ownFrames } from "../core/errors.js";
 import { inspect } from "../core/inspect.js";
 import { format } from "../support/format.js";

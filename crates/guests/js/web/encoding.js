@@ -1,4 +1,4 @@
-import { queryText } from "../core/door.js";
+import { queryText } from "../core/abi.js";
 import { unsupported } from "../core/errors.js";
 import { showAs } from "../core/inspect.js";
 import { concatenate, decodeUtf8, encodeUtf8, viewOf } from "../support/bytes.js";

@@ -1,6 +1,6 @@
 // Replaces the engine's own object, whose origin is the moment when the image was made.
 
-import { millisecondsSinceStart } from "../core/door.js";
+import { millisecondsSinceStart } from "../core/abi.js";
 import { markMissing } from "../support/missing.js";
 
 /** @type {number | undefined} */

@@ -1,4 +1,4 @@
-import { stringify } from "../core/door.js";
+import { stringify } from "../core/abi.js";
 import { showAs } from "../core/inspect.js";
 import { Body, copyContent } from "./body.js";
 import { Headers } from "./headers.js";

@@ -1,6 +1,6 @@
 // URLs are parsed by the host. Query strings are handled here.
 
-import { parse, queryText } from "../core/door.js";
+import { parse, queryText } from "../core/abi.js";
 import { showAs } from "../core/inspect.js";
 import { codedError } from "../support/coded-error.js";
 import { markMissing } from "../support/missing.js";

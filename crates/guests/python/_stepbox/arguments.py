@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
-from _stepbox import door
+from _stepbox import abi
 from _stepbox.errors import StepError
 
 # Windmill's form sends this for a parameter whose default it cannot evaluate.
@@ -37,13 +37,13 @@ def parameters_of(function: Callable[..., object]) -> tuple[list[Parameter], boo
 
 
 def read() -> dict[str, Any]:
-    text = door.ask(door.ARGUMENTS).decode()
+    text = abi.ask(abi.ARGUMENTS).decode()
     try:
         parsed = _scan(text, 0)[0]
     except ValueError:
         sys.set_int_max_str_digits(0)
         parsed = json.loads(text)
-    named: dict[str, Any] = door.build(parsed) if type(parsed) is list else parsed
+    named: dict[str, Any] = abi.build(parsed) if type(parsed) is list else parsed
     return named
 
 

@@ -5,7 +5,7 @@ import os
 import re
 from functools import cached_property
 
-from _stepbox import door
+from _stepbox import abi
 from _stepbox.errors import unsupported
 
 # While the step is prepared, the variables that were looked for and taken to be unset.
@@ -21,7 +21,7 @@ def _require_utc(zone: str) -> None:
 class _Environment(os._Environ[str]):
     @cached_property
     def _data(self) -> dict[bytes, bytes]:
-        variables: dict[str, str] = json.loads(door.ask(door.ENVIRONMENT))
+        variables: dict[str, str] = json.loads(abi.ask(abi.ENVIRONMENT))
         return {os.fsencode(name): os.fsencode(value) for name, value in variables.items()}
 
     def __getitem__(self, name: str) -> str:

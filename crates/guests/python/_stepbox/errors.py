@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from _stepbox import importer
 
 MAX_TEXT = 65536
+NOT_INSTALLED = "if it is a package, it is not installed"
 
 
 class StepError(Exception):
@@ -45,7 +46,7 @@ def _missing_module(name: str) -> tuple[str, str]:
         return "exception", "there is no such script in the workspace"
     if top != name:
         return "exception", f"the installed version of {top} does not have it"
-    return "exception", "if it is a package, run `stepbox install TARGET`, or name its folder with --packages"
+    return "exception", NOT_INSTALLED
 
 
 def _classify(error: BaseException) -> tuple[str, str]:
@@ -115,12 +116,13 @@ def _extra(error: BaseException) -> object:
 
 
 def report(error: BaseException, kind: str | None = None) -> bytes:
-    """The JSON that the door's `fail` takes."""
+    """The JSON that the host ABI's `fail` takes."""
     name = error.name if isinstance(error, StepError) else type(error).__name__
     try:
         found_kind, message = _classify(error)
         stack = None if found_kind in ("bad_args", "bad_result") else _text(_own_traceback(error)[-MAX_TEXT:])
         details = {"kind": kind or found_kind, "message": _text(message), "stack": stack, "extra": _extra(error)}
+        details["lacks_package"] = message.endswith(NOT_INSTALLED)
     except Exception:
         details = {"kind": "exception", "message": "the step raised an exception that cannot be shown"}
     return json.dumps({"name": _text(name), **details}).encode()

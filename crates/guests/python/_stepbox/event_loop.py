@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextvars import Context
 from typing import Any
 
-from _stepbox import door, waiting
+from _stepbox import abi, waiting
 from _stepbox.errors import StepError
 from _stepbox.missing import refusal
 
@@ -41,13 +41,13 @@ class _HostSelector:
             if not waiting.in_flight:
                 message = "the step awaits something that nothing can settle: no timer or call is pending"
                 raise StepError("exception", "Deadlock", message)
-            waiting.deliver(door.wait(0))
+            waiting.deliver(abi.wait(0))
         elif timeout > 0 or waiting.in_flight:
             timer = waiting.start_timer(timeout)
-            while (finished := door.wait(0)) != timer:
+            while (finished := abi.wait(0)) != timer:
                 waiting.deliver(finished)
                 if timeout > 0:
-                    door.call(door.CANCEL, timer)
+                    abi.call(abi.CANCEL, timer)
                     break
 
 
@@ -71,7 +71,7 @@ class EventLoop(asyncio.BaseEventLoop):
 
     def default_exception_handler(self, context: dict[str, Any]) -> None:
         if "exception" in context:
-            door.call(door.WARN, 0, 0, f"{context['message']}: {context['exception']!r}".encode(errors="replace"))
+            abi.call(abi.WARN, 0, 0, f"{context['message']}: {context['exception']!r}".encode(errors="replace"))
         super().default_exception_handler(context)
 
     async def shutdown_default_executor(self, timeout: float | None = None) -> None:

@@ -6,7 +6,7 @@ import sys
 from _frozen_importlib import ModuleSpec
 from _frozen_importlib_external import FileFinder, PathFinder, SourceFileLoader
 
-from _stepbox import door
+from _stepbox import abi
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -99,7 +99,7 @@ class Finder:
             return _spec(name, *compiled[name])
         stem = name.replace(".", "/")
         for file in (f"{stem}.py", f"{stem}/__init__.py"):
-            code = door.ask(door.MODULE, 0, 0, file.encode())
+            code = abi.ask(abi.MODULE, 0, 0, file.encode())
             if isinstance(code, bytes):
                 return _spec(name, f"{LIBRARY}/{file}", marshal.loads(code))
         spec = PathFinder.find_spec(name, path, target)

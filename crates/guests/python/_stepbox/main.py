@@ -9,7 +9,7 @@ from importlib.util import module_from_spec
 from types import CodeType
 from typing import Any
 
-from _stepbox import arguments, door, environment, errors, importer, preload, result
+from _stepbox import arguments, abi, environment, errors, importer, preload, result
 
 PREPARE_PHASE = 1
 # The function that the host adds to code that has no `main`.
@@ -124,11 +124,11 @@ def _functions(module: CodeType, name: str) -> list[CodeType]:
 def enter(phase: int) -> None:
     try:
         if phase == PREPARE_PHASE:
-            request = json.loads(door.ask(door.INPUT))
-            door.call(door.SUCCEED, 0, 0, json.dumps(prepare(request["step"], request["packages"])).encode())
+            request = json.loads(abi.ask(abi.INPUT))
+            abi.call(abi.SUCCEED, 0, 0, json.dumps(prepare(request["step"], request["packages"])).encode())
         else:
-            door.call(door.SUCCEED, 0, 0, step.run())
+            abi.call(abi.SUCCEED, 0, 0, step.run())
     except BaseException as error:
         sys.setrecursionlimit(RECURSION_LIMIT)
         is_syntax = phase == PREPARE_PHASE and isinstance(error, SyntaxError)
-        door.call(door.FAIL, 0, 0, errors.report(error, "syntax" if is_syntax else None))
+        abi.call(abi.FAIL, 0, 0, errors.report(error, "syntax" if is_syntax else None))

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from _stepbox import door, importer
+from _stepbox import abi, importer
 
 # They do their work when they are imported.
 _SCRIPTS = ("this", "antigravity", "__hello__", "__phello__")
@@ -55,15 +55,15 @@ def first_that_cannot_wait(packages: list[str]) -> str | None:
 
     def observe(name: str, execute: Callable[[], None]) -> None:
         nonlocal excused
-        unexcused = door.call(door.AMBIENT_USES) - excused
+        unexcused = abi.call(abi.AMBIENT_USES) - excused
         try:
             execute()
         finally:
             if name.partition(".")[0] in sys.stdlib_module_names or name == _DATE_PARSER:
-                excused = door.call(door.AMBIENT_USES) - unexcused
+                excused = abi.call(abi.AMBIENT_USES) - unexcused
 
     def marks() -> object:
-        return door.call(door.AMBIENT_USES) - excused, vars(random)["_inst"].getstate()
+        return abi.call(abi.AMBIENT_USES) - excused, vars(random)["_inst"].getstate()
 
     before = marks()
     importer.observer = observe

@@ -2,7 +2,7 @@
 
 import os
 
-from _stepbox import door
+from _stepbox import abi
 from _stepbox.errors import unsupported
 
 _ADVICE = "to trust a private certificate authority, pass --ca-file"
@@ -13,7 +13,7 @@ _warned: set[str] = set()
 def warn_once(message: str) -> None:
     if message not in _warned:
         _warned.add(message)
-        door.call(door.WARN, 0, 0, message.encode())
+        abi.call(abi.WARN, 0, 0, message.encode())
 
 
 def is_custom_authority(location: str | bytes | os.PathLike[str] | None) -> bool:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from _stepbox import door, host
+from _stepbox import abi, host
 from _stepbox.errors import StepError
 
 if TYPE_CHECKING:
@@ -13,11 +13,11 @@ in_flight: dict[int, Future[tuple[Any, bytes]]] = {}
 
 
 def start_timer(seconds: float) -> int:
-    return door.call(door.TIMER, round(seconds * 1e9))
+    return abi.call(abi.TIMER, round(seconds * 1e9))
 
 
 def deliver(request_id: int) -> None:
-    """Hands the answer that `door.wait` has just returned to the task that awaits it."""
+    """Hands the answer that `abi.wait` has just returned to the task that awaits it."""
     future = in_flight.pop(request_id, None)
     if future is None or future.done() or future.get_loop().is_closed():
         return
@@ -38,17 +38,17 @@ async def request(message: dict[str, Any], body: bytes = b"") -> tuple[Any, byte
         answer: tuple[Any, bytes] = await future
     finally:
         if in_flight.pop(request_id, None) is not None:
-            door.call(door.CANCEL, request_id)
+            abi.call(abi.CANCEL, request_id)
     return answer
 
 
 def request_within(seconds: float, message: dict[str, Any]) -> tuple[Any, bytes]:
     """As `host.request_now`, but abandons the request and raises `TimeoutError` after `seconds`."""
     request_id, timer = host.start(message), start_timer(seconds)
-    while (finished := door.wait(0)) not in (request_id, timer):
+    while (finished := abi.wait(0)) not in (request_id, timer):
         deliver(finished)
     if finished == timer:
-        door.call(door.CANCEL, request_id)
+        abi.call(abi.CANCEL, request_id)
         raise TimeoutError(f"there was no answer within {seconds:g} seconds")
-    door.call(door.CANCEL, timer)
+    abi.call(abi.CANCEL, timer)
     return host.take_answer()

@@ -1,29 +1,16 @@
-//! `wasi:clocks` on the run's own clock.
+//! `wasi:clocks/monotonic-clock` on the run's own clock.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use wasmtime::Result;
 use wasmtime::component::Resource;
+use wasmtime_wasi::async_trait;
 use wasmtime_wasi::p2::bindings::clocks::monotonic_clock;
 use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
-use wasmtime_wasi::{HostWallClock, async_trait};
 
 use super::ComponentState;
 use crate::clock::{Alarm, Clock};
-use crate::track::Reading;
-
-pub(super) struct WallClock(pub(super) Arc<Clock>);
-
-impl HostWallClock for WallClock {
-    fn resolution(&self) -> Duration {
-        Duration::from_nanos(1)
-    }
-
-    fn now(&self) -> Duration {
-        Duration::from_nanos(self.0.read(Reading::Wall))
-    }
-}
+use crate::clock_log::Reading;
 
 struct Sleep(Arc<Clock>, Alarm);
 
@@ -51,7 +38,6 @@ impl monotonic_clock::Host for ComponentState {
     }
 
     fn subscribe_duration(&mut self, nanoseconds: u64) -> Result<Resource<DynPollable>> {
-        self.run.host.waits();
         let sleep = self.table.push(Sleep(self.clock.clone(), self.clock.alarm_after(nanoseconds)))?;
         subscribe(&mut self.table, sleep)
     }

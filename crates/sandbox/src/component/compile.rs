@@ -1,17 +1,16 @@
-//! Compiles a user's component in a child process, because Cranelift has no limits of its own.
+//! Compiles a user's component in a helper process, because Cranelift has no limits of its own.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub(super) use stepbox_child::Bounds;
-use stepbox_child::Stopped;
-use stepbox_policy::{ErrorKind, StepError, format_size};
+use stepbox_helper::{Bounds, Stopped};
+use stepbox_policy::{ErrorKind, StepError, format_duration, format_size};
 use wasmtime::Engine;
 
 use crate::artifacts::host_fault;
 use crate::engine::{Layout, compiler_config};
 use crate::text::cut;
 
-/// The last byte of the child's output.
+/// The last byte of the helper's output.
 const COMPILED: u8 = 0;
 const INVALID: u8 = 1;
 const CORE_MODULE: u8 = 2;
@@ -21,26 +20,20 @@ const SWOLLEN: u8 = 3;
 const MAX_GROWTH: usize = 64;
 const LEAST_COMPILED_BYTES: usize = 32 << 20;
 
+stepbox_helper::job!(COMPILE, compile_request);
+
 /// Blocks until `source`, in the binary or text format, is compiled or has met a bound.
-pub(super) fn in_child_process(source: &[u8], layout: Layout, bounds: Bounds) -> Result<Vec<u8>, StepError> {
-    let mut config = compiler_config(layout);
-    // Worker threads do not survive a fork.
-    config.parallel_compilation(false);
-    // An image holds the zeroes between data segments too, however far apart they lie.
-    config.memory_guaranteed_dense_image_size((source.len() as u64 * 4).max(1 << 20));
-    let engine = Engine::new(&config).map_err(host_fault)?;
-    let work = || {
-        let (tag, mut message) = catch_unwind(AssertUnwindSafe(|| compile(&engine, source)))
-            .unwrap_or_else(|_| (INVALID, b"the compiler cannot handle it".to_vec()));
-        message.push(tag);
-        message
-    };
+pub(super) fn in_helper(source: &[u8], layout: Layout, bounds: Bounds) -> Result<Vec<u8>, StepError> {
     let too_much =
         |kind, what| StepError::new(kind, format!("compiling the component {what}; make it smaller or simpler"));
-    let mut output = stepbox_child::run(bounds, work).map_err(|stopped| match stopped {
-        Stopped::OutOfTime => too_much(ErrorKind::Timeout, format!("took more than {:?}", bounds.time)),
-        Stopped::Died => too_much(ErrorKind::Memory, format!("needs more than {}", format_size(bounds.memory))),
-        Stopped::NotStarted(error) => host_fault(format!("cannot start the compiler: {error}")),
+    let request = [source, &[layout as u8]].concat();
+    let mut output = stepbox_helper::run(&COMPILE, bounds, &request).map_err(|stopped| match stopped {
+        Stopped::OutOfTime => {
+            too_much(ErrorKind::Timeout, format!("took more than {} of CPU time", format_duration(bounds.cpu_time)))
+        }
+        Stopped::OutOfStack => too_much(ErrorKind::Stack, "overflowed the compiler's stack".to_owned()),
+        Stopped::OutOfMemory => too_much(ErrorKind::Memory, format!("needs more than {}", format_size(bounds.memory))),
+        Stopped::Failed(error) => host_fault(format!("cannot compile the component: {error}")),
     })?;
     match output.pop() {
         Some(COMPILED) => Ok(output),
@@ -54,6 +47,21 @@ pub(super) fn in_child_process(source: &[u8], layout: Layout, bounds: Bounds) ->
             cut(format!("this is not a valid component: {}", String::from_utf8_lossy(&output))),
         )),
     }
+}
+
+/// The last byte of `request` is the layout.
+fn compile_request(request: &[u8]) -> Vec<u8> {
+    let (layout, source) = request.split_last().unwrap_or((&0, &[]));
+    let mut config = compiler_config(if *layout == Layout::Tight as u8 { Layout::Tight } else { Layout::Roomy });
+    // One core for each compilation, so that it cannot crowd out the runs.
+    config.parallel_compilation(false);
+    // An image holds the zeroes between data segments too, however far apart they lie.
+    config.memory_guaranteed_dense_image_size((source.len() as u64 * 4).max(1 << 20));
+    let compiled =
+        Engine::new(&config).ok().and_then(|engine| catch_unwind(AssertUnwindSafe(|| compile(&engine, source))).ok());
+    let (tag, mut message) = compiled.unwrap_or_else(|| (INVALID, b"the compiler cannot handle it".to_vec()));
+    message.push(tag);
+    message
 }
 
 fn compile(engine: &Engine, source: &[u8]) -> (u8, Vec<u8>) {
@@ -78,7 +86,7 @@ mod tests {
         let function =
             format!("(func (param i32) {})", "(if (local.get 0) (then (call 0 (local.get 0))))".repeat(50_000));
         let source = format!("(component (core module {}))", function.repeat(8));
-        in_child_process(source.as_bytes(), Layout::Roomy, Bounds { time, memory }).unwrap_err().kind
+        in_helper(source.as_bytes(), Layout::Roomy, Bounds { cpu_time: time, memory }).unwrap_err().kind
     }
 
     #[test]
@@ -86,8 +94,8 @@ mod tests {
         let compile = |far: u32, modules: usize| {
             let module =
                 format!(r#"(core module (memory 4000) (data (i32.const 0) "a") (data (i32.const {far}) "z"))"#);
-            let bounds = Bounds { time: Duration::from_secs(600), memory: 4 << 30 };
-            in_child_process(format!("(component {})", module.repeat(modules)).as_bytes(), Layout::Roomy, bounds)
+            let bounds = Bounds { cpu_time: Duration::from_secs(600), memory: 4 << 30 };
+            in_helper(format!("(component {})", module.repeat(modules)).as_bytes(), Layout::Roomy, bounds)
         };
         assert!(compile(250_000_000, 1).unwrap().len() < 1 << 20);
         assert!(compile(1_000_000, 40).unwrap_err().message.contains("times as large"));

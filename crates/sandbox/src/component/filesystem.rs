@@ -334,9 +334,9 @@ impl InputStream for FileStream {
 impl OutputStream for FileStream {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         let file = &self.file.item;
-        let offset =
-            self.position.map_or_else(|| file.metadata().map(|metadata| metadata.size), Ok).map_err(stream_error)?;
-        file.write_at(offset, &bytes).map_err(stream_error)?;
+        self.position
+            .map_or_else(|| file.append(&bytes), |offset| file.write_at(offset, &bytes))
+            .map_err(stream_error)?;
         self.position = self.position.map(|position| position + bytes.len() as u64);
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! `wasi:http` as requests through the door, so that components meet the same policy as scripts.
+//! `wasi:http` as host calls, so that components meet the same policy as scripts.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -35,7 +35,7 @@ pub(super) struct Http {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Reply {
+enum ResponseHead {
     Ok { status: u16, headers: Vec<(String, String)> },
     Error(StepError),
 }
@@ -89,7 +89,7 @@ impl Http {
         });
         let answer = self.host.clone().start(request.to_string().as_bytes(), body).await;
         match serde_json::from_str(&answer.json).map_err(|error| internal(&error))? {
-            Reply::Ok { status, headers } => {
+            ResponseHead::Ok { status, headers } => {
                 let mut response = Response::builder().status(status);
                 for (name, value) in headers {
                     let value: Vec<_> = value.chars().map(|character| character as u8).collect();
@@ -98,11 +98,11 @@ impl Http {
                 let body = Full::<Bytes>::new(answer.body).map_err(|never| match never {});
                 response.body(body.boxed_unsync()).map_err(|error| internal(&error))
             }
-            Reply::Error(error) if error.kind == ErrorKind::Denied => {
+            ResponseHead::Error(error) if error.kind == ErrorKind::Denied => {
                 self.refuse(error);
                 Err(Error::HttpRequestDenied)
             }
-            Reply::Error(error) => Err(internal(&error.message)),
+            ResponseHead::Error(error) => Err(internal(&error.message)),
         }
     }
 }
@@ -122,11 +122,11 @@ impl WasiHttpHooks for Http {
         options: Option<RequestOptions>,
         _response_done: Finished,
     ) -> Box<dyn Future<Output = Result<(Response<WasiBody>, Finished), Error>> + Send> {
-        let (sending, patience) = (self.clone().send(request), options.and_then(|options| options.first_byte_timeout));
+        let (sending, timeout) = (self.clone().send(request), options.and_then(|options| options.first_byte_timeout));
         Box::new(async move {
-            let response = match patience {
-                Some(patience) => {
-                    tokio::time::timeout(patience, sending).await.map_err(|_| Error::ConnectionReadTimeout)?
+            let response = match timeout {
+                Some(timeout) => {
+                    tokio::time::timeout(timeout, sending).await.map_err(|_| Error::ConnectionReadTimeout)?
                 }
                 None => sending.await,
             };

@@ -1,46 +1,44 @@
 //! Components that users bring.
 
+mod byte_budget;
 mod clocks;
 mod compile;
 mod entry;
 mod filesystem;
 mod http;
 mod output;
-mod room;
 mod state;
 mod values;
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
+use stepbox_helper::Bounds;
 use stepbox_policy::{ErrorKind, Limit, Limits, StepError, format_size};
 use tokio::sync::Semaphore;
 use wasmtime::Engine;
-use wasmtime::component::{Component, InstancePre, Val};
+use wasmtime::component::{Component, InstancePre, Linker, Val};
 use wasmtime_wasi::I32Exit;
 
-use self::compile::Bounds;
+use self::byte_budget::ByteBudget;
 use self::entry::Entry;
 use self::output::Output;
-use self::room::Room;
-pub(crate) use self::state::ComponentState;
-use self::state::{BetweenCalls, MAX_HANDLES};
+use self::state::{BetweenCalls, ComponentState, MAX_HANDLES};
 use crate::artifacts::{blocking, host_fault};
 use crate::engine::{MAX_MEMORIES, TABLES_PER_SLOT};
 use crate::fs::FileSystem;
-use crate::interpreter::exit_error;
-use crate::meter::{Meter, explain};
-use crate::sandboxes::{fuel_used, limited_store};
+use crate::meter::{Meter, exit_error, explain, fuel_used, limited_store};
+use crate::pool::Pool;
 use crate::text::{checked_result, cut};
-use crate::{Outcome, Run, Sandboxes, deadline};
+use crate::{Run, RunOutcome};
 
 /// The largest component that is compiled, in either format.
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
 
-const COMPILE_BOUNDS: Bounds = Bounds { time: Duration::from_secs(120), memory: 2 << 30 };
+const COMPILE_BOUNDS: Bounds = Bounds { cpu_time: Duration::from_secs(300), memory: 2 << 30 };
 
 /// Each compiler may take the whole of its bounds, so only a few run at once.
 static COMPILERS: Semaphore = Semaphore::const_new(4);
@@ -75,15 +73,15 @@ impl PreparedComponent {
         if self.entry.ty.params().len() == 0 {
             return Ok(Vec::new());
         }
-        let room = Room::new(limits.memory.max(LEAST_ARGUMENT_BYTES));
-        if !room.take_json(args) {
+        let budget = ByteBudget::new(limits.memory.max(LEAST_ARGUMENT_BYTES));
+        if !budget.take_json(args) {
             return Err(limits.exceeded(Limit::Memory));
         }
         let args: Map<_, _> =
             serde_json::from_slice(args).map_err(|error| bad_args(format!("cannot read the arguments: {error}")))?;
         let convert = |(name, ty)| {
-            values::from_json(values::field(&args, name), &ty, &room).map_err(|mismatch| {
-                if room.is_used_up() {
+            values::from_json(values::field(&args, name), &ty, &budget).map_err(|mismatch| {
+                if budget.is_used_up() {
                     return limits.exceeded(Limit::Memory);
                 }
                 bad_args(format!("the argument `{name}{}` {}", mismatch.path, mismatch.problem))
@@ -93,13 +91,19 @@ impl PreparedComponent {
     }
 }
 
-impl Sandboxes {
+/// Compiles and runs the components that users bring.
+pub struct Components {
+    pool: Arc<Pool>,
+    linker: OnceLock<Linker<ComponentState>>,
+}
+
+impl Components {
+    pub(crate) fn new(pool: Arc<Pool>) -> Self {
+        Self { pool, linker: OnceLock::new() }
+    }
+
     /// Compiles `source`, in the binary or text format, under a time and memory bound.
-    pub async fn prepare_component(
-        &self,
-        source: Bytes,
-        entrypoint: Option<&str>,
-    ) -> Result<PreparedComponent, StepError> {
+    pub async fn prepare(&self, source: Bytes, entrypoint: Option<&str>) -> Result<PreparedComponent, StepError> {
         let unsupported = |message: String| StepError::new(ErrorKind::Unsupported, message);
         if source.len() > MAX_COMPONENT_BYTES {
             return Err(unsupported(format!("a component may be at most {}", format_size(MAX_COMPONENT_BYTES as u64))));
@@ -114,24 +118,24 @@ impl Sandboxes {
         let slots = component
             .resources_required()
             .map(|needs| needs.num_memories.max(needs.num_tables.div_ceil(TABLES_PER_SLOT)).max(1));
-        let Some(slots) = slots.filter(|slots| *slots <= MAX_MEMORIES.min(self.settings.slots)) else {
-            let most = MAX_MEMORIES.min(self.settings.slots);
+        let Some(slots) = slots.filter(|slots| *slots <= MAX_MEMORIES.min(self.pool.settings.slots)) else {
+            let most = MAX_MEMORIES.min(self.pool.settings.slots);
             return Err(unsupported(format!(
                 "a component may have at most {most} memories and {} tables, and import no module",
                 most * TABLES_PER_SLOT
             )));
         };
-        let linker = match self.component_linker.get() {
+        let linker = match self.linker.get() {
             Some(linker) => linker,
             None => {
-                let linker = ComponentState::linker(&self.artifacts.engine).map_err(host_fault)?;
-                self.component_linker.get_or_init(|| linker)
+                let linker = ComponentState::linker(&self.pool.artifacts.engine).map_err(host_fault)?;
+                self.linker.get_or_init(|| linker)
             }
         };
         let linked = (linker.instantiate_pre(&component))
             .map_err(|error| unsupported(cut(format!("stepbox offers only WASI 0.2 and wasi:http: {error:#}"))))?;
-        let (entry, room) = (Entry::choose(&component, entrypoint)?, Room::new(MAX_TYPE_BYTES));
-        if !entry.ty.params().all(|(name, ty)| room.take_type(name, Some(ty))) {
+        let (entry, budget) = (Entry::choose(&component, entrypoint)?, ByteBudget::new(MAX_TYPE_BYTES));
+        if !entry.ty.params().all(|(name, ty)| budget.take_type(name, Some(ty))) {
             let most = format_size(MAX_TYPE_BYTES);
             return Err(unsupported(format!(
                 "the types of the export's parameters take more than {most} to write out"
@@ -141,7 +145,7 @@ impl Sandboxes {
     }
 
     async fn compiled(&self, source: Bytes) -> Result<Component, StepError> {
-        let (artifacts, layout) = (self.artifacts.clone(), self.layout);
+        let (artifacts, layout) = (self.pool.artifacts.clone(), self.pool.layout);
         let look_up = {
             let (artifacts, source) = (artifacts.clone(), source.clone());
             move || {
@@ -158,7 +162,7 @@ impl Sandboxes {
                 if source.len() > ANNOUNCED_BYTES {
                     (artifacts.notices)("compiling the component; this may take some seconds, and only once");
                 }
-                compile::in_child_process(&source, layout, COMPILE_BOUNDS)
+                compile::in_helper(&source, layout, COMPILE_BOUNDS)
             };
             let compiled = match cached {
                 Some(compiled) => compiled,
@@ -172,13 +176,14 @@ impl Sandboxes {
     }
 
     /// Calls the export in a fresh instance. `args` must have passed `check_arguments`.
-    pub async fn run_component(&self, component: &PreparedComponent, args: Bytes, run: Run) -> Outcome {
-        self.try_component(component, args, run).await.unwrap_or_else(Outcome::from)
+    pub async fn run(&self, component: &PreparedComponent, args: Bytes, run: Run) -> RunOutcome {
+        self.try_run(component, args, run).await.unwrap_or_else(RunOutcome::from)
     }
 
-    async fn try_component(&self, component: &PreparedComponent, args: Bytes, run: Run) -> Result<Outcome, StepError> {
+    async fn try_run(&self, component: &PreparedComponent, args: Bytes, run: Run) -> Result<RunOutcome, StepError> {
         let (limits, host, is_command) = (run.limits, run.host.clone(), component.entry.is_command());
-        let (_permit, queued) = self.admit(component.slots, run.nested).await?;
+        let mut admission = self.pool.scheduler.admit(component.slots, run.queueing).await?;
+        let queued_before = admission.queued;
         let parameters = component.parameters(&args, &limits)?;
 
         let started = Instant::now();
@@ -188,8 +193,8 @@ impl Sandboxes {
         } else {
             (Bytes::new(), Output::Logs(host.clone()))
         };
-        let state = ComponentState::new(run, Meter::new(limits, self.budget.clone()), stdin, stdout);
-        let mut store = limited_store(&self.artifacts.engine, state, &limits)?;
+        let state = ComponentState::new(run, Meter::new(limits, self.pool.budget.clone()), stdin, stdout);
+        let mut store = limited_store(&self.pool.artifacts.engine, state, &limits)?;
         store.call_hook_async(BetweenCalls);
         store.set_max_component_handles(MAX_HANDLES);
         // Lifted values take several times the room of their JSON.
@@ -198,22 +203,22 @@ impl Sandboxes {
         );
 
         let mut results = vec![Val::Bool(false); component.entry.ty.results().len()];
-        let stopped = deadline::within(limits.timeout, &*host, async {
+        let guest = async {
             let instance = component.linked.instantiate_async(&mut store).await?;
             let function = instance
                 .get_func(&mut store, component.entry.index)
                 .ok_or_else(|| wasmtime::Error::msg("no such export"))?;
             function.call_async(&mut store, &parameters, &mut results).await
-        })
-        .await;
+        };
+        let stopped = admission.within(&limits, || host.paused_for(), guest).await;
 
         let printed = std::mem::take(&mut *printed.lock().unwrap_or_else(PoisonError::into_inner));
         let result = match stopped {
-            None => Err(limits.exceeded(Limit::Timeout)),
-            Some(Ok(())) if !is_command => function_result(results.pop(), &limits),
-            Some(Ok(())) if matches!(results.pop(), Some(Val::Result(Err(_)))) => Err(exit_error(1)),
-            Some(Ok(())) => command_result(&printed, &limits),
-            Some(Err(error)) => match error.downcast_ref() {
+            Err(interrupted) => Err(interrupted),
+            Ok(Ok(())) if !is_command => function_result(results.pop(), &limits),
+            Ok(Ok(())) if matches!(results.pop(), Some(Val::Result(Err(_)))) => Err(exit_error(1)),
+            Ok(Ok(())) => command_result(&printed, &limits),
+            Ok(Err(error)) => match error.downcast_ref() {
                 Some(I32Exit(0)) if is_command => command_result(&printed, &limits),
                 Some(I32Exit(code)) => Err(exit_error((*code).into())),
                 None => Err(trap_error(&error, &limits)),
@@ -233,12 +238,12 @@ impl Sandboxes {
                 .filter(|_| error.kind == ErrorKind::Exception)
                 .unwrap_or(error)
         });
-        Ok(Outcome {
+        Ok(RunOutcome {
             result,
             fuel: fuel_used(&store, &limits),
             peak_memory: store.data().meter.memory,
-            duration: started.elapsed(),
-            queued,
+            duration: started.elapsed().saturating_sub(admission.queued - queued_before),
+            queued: admission.queued,
             preparing: Duration::ZERO,
         })
     }

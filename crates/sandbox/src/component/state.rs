@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use rand::SeedableRng;
@@ -10,25 +11,24 @@ use wasmtime::component::{HasSelf, Linker, ResourceTable};
 use wasmtime::{CallHook, CallHookHandler, Engine, StoreContextMut};
 use wasmtime_wasi::p2::bindings::{clocks, filesystem};
 use wasmtime_wasi::p2::pipe::MemoryInputPipe;
-use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView, async_trait};
+use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView, async_trait};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-use super::clocks::WallClock;
 use super::http::{Http, check_unsent_requests};
 use super::output::Output;
 use crate::Run;
 use crate::clock::Clock;
-use crate::deadline::Slice;
+use crate::clock_log::Reading;
 use crate::fs::{FileSystem, WORKING_DIRECTORY};
-use crate::meter::Meter;
-use crate::sandboxes::Metered;
+use crate::meter::{Meter, Metered};
+use crate::scheduler::Slice;
 
 /// Each handle holds host memory that the guest's limit does not count.
 pub(super) const MAX_HANDLES: usize = 1000;
 const MAX_RANDOM_BYTES: u64 = 1 << 20;
 const MAX_HEADER_BYTES: usize = 32 << 10;
 
-pub(crate) struct ComponentState {
+pub(super) struct ComponentState {
     pub(super) meter: Meter,
     pub(super) run: Run,
     pub(super) table: ResourceTable,
@@ -45,7 +45,7 @@ pub(crate) struct ComponentState {
 
 impl ComponentState {
     pub(super) fn new(run: Run, meter: Meter, stdin: Bytes, stdout: Output) -> Self {
-        let clock = Arc::new(Clock::new(&run));
+        let clock = Arc::new(Clock::new(run.time, run.clock_log.clone()));
         let mut random = ChaCha20Rng::from_seed(run.seed);
         let mut wasi = WasiCtx::builder();
         // Sockets would bypass the network allowlist.
@@ -129,5 +129,17 @@ impl CallHookHandler<ComponentState> for BetweenCalls {
             state.slice.yield_if_over().await;
         }
         Ok(())
+    }
+}
+
+struct WallClock(Arc<Clock>);
+
+impl HostWallClock for WallClock {
+    fn resolution(&self) -> Duration {
+        Duration::from_nanos(1)
+    }
+
+    fn now(&self) -> Duration {
+        Duration::from_nanos(self.0.read(Reading::Wall))
     }
 }

@@ -5,7 +5,7 @@
 use serde_json::{Map, Value, json};
 use wasmtime::component::{Type, Val};
 
-use super::room::{NODE_BYTES, Room};
+use super::byte_budget::{ByteBudget, NODE_BYTES};
 
 /// A longer value is described, never cut: the start of a secret would not be masked.
 const MAX_QUOTED_BYTES: usize = 60;
@@ -27,8 +27,8 @@ pub(super) fn field<'a>(object: &'a Map<String, Value>, name: &str) -> &'a Value
     object.get(name).or_else(|| object.get(&name.replace('-', "_"))).unwrap_or(&Value::Null)
 }
 
-/// Also fails once `room` is used up.
-pub(super) fn from_json(value: &Value, ty: &Type, room: &Room) -> Result<Val, Mismatch> {
+/// Also fails once `budget` is used up.
+pub(super) fn from_json(value: &Value, ty: &Type, budget: &ByteBudget) -> Result<Val, Mismatch> {
     // Fields that are left out cost room that their JSON did not, and looking for a case costs time.
     let cost = match ty {
         Type::Record(record) => record.fields().map(|it| NODE_BYTES + it.name.len()).sum::<usize>(),
@@ -36,14 +36,14 @@ pub(super) fn from_json(value: &Value, ty: &Type, room: &Room) -> Result<Val, Mi
         Type::Enum(names) => names.names().len(),
         _ => 0,
     };
-    if !room.take(cost) {
+    if !budget.take(cost) {
         return Err(Mismatch { path: String::new(), problem: "is too large".to_owned() });
     }
     let named = |name: &str, value: &Value, ty: &Type| {
-        from_json(value, ty, room).map_err(|mismatch| mismatch.within(&format!(".{name}")))
+        from_json(value, ty, budget).map_err(|mismatch| mismatch.within(&format!(".{name}")))
     };
     let numbered = |index: usize, value: &Value, ty: &Type| {
-        from_json(value, ty, room).map_err(|mismatch| mismatch.within(&format!("[{index}]")))
+        from_json(value, ty, budget).map_err(|mismatch| mismatch.within(&format!("[{index}]")))
     };
     let payload =
         |name: &str, value: &Value, ty: Option<Type>| ty.map(|ty| named(name, value, &ty).map(Box::new)).transpose();
@@ -89,7 +89,7 @@ pub(super) fn from_json(value: &Value, ty: &Type, room: &Room) -> Result<Val, Mi
             items.iter().map(known).collect::<Option<_>>().map(Val::Flags)
         }
         (Type::Option(_), Value::Null) => Some(Val::Option(None)),
-        (Type::Option(option), _) => Some(Val::Option(Some(Box::new(from_json(value, &option.ty(), room)?)))),
+        (Type::Option(option), _) => Some(Val::Option(Some(Box::new(from_json(value, &option.ty(), budget)?)))),
         (Type::Variant(variant), _) => {
             match case.and_then(|(name, value)| Some((variant.cases().find(|it| it.name == name)?, value))) {
                 Some((case, value)) => Some(Val::Variant(case.name.to_owned(), payload(case.name, value, case.ty)?)),

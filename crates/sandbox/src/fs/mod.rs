@@ -19,11 +19,11 @@ pub(crate) use self::errno::Errno;
 pub(crate) use self::listing::Listing;
 use self::memory::MemoryVolume;
 use self::mounted::MountedVolume;
-pub use self::mounted::OpenMount;
+
 pub(crate) use self::packed::{PackedVolume, time_zones};
+pub(crate) use crate::mount::WORKING_DIRECTORY;
 use crate::{Host, Run};
 
-pub(crate) const WORKING_DIRECTORY: &str = "/tmp";
 pub(crate) const MAX_OPEN_FILES: usize = 64;
 /// Longer reads and writes are cut short, so that no single call holds the thread for long.
 pub(crate) const MAX_TRANSFER: usize = 4 << 20;
@@ -82,6 +82,10 @@ pub(crate) trait File: Send + Sync {
     fn write_at(&self, _offset: u64, _data: &[u8]) -> Result<()> {
         Err(Errno::BADF)
     }
+    fn append(&self, data: &[u8]) -> Result<()> {
+        self.write_at(self.metadata()?.size, data)
+    }
+
     fn set_length(&self, _length: u64) -> Result<()> {
         Err(Errno::BADF)
     }

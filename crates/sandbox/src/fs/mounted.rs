@@ -1,87 +1,19 @@
 //! Host folders. `cap-std` keeps every path, and every link on the way, inside the folder.
 
-use std::os::fd::AsFd;
+use std::io::Write;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::Bytes;
 use cap_std::fs::{Dir, FileType, MetadataExt, OpenOptionsExt};
-use stepbox_policy::{Access, ErrorKind, Mount, StepError};
+use rustix::fs::{OFlags, fcntl_setfl};
 
 use super::{ENTRY_BYTES, Errno, File, Kind, Metadata, OpenOptions, Quota, Result, Volume};
+use crate::mount::{OpenMount, is_kernel_tree};
 
 /// A listing is held in host memory.
 const MAX_DIRECTORY_ENTRIES: usize = 100_000;
-
-/// A host folder that has been opened for a run.
-#[derive(Clone)]
-pub struct OpenMount {
-    pub(crate) guest: String,
-    folder: Arc<Dir>,
-    writable: bool,
-}
-
-impl OpenMount {
-    /// The folder that the steps of a flow share, which they see as `./shared`.
-    pub fn shared(folder: &Path) -> std::io::Result<Self> {
-        let folder = Arc::new(Dir::open_ambient_dir(folder, cap_std::ambient_authority())?);
-        Ok(Self { guest: format!("{}/shared", super::WORKING_DIRECTORY), folder, writable: true })
-    }
-
-    pub(crate) fn open_all(mounts: &[Mount], protected: &[PathBuf]) -> std::result::Result<Vec<Self>, StepError> {
-        let open = |(position, mount): (usize, &Mount)| {
-            let others = mounts.iter().enumerate().filter(|(other, _)| *other != position).map(|(_, other)| other);
-            Self::open(mount, others, protected).map_err(|why| {
-                StepError::new(ErrorKind::Denied, format!("cannot mount {}: {why}", mount.host.display()))
-            })
-        };
-        mounts.iter().enumerate().map(open).collect()
-    }
-
-    fn open<'a>(
-        mount: &Mount,
-        others: impl Iterator<Item = &'a Mount>,
-        protected: &[PathBuf],
-    ) -> std::io::Result<Self> {
-        let refuse = |why: String| Err(std::io::Error::other(why));
-        let (root, writable) = (mount.host.canonicalize()?, mount.access == Access::ReadWrite);
-        for folder in protected.iter().map(|folder| real_path(folder)) {
-            if writable && (folder.starts_with(&root) || root.starts_with(&folder)) {
-                return refuse(format!(
-                    "a step could then change {}, which stepbox trusts; mount a narrower folder",
-                    folder.display()
-                ));
-            }
-        }
-        // A step could swap such a root for a link before the next run opens it.
-        for outer in others.filter(|other| other.access == Access::ReadWrite).map(|other| real_path(&other.host)) {
-            if root != outer && root.starts_with(&outer) {
-                return refuse(format!("it lies inside the writable mount {}", outer.display()));
-            }
-        }
-        let folder = Dir::open_ambient_dir(&root, cap_std::ambient_authority())?;
-        if root.starts_with("/dev") && !root.starts_with("/dev/shm") || is_kernel_tree(&folder) {
-            return refuse("it holds devices or kernel state, not files".to_owned());
-        }
-        Ok(Self { guest: mount.guest.clone(), folder: Arc::new(folder), writable })
-    }
-}
-
-/// Resolves the links in as much of `path` as exists.
-fn real_path(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolved =
-        path.ancestors().find_map(|start| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?)));
-    resolved.unwrap_or(path)
-}
-
-/// `/proc` and `/sys` pass for regular files, and hold the host's memory and environment.
-fn is_kernel_tree(file: impl AsFd) -> bool {
-    const PROC_AND_SYSFS: [u64; 2] = [0x9fa0, 0x6265_6572];
-    cfg!(target_os = "linux")
-        && rustix::fs::fstatfs(file).is_ok_and(|info| PROC_AND_SYSFS.contains(&(info.f_type as u64)))
-}
 
 pub(super) struct MountedVolume {
     mount: OpenMount,
@@ -141,7 +73,8 @@ impl Volume for MountedVolume {
         if !file.metadata()?.is_file() || is_kernel_tree(&file) {
             return Err(Errno::NOTSUP);
         }
-        Ok(Arc::new(MountedFile { file: file.into_std(), quota: options.write.then(|| self.quota.clone()) }))
+        let quota = options.write.then(|| self.quota.clone());
+        Ok(Arc::new(MountedFile { file: file.into_std(), quota, appends: AtomicBool::new(false) }))
     }
 
     fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
@@ -181,6 +114,8 @@ struct MountedFile {
     file: std::fs::File,
     /// Present if the file is open for writing.
     quota: Option<Arc<Quota>>,
+    /// The descriptor has `O_APPEND` now.
+    appends: AtomicBool,
 }
 
 impl MountedFile {
@@ -188,6 +123,14 @@ impl MountedFile {
     fn charge(&self, offset: u64, written: u64) -> Result<()> {
         let hole = offset.saturating_sub(self.file.metadata()?.len());
         self.quota.as_ref().ok_or(Errno::BADF)?.take(hole.saturating_add(written))
+    }
+
+    /// A component chooses for each write whether it appends.
+    fn set_appending(&self, appends: bool) -> std::io::Result<()> {
+        if self.appends.swap(appends, Ordering::Relaxed) != appends {
+            fcntl_setfl(&self.file, if appends { OFlags::APPEND } else { OFlags::empty() })?;
+        }
+        Ok(())
     }
 }
 
@@ -205,7 +148,15 @@ impl File for MountedFile {
 
     fn write_at(&self, offset: u64, data: &[u8]) -> Result<()> {
         self.charge(offset, data.len() as u64)?;
+        self.set_appending(false)?;
         Ok(self.file.write_all_at(data, offset)?)
+    }
+
+    /// The kernel finds the end, since other runs may be appending too.
+    fn append(&self, data: &[u8]) -> Result<()> {
+        self.charge(0, data.len() as u64)?;
+        self.set_appending(true)?;
+        Ok((&self.file).write_all(data)?)
     }
 
     fn set_length(&self, length: u64) -> Result<()> {

@@ -9,18 +9,19 @@ use stepbox_guests::{COMPONENT, Pack};
 use stepbox_policy::{Limits, StepError};
 use wasmtime::Module;
 
-use super::door::{Delivery, Door};
+use super::abi::{Delivery, Dispatcher};
 use super::instance::{Code, Image, Sandbox};
-use super::sealed::Sealed;
+use super::no_grants::NoGrants;
 use super::sources::Sources;
 use super::{Language, Phase, image};
 use crate::artifacts::{Artifacts, host_fault};
+use crate::engine::BOOT_SLOTS;
 use crate::meter::Budget;
-use crate::sandboxes::BOOT_SLOTS;
+use crate::scheduler::{Queueing, Scheduler};
 
-pub(crate) struct Interpreter {
+pub(super) struct Interpreter {
     pub(super) code: Code,
-    pub(super) base: Image,
+    pub(super) base: Arc<Image>,
     pub(super) sources: Sources,
     /// Identifies the base image.
     pub(super) hash: blake3::Hash,
@@ -72,13 +73,14 @@ impl Interpreter {
 }
 
 /// Starts the interpreter with `script`, and returns it with what the script delivered.
-async fn boot<'a>(image: &'a Image, sources: &Sources, script: Vec<u8>) -> Result<(Sandbox<'a>, Vec<u8>), StepError> {
+async fn boot(image: &Arc<Image>, sources: &Sources, script: Vec<u8>) -> Result<(Sandbox, Vec<u8>), StepError> {
     let mut limits = Limits::default();
     (limits.fuel, limits.timeout) = (u64::MAX, Duration::from_secs(1800));
-    let host = Arc::new(Sealed::new(None));
-    let door = Door::new(Phase::Boot, host.clone().run(limits), Arc::new(sources.clone()), script.into());
-    let mut sandbox = Sandbox::new(image, &Arc::new(Budget::new(u64::MAX)))?;
-    match sandbox.enter(Box::new(door)).await.0 {
+    let host = Arc::new(NoGrants::new(None));
+    let dispatcher = Dispatcher::new(Phase::Boot, host.clone().run(limits), Arc::new(sources.clone()), script.into());
+    let mut sandbox = Sandbox::new(image.clone(), &Arc::new(Budget::new(u64::MAX)))?;
+    let mut admission = Scheduler::new(1, Duration::MAX).admit(1, Queueing::Unbounded).await?;
+    match sandbox.enter(Box::new(dispatcher), &mut admission).await.0 {
         Ok(Delivery::Bytes(bytes)) => Ok((sandbox, bytes)),
         Ok(Delivery::Result(_)) => Err(host_fault("the interpreter ran instead of starting")),
         Err(error) => Err(host_fault(format!("the interpreter cannot start: {error}\n{}", host.logs()))),
@@ -86,7 +88,7 @@ async fn boot<'a>(image: &'a Image, sources: &Sources, script: Vec<u8>) -> Resul
 }
 
 /// Compiles Python's standard library in several interpreters at once.
-fn compile_library(image: &Image, sources: &Sources, compiler: &[u8]) -> Result<Vec<u8>, StepError> {
+fn compile_library(image: &Arc<Image>, sources: &Sources, compiler: &[u8]) -> Result<Vec<u8>, StepError> {
     let names: Vec<_> = Pack::new(sources.language.guest().library).entries_from("").map(|(name, _)| name).collect();
     // A fixed split: marshal's output depends on what the interpreter compiled before.
     let shares = BOOT_SLOTS as usize / 2;

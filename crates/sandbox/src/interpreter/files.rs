@@ -1,11 +1,11 @@
-//! The door's file operations, in the terms of WASI libc.
+//! The host ABI's file operations, in the terms of WASI libc.
 
 use std::sync::Arc;
 
 use bytes::{BufMut, Bytes};
 use stepbox_guests::Op;
 
-use super::door::Reply;
+use super::returned::Returned;
 use crate::fs::{self, Errno, File, FileSystem, Kind, MAX_OPEN_FILES, MAX_TRANSFER, Metadata, OpenOptions, Result};
 
 const O_APPEND: i64 = 1;
@@ -34,46 +34,50 @@ impl Files {
         Self { system, handles: Vec::new(), working_directory: fs::WORKING_DIRECTORY.to_owned() }
     }
 
-    pub(super) fn perform(&mut self, op: Op, a: i64, b: i64, data: &[u8], attachment: &[u8]) -> Result<Reply> {
-        let done = |()| Reply::Number(0);
+    pub(super) fn perform(&mut self, op: Op, a: i64, b: i64, data: &[u8], attachment: &[u8]) -> Result<Returned> {
+        let done = |()| Returned::Number(0);
         match op {
             Op::Open => self.open(self.path(b, data)?, if data.ends_with(b"/") { a | O_DIRECTORY } else { a }),
-            Op::Close => self.slot(a)?.take().map(|_| Reply::Number(0)).ok_or(Errno::BADF),
+            Op::Close => self.slot(a)?.take().map(|_| Returned::Number(0)).ok_or(Errno::BADF),
             Op::Stat => self.system.metadata(&self.path(b, data)?, a == 1).map(stat),
-            Op::ReadLink => self.system.read_link(&self.path(b, data)?).map(|target| Reply::Bytes(target.into())),
+            Op::ReadLink => self.system.read_link(&self.path(b, data)?).map(|target| Returned::Bytes(target.into())),
             Op::MakeDirectory => self.system.make_directory(&self.path(b, data)?).map(done),
             Op::Remove => self.system.remove(&self.path(b, data)?, a != 0).map(done),
             Op::Rename => self.system.rename(&self.path(a, attachment)?, &self.path(b, data)?).map(done),
-            Op::WorkingDirectory => Ok(Reply::Bytes(self.working_directory.clone().into())),
+            Op::WorkingDirectory => Ok(Returned::Bytes(self.working_directory.clone().into())),
             Op::ChangeDirectory => {
                 let path = self.path(b, data)?;
                 if self.system.metadata(&path, true)?.kind != Kind::Directory {
                     return Err(Errno::NOTDIR);
                 }
                 self.working_directory = path;
-                Ok(Reply::Number(0))
+                Ok(Returned::Number(0))
             }
             _ => self.perform_on_handle(op, a, b, data),
         }
     }
 
-    fn perform_on_handle(&mut self, op: Op, a: i64, b: i64, data: &[u8]) -> Result<Reply> {
+    fn perform_on_handle(&mut self, op: Op, a: i64, b: i64, data: &[u8]) -> Result<Returned> {
         let index = usize::try_from(i64::from(a as i32) - FIRST_FILE).map_err(|_| Errno::BADF)?;
         let unsigned = |number: i64| u64::try_from(number).map_err(|_| Errno::INVAL);
         match (self.handles.get_mut(index).and_then(Option::as_mut).ok_or(Errno::BADF)?, op) {
             (Handle::File { file, .. }, Op::FileStat) => file.metadata().map(stat),
-            (Handle::File { file, .. }, Op::Truncate) => file.set_length(unsigned(b)?).map(|()| Reply::Number(0)),
+            (Handle::File { file, .. }, Op::Truncate) => file.set_length(unsigned(b)?).map(|()| Returned::Number(0)),
             (Handle::File { file, position, .. }, Op::Read) => {
                 let bytes = file.read_at(*position, (unsigned(b)? as usize).min(MAX_TRANSFER))?;
                 *position += bytes.len() as u64;
-                Ok(Reply::Bytes(bytes))
+                Ok(Returned::Bytes(bytes))
             }
             (Handle::File { file, position, append }, Op::Write) => {
                 let data = &data[..data.len().min(MAX_TRANSFER)];
-                let offset = if *append { file.metadata()?.size } else { *position };
-                file.write_at(offset, data)?;
-                *position = offset + data.len() as u64;
-                Ok(Reply::Number(data.len() as i64))
+                if *append {
+                    file.append(data)?;
+                    *position = file.metadata()?.size;
+                } else {
+                    file.write_at(*position, data)?;
+                    *position += data.len() as u64;
+                }
+                Ok(Returned::Number(data.len() as i64))
             }
             (Handle::File { file, position, .. }, Op::Seek) => {
                 let origin = match a >> 32 {
@@ -82,7 +86,7 @@ impl Files {
                     _ => file.metadata()?.size,
                 };
                 *position = unsigned((origin as i64).checked_add(b).ok_or(Errno::INVAL)?)?;
-                Ok(Reply::Number(*position as i64))
+                Ok(Returned::Number(*position as i64))
             }
             (Handle::File { .. }, _) => Err(Errno::NOTDIR),
             (Handle::Directory { path, .. }, Op::FileStat) => self.system.metadata(path, true).map(stat),
@@ -91,13 +95,13 @@ impl Files {
                     Some(entries) => entries,
                     None => entries.insert(self.system.open_listing(path)?),
                 };
-                Ok(Reply::Bytes(entries.next().map(dirent).unwrap_or_default()))
+                Ok(Returned::Bytes(entries.next().map(dirent).unwrap_or_default()))
             }
             (Handle::Directory { .. }, _) => Err(Errno::ISDIR),
         }
     }
 
-    fn open(&mut self, path: String, flags: i64) -> Result<Reply> {
+    fn open(&mut self, path: String, flags: i64) -> Result<Returned> {
         let free = self.handles.iter().position(Option::is_none).unwrap_or(self.handles.len());
         if free == MAX_OPEN_FILES {
             return Err(Errno::MFILE);
@@ -111,7 +115,7 @@ impl Files {
         };
         self.handles.resize_with(self.handles.len().max(free + 1), || None);
         self.handles[free] = Some(handle);
-        Ok(Reply::Number(free as i64 + FIRST_FILE))
+        Ok(Returned::Number(free as i64 + FIRST_FILE))
     }
 
     fn slot(&mut self, file: i64) -> Result<&mut Option<Handle>> {
@@ -132,12 +136,12 @@ impl Files {
     }
 }
 
-pub(super) fn standard_stream_stat() -> Reply {
+pub(super) fn standard_stream_stat() -> Returned {
     stat(Metadata { kind: Kind::Other, size: 0, inode: 0, writable: true, modified: 0 })
 }
 
 /// A `struct stat`, without its reserved tail.
-fn stat(metadata: Metadata) -> Reply {
+fn stat(metadata: Metadata) -> Returned {
     let kind_and_access = match metadata.kind {
         Kind::File => 0o100_444,
         Kind::Directory => 0o040_555,
@@ -157,7 +161,7 @@ fn stat(metadata: Metadata) -> Reply {
         block_size,
         metadata.size.div_ceil(512),
     ];
-    Reply::Bytes(fields.into_iter().chain([time, 0, time, 0, time, 0]).flat_map(u64::to_le_bytes).collect())
+    Returned::Bytes(fields.into_iter().chain([time, 0, time, 0, time, 0]).flat_map(u64::to_le_bytes).collect())
 }
 
 /// A `struct dirent`. Its inode is not zero, which some programs take for a deleted entry.

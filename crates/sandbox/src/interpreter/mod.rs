@@ -4,15 +4,16 @@
 //! first. Preparing sees nothing that differs between runs, so both ways reach the same memory
 //! and give the same result for the same fuel.
 
+mod abi;
+mod argument_encoding;
 mod boot;
-mod door;
 mod files;
 mod image;
 mod instance;
+mod no_grants;
 mod pending;
-mod recipe;
 mod report;
-mod sealed;
+mod returned;
 mod sources;
 
 use std::sync::Arc;
@@ -21,21 +22,26 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use stepbox_policy::{Limits, StepError};
+use stepbox_policy::{ErrorKind, Limits, StepError};
+use tokio::sync::OnceCell;
 
-pub(crate) use self::boot::Interpreter;
-use self::door::{Delivery, Door};
+use self::abi::{Delivery, Dispatcher};
+use self::boot::Interpreter;
 use self::instance::{Image, Sandbox};
-pub(crate) use self::report::exit_error;
-use self::sealed::Sealed;
+use self::no_grants::NoGrants;
 use self::sources::Sources;
 pub use self::sources::{Language, Program};
 use crate::artifacts::{blocking, host_fault};
 use crate::cache::Artifact;
-use crate::{Oracle, Outcome, Run, Sandboxes};
+use crate::pool::Pool;
+use crate::scheduler::{Admission, Queueing};
+use crate::{PureHost, Run, RunOutcome};
 
 /// Preparing imports libraries, which a run's tight timeout is not meant for.
 const LEAST_PREPARE_TIME: Duration = Duration::from_secs(30);
+/// Failures that depend on the machine or the limits, and not on the packages alone.
+const PASSING_FAILURES: [ErrorKind; 5] =
+    [ErrorKind::Timeout, ErrorKind::Fuel, ErrorKind::Memory, ErrorKind::Busy, ErrorKind::Host];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Phase {
@@ -52,45 +58,87 @@ struct Preparation {
     rejected: Option<String>,
     /// Environment variables that packages looked for, and were told are not set.
     unset_variables: Vec<String>,
+    /// The packages were left out because importing them met a limit.
+    #[serde(skip)]
+    met_limit: bool,
 }
 
 /// A script with its image.
 pub struct PreparedScript {
-    image: Image,
+    image: Arc<Image>,
     sources: Arc<Sources>,
     program: Arc<Program>,
     unset_variables: Vec<String>,
 }
 
-impl Sandboxes {
+/// An interpreter with a script loaded, and the slot that it holds until it is dropped.
+/// It borrows nothing, so it can be kept after a call.
+pub struct Instance {
+    // Before the admission, so that the slot is free by the time that it is given back.
+    sandbox: Sandbox,
+    admission: Admission,
+    sources: Arc<Sources>,
+}
+
+impl Instance {
+    /// Runs the script under the limits of `run`. `args` must have passed `check_arguments`.
+    pub async fn call(&mut self, args: Bytes, run: Run) -> RunOutcome {
+        let (started, queued_before) = (Instant::now(), self.admission.queued);
+        let dispatcher = Box::new(Dispatcher::new(Phase::Run, run, self.sources.clone(), args));
+        let (delivery, fuel) = self.sandbox.enter(dispatcher, &mut self.admission).await;
+        self.admission.end_turn();
+        let result = delivery.and_then(|delivery| match delivery {
+            Delivery::Result(result) => Ok(result),
+            Delivery::Bytes(_) => Err(host_fault("a run delivered an unchecked result")),
+        });
+        let queued = std::mem::take(&mut self.admission.queued);
+        RunOutcome {
+            result,
+            fuel,
+            peak_memory: self.sandbox.peak_memory(),
+            duration: started.elapsed().saturating_sub(queued - queued_before),
+            queued,
+            preparing: Duration::ZERO,
+        }
+    }
+}
+
+/// Prepares and runs scripts.
+pub struct Interpreters {
+    pool: Arc<Pool>,
+    loaded: [Arc<OnceCell<Arc<Interpreter>>>; 2],
+}
+
+impl Interpreters {
+    pub(crate) fn new(pool: Arc<Pool>) -> Self {
+        Self { pool, loaded: Default::default() }
+    }
+
     async fn interpreter(&self, language: Language) -> Result<Arc<Interpreter>, StepError> {
-        let cell = &self.interpreters[language as usize];
+        let cell = &self.loaded[language as usize];
         if let Some(interpreter) = cell.get() {
             return Ok(interpreter.clone());
         }
         // In a task of its own, so that a cancelled run does not waste the compilation.
-        let (cell, artifacts) = (cell.clone(), self.artifacts.clone());
+        let (cell, artifacts) = (cell.clone(), self.pool.artifacts.clone());
         let load = move || blocking(move || Interpreter::load(language, &artifacts).map(Arc::new));
         tokio::spawn(async move { cell.get_or_try_init(load).await.cloned() }).await.map_err(host_fault)?
     }
 
-    /// Loads the interpreter of `language`, compiling it if the cache does not have it.
-    pub async fn warm_up(&self, language: Language) -> Result<(), StepError> {
-        self.interpreter(language).await.map(drop)
-    }
-
-    /// Makes the image of `program`.
-    /// Images with packages in them are worth keeping, and are cached on disk.
-    pub async fn prepare_script(
+    /// Makes the image of `program`. Images with packages in them are worth keeping, and are cached on disk.
+    ///
+    /// Gives `None` if importing its packages met a limit. Another try may go better, so no image without
+    /// them takes the place of the one that it would make.
+    pub async fn prepare(
         &self,
         program: Arc<Program>,
         limits: &Limits,
-        oracle: Arc<dyn Oracle>,
-        nested: bool,
-    ) -> Result<PreparedScript, StepError> {
+        pure_host: Arc<dyn PureHost>,
+        queueing: Queueing,
+    ) -> Result<Option<PreparedScript>, StepError> {
         let interpreter = self.interpreter(program.language).await?;
         let sources = interpreter.sources_with(&program);
-        let artifacts = self.artifacts.clone();
+        let artifacts = self.pool.artifacts.clone();
         let [image_key, facts_key] = ["image", "facts"]
             .map(|label| artifacts.key(label, &[interpreter.hash.as_bytes(), program.hash.as_bytes()]));
         let cached = || {
@@ -101,10 +149,13 @@ impl Sandboxes {
         let (module, facts) = match keep.then(cached).flatten() {
             Some(found) => found,
             None => {
-                let (_permit, _) = self.admit(1, nested).await?;
-                let (sandbox, facts) =
-                    self.prepared_sandbox(&interpreter, &sources, &program.packages, limits, oracle).await?;
-                let module = sandbox.snapshot().await.map_err(host_fault)?;
+                let (instance, facts) = self
+                    .prepare_instance(&interpreter, &sources, &program.packages, limits, pure_host, queueing)
+                    .await?;
+                if facts.met_limit {
+                    return Ok(None);
+                }
+                let module = instance.sandbox.snapshot().await.map_err(host_fault)?;
                 blocking(move || {
                     let compiled = artifacts.engine.precompile_module(&module).map_err(host_fault)?;
                     let artifact = if keep {
@@ -119,67 +170,83 @@ impl Sandboxes {
             }
         };
         let image = interpreter.code.with_image(&module)?;
-        Ok(PreparedScript { image, sources, program, unset_variables: facts.unset_variables })
+        Ok(Some(PreparedScript { image, sources, program, unset_variables: facts.unset_variables }))
+    }
+
+    /// A fresh instance of the image of `script`.
+    pub async fn instantiate(&self, script: &PreparedScript, queueing: Queueing) -> Result<Instance, StepError> {
+        let admission = self.pool.scheduler.admit(1, queueing).await?;
+        let sandbox = Sandbox::new(script.image.clone(), &self.pool.budget)?;
+        Ok(Instance { sandbox, admission, sources: script.sources.clone() })
     }
 
     /// Runs `script` in a fresh instance of its image. `args` must have passed `check_arguments`.
-    pub async fn run_script(&self, script: &PreparedScript, args: Bytes, run: Run) -> Outcome {
+    pub async fn run(&self, script: &PreparedScript, args: Bytes, run: Run) -> RunOutcome {
         let is_set = |(name, _): &(String, String)| script.unset_variables.contains(name);
         if !script.unset_variables.is_empty() && run.host.environment().iter().any(is_set) {
-            return Box::pin(self.run_script_once(&script.program, args, run)).await;
+            return Box::pin(self.run_without_image(&script.program, args, run)).await;
         }
-        let started = async {
-            let (_permit, queued) = self.admit(1, run.nested).await?;
-            Ok(finish(Sandbox::new(&script.image, &self.budget)?, &script.sources, args, run, queued).await)
-        };
-        started.await.unwrap_or_else(|error: StepError| error.into())
+        match self.instantiate(script, run.queueing).await {
+            Ok(mut instance) => instance.call(args, run).await,
+            Err(error) => error.into(),
+        }
     }
 
-    /// Runs `program` without making an image. Its packages are imported during the run.
-    pub async fn run_script_once(&self, program: &Arc<Program>, args: Bytes, run: Run) -> Outcome {
+    /// Prepares and runs `program` in one instance. Its packages are imported during the run.
+    pub async fn run_without_image(&self, program: &Arc<Program>, args: Bytes, run: Run) -> RunOutcome {
         let started = async {
             let interpreter = self.interpreter(program.language).await?;
-            let sources = interpreter.sources_with(program);
-            let (_permit, queued) = self.admit(1, run.nested).await?;
-            let started = Instant::now();
-            let (sandbox, _) =
-                self.prepared_sandbox(&interpreter, &sources, &[], &run.limits, run.host.clone()).await?;
-            let preparing = started.elapsed();
-            Ok(Outcome { preparing, ..finish(sandbox, &sources, args, run, queued).await })
+            let (sources, started) = (interpreter.sources_with(program), Instant::now());
+            let (mut instance, _) =
+                self.prepare_instance(&interpreter, &sources, &[], &run.limits, run.host.clone(), run.queueing).await?;
+            let preparing = started.elapsed().saturating_sub(instance.admission.queued);
+            Ok(RunOutcome { preparing, ..instance.call(args, run).await })
         };
         started.await.unwrap_or_else(|error: StepError| error.into())
     }
 
     /// Prepares with as many of `packages` as can be imported ahead of the run.
-    async fn prepared_sandbox<'a>(
+    async fn prepare_instance(
         &self,
-        interpreter: &'a Interpreter,
+        interpreter: &Interpreter,
         sources: &Arc<Sources>,
         packages: &[String],
         run_limits: &Limits,
-        oracle: Arc<dyn Oracle>,
-    ) -> Result<(Sandbox<'a>, Preparation), StepError> {
+        pure_host: Arc<dyn PureHost>,
+        queueing: Queueing,
+    ) -> Result<(Instance, Preparation), StepError> {
+        let mut admission = self.pool.scheduler.admit(1, queueing).await?;
         let mut limits = Limits::default();
         limits.fuel = limits.fuel.max(run_limits.fuel);
         limits.memory = limits.memory.max(run_limits.memory);
-        let (allowed, started) = (LEAST_PREPARE_TIME.max(run_limits.timeout), Instant::now());
-        let host = Arc::new(Sealed::new(Some(oracle)));
-        let mut packages = packages.to_vec();
+        let allowed = LEAST_PREPARE_TIME.max(run_limits.timeout);
+        let (started, queued_before) = (Instant::now(), admission.queued);
+        let host = Arc::new(NoGrants::new(Some(pure_host)));
+        let (mut packages, mut met_limit) = (packages.to_vec(), false);
         loop {
             // All attempts with packages share the time. The last one only compiles the step.
-            limits.timeout = if packages.is_empty() { allowed } else { allowed.saturating_sub(started.elapsed()) };
+            let used = started.elapsed().saturating_sub(admission.queued - queued_before);
+            limits.timeout = if packages.is_empty() { allowed } else { allowed.saturating_sub(used) };
             let input =
                 json!({ "step": sources.program.as_ref().map(|program| &program.manifest), "packages": packages });
-            let door = Door::new(Phase::Prepare, host.clone().run(limits), sources.clone(), input.to_string().into());
-            let mut sandbox = Sandbox::new(&interpreter.base, &self.budget)?;
-            let preparation = match sandbox.enter(Box::new(door)).await.0 {
+            let dispatcher =
+                Dispatcher::new(Phase::Prepare, host.clone().run(limits), sources.clone(), input.to_string().into());
+            let mut sandbox = Sandbox::new(interpreter.base.clone(), &self.pool.budget)?;
+            let preparation = match sandbox.enter(Box::new(dispatcher), &mut admission).await.0 {
                 Ok(Delivery::Bytes(json)) => serde_json::from_slice::<Preparation>(&json).ok(),
+                Ok(Delivery::Result(_)) => None,
                 Err(error) if packages.is_empty() => return Err(error),
-                _ => None,
+                Err(error) => {
+                    met_limit |= PASSING_FAILURES.contains(&error.kind);
+                    None
+                }
             };
             let count = packages.len();
             match preparation {
-                Some(preparation @ Preparation { rejected: None, .. }) => return Ok((sandbox, preparation)),
+                Some(preparation @ Preparation { rejected: None, .. }) => {
+                    let instance = Instance { sandbox, admission, sources: sources.clone() };
+                    return Ok((instance, Preparation { met_limit, ..preparation }));
+                }
                 Some(Preparation { rejected, .. }) => packages.retain(|name| Some(name) != rejected.as_ref()),
                 None => {}
             }
@@ -197,22 +264,5 @@ impl Sandboxes {
 impl Interpreter {
     fn sources_with(&self, program: &Arc<Program>) -> Arc<Sources> {
         Arc::new(Sources { program: Some(program.clone()), ..self.sources.clone() })
-    }
-}
-
-async fn finish(mut sandbox: Sandbox<'_>, sources: &Arc<Sources>, args: Bytes, run: Run, queued: Duration) -> Outcome {
-    let started = Instant::now();
-    let (delivery, fuel) = sandbox.enter(Box::new(Door::new(Phase::Run, run, sources.clone(), args))).await;
-    let result = delivery.and_then(|delivery| match delivery {
-        Delivery::Result(result) => Ok(result),
-        Delivery::Bytes(_) => Err(host_fault("a run delivered an unchecked result")),
-    });
-    Outcome {
-        result,
-        fuel,
-        peak_memory: sandbox.peak_memory(),
-        duration: started.elapsed(),
-        queued,
-        preparing: Duration::ZERO,
     }
 }

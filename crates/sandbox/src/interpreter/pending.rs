@@ -7,7 +7,7 @@ use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use stepbox_policy::{ErrorKind, StepError};
 
-use crate::Answer;
+use crate::HostReply;
 use crate::clock::{Alarm, Clock};
 
 /// Each costs host memory that the guest's own limit does not count.
@@ -19,10 +19,10 @@ pub(super) struct Pending {
     /// By due time and then by id, so that equal timers fire in the order in which they were set.
     timers: BTreeMap<(u64, u32), Alarm>,
     timer_due: HashMap<u32, u64>,
-    requests: FuturesUnordered<BoxFuture<'static, Option<(u32, Answer)>>>,
+    requests: FuturesUnordered<BoxFuture<'static, Option<(u32, HostReply)>>>,
     cancellers: HashMap<u32, AbortHandle>,
     /// Answers that arrived while the guest waited for another.
-    answered: VecDeque<(u32, Answer)>,
+    answered: VecDeque<(u32, HostReply)>,
 }
 
 impl Pending {
@@ -42,7 +42,7 @@ impl Pending {
         Ok(id)
     }
 
-    pub(super) fn add_request(&mut self, request: BoxFuture<'static, Answer>) -> Result<u32, StepError> {
+    pub(super) fn add_request(&mut self, request: BoxFuture<'static, HostReply>) -> Result<u32, StepError> {
         let id = self.next_id()?;
         let (request, canceller) = abortable(request);
         self.requests.push(request.map(move |answer| Some((id, answer.ok()?))).boxed());
@@ -66,7 +66,7 @@ impl Pending {
     }
 
     /// Waits for `wanted`, or for anything if it is `None`. Gives `None` if that can never come.
-    pub(super) async fn wait(&mut self, wanted: Option<u32>, clock: &Clock) -> Option<(u32, Answer)> {
+    pub(super) async fn wait(&mut self, wanted: Option<u32>, clock: &Clock) -> Option<(u32, HostReply)> {
         loop {
             if let Some(position) = self.answered.iter().position(|(id, _)| wanted.is_none_or(|wanted| wanted == *id)) {
                 return self.answered.remove(position);
@@ -98,7 +98,7 @@ impl Pending {
                 Some((id, alarm)) = ring => {
                     self.cancel(id);
                     clock.reach(alarm);
-                    return Some((id, Answer::default()));
+                    return Some((id, HostReply::default()));
                 }
                 else => return None,
             }

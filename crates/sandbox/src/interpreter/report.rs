@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use stepbox_policy::{ErrorKind, Limit, Limits, StepError};
+use stepbox_policy::{ErrorKind, Fix, Limit, Limits, StepError};
 
 use crate::text::{MAX_ERROR_TEXT, checked_result, cut};
 
@@ -16,6 +16,8 @@ struct Report {
     message: String,
     stack: Option<String>,
     extra: Option<Box<RawValue>>,
+    #[serde(default)]
+    lacks_package: bool,
 }
 
 pub(super) fn reported_error(json: &[u8], limits: &Limits) -> StepError {
@@ -32,6 +34,7 @@ pub(super) fn reported_error(json: &[u8], limits: &Limits) -> StepError {
         | ErrorKind::Cancelled
         | ErrorKind::Flow
         | ErrorKind::Host => StepError::new(ErrorKind::Exception, cut(report.message)),
+        kind if report.lacks_package => StepError::new(kind, cut(report.message)).with_fix(Fix::InstallPackage),
         kind => StepError::new(kind, cut(report.message)),
     };
     if let Some(name) = report.name {
@@ -41,8 +44,4 @@ pub(super) fn reported_error(json: &[u8], limits: &Limits) -> StepError {
     error.extra = report.extra.filter(|extra| extra.get().len() <= MAX_ERROR_TEXT);
     error.extra = error.extra.and_then(|extra| checked_result(extra.get().as_bytes(), &Limits::default()).ok());
     error
-}
-
-pub(crate) fn exit_error(code: i64) -> StepError {
-    StepError::new(ErrorKind::Exception, format!("the step exited with code {code} instead of returning")).named("Exit")
 }

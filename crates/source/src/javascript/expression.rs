@@ -8,8 +8,10 @@ use oxc_semantic::{IsGlobalReference, Scoping, SemanticBuilder};
 use oxc_span::{GetSpan, SourceType, Span};
 use stepbox_policy::{ErrorKind, StepError, format_size};
 
+use super::chains::{Chain, as_member, chains, fixed_key};
+use super::trial::trial;
 use crate::MAX_SOURCE_BYTES;
-use crate::nesting::with_room;
+use crate::stack::with_stack;
 
 const OPENING: &str = "async function f() {\n";
 
@@ -25,6 +27,8 @@ pub struct Expression {
     pub sites: Vec<String>,
     /// Its free names.
     pub reads: Vec<Read>,
+    /// The parts of its free names that it can reach.
+    pub chains: Vec<Chain>,
     /// If it is only a name with fixed keys after it, those keys. The name is the one read.
     pub path: Option<Vec<Link>>,
     /// Its string literals that start with `$`.
@@ -58,17 +62,20 @@ impl Expression {
         if text.len() > MAX_SOURCE_BYTES {
             return Err(syntax(format!("an expression may be at most {}", format_size(MAX_SOURCE_BYTES as u64))));
         }
-        with_room("the expression", text, false, || {
-            let single = text.trim_end_matches(|last: char| last == ';' || last.is_whitespace());
-            let analysed = analyse(&format!("return (\n{single}\n)")).or_else(|_| analyse(text));
-            analysed.map(|found| Self { text: text.trim().to_owned(), ..found }).map_err(syntax)
-        })
+        let single = text.trim_end_matches(|last: char| last == ';' || last.is_whitespace());
+        let read = |body: &str| {
+            let source = format!("{OPENING}{body}\n}}");
+            let source_type = SourceType::mjs().with_script(true);
+            with_stack("the expression", &source, &trial(source_type), || analyse(&source, source_type).map_err(syntax))
+        };
+        let found = read(&format!("return (\n{single}\n)")).or_else(|_| read(text))?;
+        Ok(Self { text: text.trim().to_owned(), ..found })
     }
 }
 
-fn analyse(body: &str) -> Result<Expression, String> {
-    let (allocator, source) = (Allocator::default(), format!("{OPENING}{body}\n}}"));
-    let parsed = Parser::new(&allocator, &source, SourceType::mjs().with_script(true)).parse();
+fn analyse(source: &str, source_type: SourceType) -> Result<Expression, String> {
+    let allocator = Allocator::default();
+    let parsed = Parser::new(&allocator, source, source_type).parse();
     if let Some(error) = parsed.diagnostics.iter().next() {
         return Err(error.message.to_string());
     }
@@ -80,7 +87,7 @@ fn analyse(body: &str) -> Result<Expression, String> {
         return Err(error.message.to_string());
     }
     let (scoping, found) = (checked.semantic.scoping(), Expression::default());
-    let mut analysis = Analysis { source: &source, scoping, edits: Vec::new(), found };
+    let mut analysis = Analysis { source, scoping, edits: Vec::new(), found };
     let statements = function.body.as_ref().map_or(&[][..], |body| &body.statements);
     let only = match statements {
         [Statement::ReturnStatement(only)] => only.argument.as_ref(),
@@ -93,6 +100,7 @@ fn analyse(body: &str) -> Result<Expression, String> {
     statements.iter().for_each(|statement| analysis.visit_statement(statement));
 
     let Analysis { mut edits, mut found, .. } = analysis;
+    found.chains = chains(statements, scoping);
     found.path = only.and_then(|only| bare_path(only.without_parentheses())).filter(|_| found.reads.len() == 1);
     edits.sort_by_key(|(span, _)| span.start);
     let mut copied = OPENING.len();
@@ -102,27 +110,6 @@ fn analyse(body: &str) -> Result<Expression, String> {
     }
     found.body.push_str(source.get(copied..source.len() - 1).unwrap_or_default());
     Ok(found)
-}
-
-fn as_member<'a, 'b>(expression: &'b ast::Expression<'a>) -> Option<&'b MemberExpression<'a>> {
-    match expression {
-        ast::Expression::ChainExpression(chain) => chain.expression.as_member_expression(),
-        other => other.as_member_expression(),
-    }
-}
-
-fn fixed_key(member: &MemberExpression<'_>) -> Option<String> {
-    match member {
-        MemberExpression::StaticMemberExpression(member) => Some(member.property.name.to_string()),
-        MemberExpression::ComputedMemberExpression(member) => match &member.expression {
-            ast::Expression::StringLiteral(key) if !key.lone_surrogates => Some(key.value.to_string()),
-            ast::Expression::NumericLiteral(index) if f64::from(index.value as u32) == index.value => {
-                Some((index.value as u32).to_string())
-            }
-            _ => None,
-        },
-        MemberExpression::PrivateFieldExpression(_) => None,
-    }
 }
 
 fn bare_path(mut expression: &ast::Expression<'_>) -> Option<Vec<Link>> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use oxc_resolver::{ResolveError, ResolveOptions, Resolver};
 use stepbox_policy::{ErrorKind, StepError};
 
-use super::PACKAGES;
+use super::NODE_MODULES;
 use super::scan::{How, Request, scan};
 use super::specifier::{Specifier, classify};
 use super::transpile::to_javascript;
@@ -30,7 +30,7 @@ pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Res
     while let Some(path) = queue.pop() {
         for request in requests_of(bundle, &path).unwrap_or_default() {
             let found = match classify(&request.specifier) {
-                Specifier::Path if !path.starts_with(PACKAGES) => {
+                Specifier::Path if !path.starts_with(NODE_MODULES) => {
                     in_workspace(surroundings.modules, &path, &request.specifier)?
                 }
                 Specifier::Provided(_) => None,
@@ -52,7 +52,7 @@ pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Res
 
 pub(crate) fn requirements(bundle: &Bundle) -> Result<BTreeSet<String>, StepError> {
     let mut packages = BTreeSet::new();
-    for path in bundle.files.keys().filter(|path| !path.starts_with(PACKAGES)) {
+    for path in bundle.files.keys().filter(|path| !path.starts_with(NODE_MODULES)) {
         for request in requests_of(bundle, path)? {
             if let Specifier::Package { name, version, .. } = classify(&request.specifier) {
                 packages.insert(version.map_or(name.to_owned(), |version| format!("{name}@{version}")));
@@ -70,7 +70,7 @@ fn in_workspace(modules: Option<&dyn Modules>, from: &str, specifier: &str) -> R
     let stem = CODE_ENDINGS.iter().find_map(|ending| path.strip_suffix(ending)).unwrap_or(&path);
     let guesses = std::iter::once(path.clone()).chain(GUESSED_ENDINGS.iter().map(|ending| format!("{stem}{ending}")));
     for guess in guesses
-        .filter(|guess| !guess.starts_with(PACKAGES) && CODE_ENDINGS.iter().any(|ending| guess.ends_with(ending)))
+        .filter(|guess| !guess.starts_with(NODE_MODULES) && CODE_ENDINGS.iter().any(|ending| guess.ends_with(ending)))
     {
         if let Some(content) = modules.read(&guess)? {
             return Ok(Some((guess, content)));
@@ -147,6 +147,6 @@ impl Packages {
         let rest = rest
             .to_str()
             .filter(|rest| [".js", ".mjs", ".cjs", ".json", ".node"].iter().any(|ending| rest.ends_with(ending)))?;
-        Some(if position == 0 { format!("{PACKAGES}{rest}") } else { format!("{PACKAGES}.{position}/{rest}") })
+        Some(if position == 0 { format!("{NODE_MODULES}{rest}") } else { format!("{NODE_MODULES}.{position}/{rest}") })
     }
 }

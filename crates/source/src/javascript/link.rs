@@ -12,7 +12,8 @@ use stepbox_policy::{ErrorKind, StepError};
 use super::scan::{How, Request, Scan, scan};
 use super::specifier::{Specifier, classify};
 use super::transpile::to_javascript;
-use super::{PACKAGES, SourceMaps, signature};
+use super::{NODE_MODULES, signature};
+use crate::SourceMaps;
 use crate::{Bundle, Compiled};
 
 const COMMONJS: &str = "stepbox:core/commonjs.js";
@@ -53,10 +54,11 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     modules.extend(linker.facades.iter().map(|(target, names)| (facade_name(target), facade(target, names))));
     modules.insert(REQUIRED.to_owned(), required_module(&linker.required));
 
-    let (packages, provided): (Vec<_>, Vec<_>) = linker.eager.into_iter().partition(|name| name.starts_with(PACKAGES));
+    let (packages, provided): (Vec<_>, Vec<_>) =
+        linker.eager.into_iter().partition(|name| name.starts_with(NODE_MODULES));
     // QuickJS never finishes a later import of a module that once had to wait, as linked ones do.
     let mut own_requests =
-        scanned.iter().filter(|(path, _)| !path.starts_with(PACKAGES)).flat_map(|(_, (scan, _))| &scan.requests);
+        scanned.iter().filter(|(path, _)| !path.starts_with(NODE_MODULES)).flat_map(|(_, (scan, _))| &scan.requests);
     let links_late =
         own_requests.any(|request| request.how == How::Dynamic && request.specifier.starts_with(['.', '/']));
     let manifest = json!({ "links_late": links_late, "module": bundle.entry, "function": bundle.function_name(), "signature": signature, "provided": provided });
@@ -78,7 +80,7 @@ impl<'a> Linker<'a> {
     fn link_file(&mut self, path: &str, scan: &'a Scan, mut code: String) -> Result<String, StepError> {
         let mut replacements = Vec::new();
         for request in &scan.requests {
-            let is_eager = request.how == How::Static && !path.starts_with(PACKAGES);
+            let is_eager = request.how == How::Static && !path.starts_with(NODE_MODULES);
             let name = match self.target(path, request) {
                 Err(error) if is_eager => return Err(error),
                 // The loader throws the name of a module that does not exist.
@@ -95,7 +97,7 @@ impl<'a> Linker<'a> {
                 }
             };
             if is_eager
-                && (name.starts_with(PACKAGES) || !self.scanned.contains_key(name.as_str()))
+                && (name.starts_with(NODE_MODULES) || !self.scanned.contains_key(name.as_str()))
                 && !self.eager.contains(&name)
             {
                 self.eager.push(name.clone());
@@ -129,10 +131,8 @@ impl<'a> Linker<'a> {
             (None, Specifier::Provided(name)) => Ok(name),
             (None, Specifier::Path) => failure(ErrorKind::Exception, "there is no such script inside the workspace"),
             (None, Specifier::Unavailable) => failure(ErrorKind::Unsupported, "stepbox does not have this module"),
-            (None, Specifier::Package { .. }) => failure(
-                ErrorKind::Exception,
-                "the package is not installed; run `stepbox install TARGET`, or name its folder with --packages",
-            ),
+            (None, Specifier::Package { .. }) => failure(ErrorKind::Exception, "the package is not installed")
+                .map_err(|error| error.with_fix(stepbox_policy::Fix::InstallPackage)),
         }
     }
 }

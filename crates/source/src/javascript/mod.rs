@@ -1,13 +1,14 @@
 //! JavaScript and TypeScript steps. Modules stay modules, so QuickJS links them by the book.
 
+mod chains;
 mod expression;
 mod gather;
 mod link;
 mod scan;
 mod signature;
-mod source_map;
 mod specifier;
 mod transpile;
+mod trial;
 
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{Program, Statement};
@@ -16,16 +17,14 @@ use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
 use stepbox_policy::{ErrorKind, StepError};
 
+pub use self::chains::{Chain, Key};
 pub use self::expression::{Expression, Link, Read};
 pub(crate) use self::gather::{gather, requirements};
 pub(crate) use self::link::compile;
 pub(crate) use self::signature::signature;
-pub use self::source_map::SourceMaps;
+use crate::bundle::NODE_MODULES;
 use crate::text::located;
 use crate::{Bundle, Language};
-
-/// Where packages lie in a bundle.
-pub(crate) const PACKAGES: &str = "node_modules/";
 
 fn source_type(bundle: &Bundle, path: &str) -> SourceType {
     let typescript = if path == bundle.entry {
@@ -35,7 +34,7 @@ fn source_type(bundle: &Bundle, path: &str) -> SourceType {
     };
     match typescript {
         true => SourceType::ts().with_module(true),
-        false if path.starts_with(PACKAGES) => SourceType::unambiguous(),
+        false if path.starts_with(NODE_MODULES) => SourceType::unambiguous(),
         false => SourceType::mjs(),
     }
 }
@@ -46,7 +45,7 @@ fn parse<'a>(
     source: &'a str,
     source_type: SourceType,
 ) -> Result<Program<'a>, StepError> {
-    let allow_return_outside_function = path.starts_with(PACKAGES);
+    let allow_return_outside_function = path.starts_with(NODE_MODULES);
     let options = ParseOptions { preserve_parens: false, allow_return_outside_function, ..ParseOptions::default() };
     let parsed = Parser::new(allocator, source, source_type).with_options(options).parse();
     first_error(path, source, parsed.diagnostics.iter()).map(|()| parsed.program)
@@ -55,7 +54,7 @@ fn parse<'a>(
 /// Where the last statement's expression stands, if that is all it is.
 pub(crate) fn last_expression(bundle: &Bundle, source: &str) -> Result<Option<std::ops::Range<usize>>, StepError> {
     let source_type = source_type(bundle, &bundle.entry);
-    crate::nesting::with_room(&bundle.entry, source, source_type.is_typescript(), || {
+    crate::stack::with_stack(&bundle.entry, source, &trial::trial(source_type), || {
         let allocator = Allocator::default();
         let program = parse(&allocator, &bundle.entry, source, source_type)?;
         let span = match program.body.iter().rfind(|statement| !matches!(statement, Statement::EmptyStatement(_))) {

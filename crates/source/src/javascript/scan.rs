@@ -10,9 +10,10 @@ use oxc_ast::ast::{
 use oxc_ast_visit::{Visit, walk};
 use stepbox_policy::StepError;
 
-use super::{PACKAGES, parse, source_type};
+use super::trial::trial;
+use super::{NODE_MODULES, parse, source_type};
 use crate::Bundle;
-use crate::nesting::with_room;
+use crate::stack::with_stack;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum How {
@@ -46,14 +47,15 @@ pub(super) struct Scan {
 
 /// `code` is the file `path` as JavaScript.
 pub(super) fn scan(bundle: &Bundle, path: &str, code: &str) -> Result<Scan, StepError> {
-    if path.ends_with(".json") && path.starts_with(PACKAGES) {
+    if path.ends_with(".json") && path.starts_with(NODE_MODULES) {
         return Ok(Scan::default());
     }
-    with_room(path, code, false, || {
+    let source_type = source_type(bundle, path).with_javascript(true);
+    with_stack(path, code, &trial(source_type), || {
         let allocator = Allocator::default();
-        let program = parse(&allocator, path, code, source_type(bundle, path).with_javascript(true))?;
+        let program = parse(&allocator, path, code, source_type)?;
         let has_module_syntax = program.body.iter().any(|statement| statement.is_module_declaration());
-        let is_module = has_module_syntax || !path.starts_with(PACKAGES) || path.ends_with(".mjs");
+        let is_module = has_module_syntax || !path.starts_with(NODE_MODULES) || path.ends_with(".mjs");
         let mut scan = Scan { is_module, ..Scan::default() };
         scan.visit_program(&program);
         Ok(scan)

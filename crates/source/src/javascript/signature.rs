@@ -10,15 +10,16 @@ use oxc_ast::ast::{
 use serde_json::{Value, json};
 use stepbox_policy::StepError;
 
+use super::trial::trial;
 use super::{parse, source_type};
 use crate::Bundle;
-use crate::nesting::with_room;
 use crate::signature::{Conversion, MAX_TYPE_DEPTH, MAX_TYPES, Parameter, Signature, Type, no_entrypoint};
+use crate::stack::with_stack;
 
 /// Also says whether the function is declared but not exported.
 pub(crate) fn signature(bundle: &Bundle, source: &str) -> Result<(Signature, bool), StepError> {
     let (path, wanted) = (&bundle.entry, bundle.function_name());
-    with_room(path, source, source_type(bundle, path).is_typescript(), || {
+    with_stack(path, source, &trial(source_type(bundle, path)), || {
         let allocator = Allocator::default();
         let program = parse(&allocator, path, source, source_type(bundle, path))?;
         let module = Module { statements: &program.body, visited: Cell::new(0) };

@@ -8,10 +8,11 @@ use oxc_semantic::SemanticBuilder;
 use oxc_transformer::{TransformOptions, Transformer};
 use stepbox_policy::StepError;
 
-use super::source_map::{Mapping, Position};
+use super::trial::trial;
 use super::{first_error, parse, source_type};
 use crate::Bundle;
-use crate::nesting::with_room;
+use crate::source_map::{Mapping, Position};
+use crate::stack::with_stack;
 
 /// The file `path` as JavaScript and, if that differs from its source, where each token came from.
 pub(super) fn to_javascript(bundle: &Bundle, path: &str) -> Result<(String, Option<Vec<Mapping>>), StepError> {
@@ -19,7 +20,7 @@ pub(super) fn to_javascript(bundle: &Bundle, path: &str) -> Result<(String, Opti
     if !source_type.is_typescript() {
         return Ok((source, None));
     }
-    with_room(path, &source, true, || {
+    with_stack(path, &source, &trial(source_type), || {
         let allocator = Allocator::default();
         let mut program = parse(&allocator, path, &source, source_type)?;
         let checked = SemanticBuilder::new().with_check_syntax_error(true).with_enum_eval(true).build(&program);

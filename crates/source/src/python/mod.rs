@@ -16,7 +16,7 @@ use self::packages::{PACKAGES, PackageFolders, distribution_for, is_provided};
 use self::patterns::{MOST_PATTERNS, patterns_of};
 pub(crate) use self::signature::signature;
 use crate::bundle::Allowance;
-use crate::nesting::with_room;
+use crate::stack::{Trial, with_stack};
 use crate::text::located;
 use crate::{Bundle, Compiled, Surroundings};
 
@@ -25,13 +25,24 @@ fn with_tree<T: Send>(
     source: &str,
     read: impl FnOnce(&[Stmt]) -> Result<T, StepError> + Send,
 ) -> Result<T, StepError> {
-    with_room(path, source, false, || match ruff_python_parser::parse_module(source) {
-        Ok(parsed) => read(parsed.suite()),
-        Err(error) => {
-            Err(located(ErrorKind::Syntax, path, source, error.location.start().to_usize(), &error.error.to_string()))
+    with_stack(path, source, &Trial { job: &PARSE, dialect: 0, backtracks: false }, || {
+        match ruff_python_parser::parse_module(source) {
+            Ok(parsed) => read(parsed.suite()),
+            Err(error) => Err(located(
+                ErrorKind::Syntax,
+                path,
+                source,
+                error.location.start().to_usize(),
+                &error.error.to_string(),
+            )),
         }
     })
 }
+
+stepbox_helper::job!(PARSE, |input| {
+    drop(std::hint::black_box(ruff_python_parser::parse_module(&String::from_utf8_lossy(&input[1..]))));
+    Vec::new()
+});
 
 /// Where the last statement stands, if it is an expression.
 pub(crate) fn last_expression(path: &str, source: &str) -> Result<Option<std::ops::Range<usize>>, StepError> {

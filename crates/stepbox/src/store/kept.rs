@@ -1,50 +1,73 @@
 //! What outlives a run: cached results, and the state of scripts.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::{OptionalExtension, params};
-use serde_json::value::RawValue;
 
-use super::references::{conceal, random_hex, reveal};
+use super::lease::Lease;
+use super::seal::Row;
 use super::{Store, StoreError};
-use crate::json::Json;
-use crate::now_us;
-use crate::session::Session;
+use crate::Author;
+use crate::time::now_us;
 
-/// Workspaces and environments do not see each other's values.
-fn scoped(session: &Session, name: &str) -> String {
-    let options = &session.options;
-    let root = options.workspace.as_ref().and_then(|workspace| workspace.root()).map(|root| root.to_string_lossy());
-    blake3::hash(serde_json::json!([root, options.environment, name]).to_string().as_bytes()).to_hex().to_string()
+/// Whose values a run sees. Workspaces and environments do not see each other's.
+#[derive(Clone, Default)]
+pub(crate) struct Scope {
+    /// The id of the workspace that the run is in, or else that its target was read from.
+    pub(crate) workspace: Option<Arc<str>>,
+    /// The id of the workspace or folder that its target was read from.
+    pub(crate) home: Option<Arc<str>>,
+    pub(crate) environment: Option<String>,
+}
+
+impl Scope {
+    /// An outsider's values are apart from the workspace's, also under the same name.
+    fn key(&self, author: Author, name: &str) -> String {
+        let parts = match author {
+            Author::Workspace => serde_json::json!([self.workspace, self.environment, name]),
+            _ => serde_json::json!([self.workspace, self.environment, name, self.home]),
+        };
+        blake3::hash(parts.to_string().as_bytes()).to_hex().to_string()
+    }
+}
+
+pub(crate) struct Kept {
+    pub(crate) value: Row,
+    /// The secrets that the writing run had been given. Format 1 did not note them.
+    pub(crate) disclosures: Option<Row>,
 }
 
 impl Store {
-    pub(crate) fn kept(&self, session: &Session, name: &str) -> Result<Option<Json>, StoreError> {
-        let query = "SELECT value, marker FROM kept WHERE key = ?1 AND (expires_us IS NULL OR expires_us > ?2)";
-        let values = params![scoped(session, name), now_us() as i64];
-        let found =
-            self.with(|db| db.query_row(query, values, |row| Ok((row.get(0)?, row.get::<_, String>(1)?))).optional())?;
-        found.map(|(value, marker)| self.parse(&reveal(session, &marker, value, false)?)).transpose()
+    pub(crate) fn kept(&self, scope: &Scope, author: Author, name: &str) -> Result<Option<Kept>, StoreError> {
+        let query =
+            "SELECT value, marker, disclosures FROM kept WHERE key = ?1 AND (expires_us IS NULL OR expires_us > ?2)";
+        let values = params![scope.key(author, name), now_us() as i64];
+        let found: Option<(String, String, Option<String>)> =
+            self.with(|db| db.prepare_cached(query)?.query_row(values, |row| row.try_into()).optional())?;
+        let open = |(value, marker, disclosures): (String, String, Option<String>)| {
+            Ok(Kept {
+                value: self.row(value, &marker)?,
+                disclosures: disclosures.map(|text| self.row(text, "")).transpose()?,
+            })
+        };
+        found.map(open).transpose()
     }
+}
 
+impl Lease {
     pub(crate) fn keep(
         &self,
-        session: &Session,
+        scope: &Scope,
+        author: Author,
         name: &str,
-        value: &RawValue,
+        [value, disclosures]: [Row; 2],
         ttl: Option<Duration>,
     ) -> Result<(), StoreError> {
-        let (marker, expires) = (random_hex(16)?, ttl.map(|ttl| (now_us() + ttl.as_micros() as u64) as i64));
-        let value = conceal(session, &marker, &value);
-        let values = params![scoped(session, name), value.get(), marker, expires];
-        self.with(|db| db.execute("INSERT OR REPLACE INTO kept VALUES (?1, ?2, ?3, ?4)", values)).map(drop)
-    }
-
-    pub(crate) fn state(&self, session: &Session, path: &str) -> Result<Option<Json>, StoreError> {
-        self.kept(session, &format!("state {path}"))
-    }
-
-    pub(crate) fn set_state(&self, session: &Session, path: &str, value: &RawValue) -> Result<(), StoreError> {
-        self.keep(session, &format!("state {path}"), value, None)
+        let store = &self.run.store;
+        let expires = ttl.map(|ttl| (now_us() + ttl.as_micros() as u64) as i64);
+        let values = params![scope.key(author, name), store.text(value)?, expires, store.text(disclosures)?];
+        self.write(|db| db.prepare_cached("INSERT OR REPLACE INTO kept VALUES (?1, ?2, '', ?3, ?4)")?.execute(values))
+            .map(drop)
     }
 }

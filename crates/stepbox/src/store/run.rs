@@ -1,21 +1,25 @@
-//! One run in the store.
+//! One run in the store, and the ways to find it.
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use rusqlite::{Params, params};
 use serde::{Deserialize, Serialize};
 
-use super::journal::{CHANGES_KEY, READ_KEY, RECORD_KEY, START_KEY, Start};
-use super::references::masked;
-use super::{Entry, Store, StoreError};
-use crate::flows::Report;
-use crate::json::{Json, to_json};
-use crate::workspace::Origin;
-use crate::{
-    ErrorKind, FlowOptions, Limits, LoadError, Record, RunOptions, Status, StepError, StepRecord, Target, now_us,
-    rfc3339,
-};
+use super::seal::Row;
+use super::{Store, StoreError};
+use crate::json::to_json;
+use crate::secrets::{Mask, Secrets};
+use crate::step::Location;
+use crate::time::{now_us, rfc3339};
+use crate::{FlowOptions, Limits, Record, Status, Target, Workspace};
+
+/// The keys of a run's journal that are not those of its steps.
+pub(crate) const START_KEY: &str = "!start";
+pub(crate) const CHANGES_KEY: &str = "!changes";
+pub(crate) const READ_KEY: &str = "!read";
+pub(crate) const RECORD_KEY: &str = "!record";
 
 /// Where a stored run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,8 +72,11 @@ pub struct StoredRun {
     pub(crate) is_flow: bool,
     #[serde(skip)]
     pub(crate) setup: Setup,
+    /// The id of the workspace that it belongs to.
     #[serde(skip)]
-    pub(super) store: Store,
+    pub(crate) workspace_id: Option<String>,
+    #[serde(skip)]
+    pub(crate) store: Store,
 }
 
 /// What a run was started with that cannot hold a secret.
@@ -79,27 +86,98 @@ pub(crate) struct Setup {
     pub(crate) seed: [u8; 32],
     pub(crate) chosen_seed: Option<u64>,
     pub(crate) now: Option<SystemTime>,
-    pub(super) marker: String,
-    pub(super) limits: Limits,
+    /// Only a run that began in format 1 has one.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(crate) marker: String,
+    pub(crate) limits: Limits,
     pub(crate) flow: FlowOptions,
-    pub(super) trusted_args: bool,
-    pub(super) is_test: bool,
+    pub(crate) trusted_args: bool,
+    pub(crate) is_test: bool,
     /// A gate cannot be stored, so whoever carries the run on must bring one.
     #[serde(default)]
-    pub(super) is_gated: bool,
-    pub(super) environment: Option<String>,
-    pub(super) workspace: Option<Origin>,
-    /// Where the target was read from, and by what path.
-    pub(super) source: Option<(Origin, String)>,
+    pub(crate) is_gated: bool,
+    pub(crate) environment: Option<String>,
+    pub(crate) workspace: Option<Location>,
+    /// Where on disk the target was read from, and by what path.
+    pub(crate) source: Option<(Location, String)>,
+    /// The id of the workspace that the target was read from.
+    #[serde(default)]
+    pub(crate) home_id: Option<String>,
 }
 
 impl Store {
+    /// The latest `limit` runs of all workspaces, newest first.
+    pub fn runs(&self, limit: usize) -> Result<Vec<StoredRun>, StoreError> {
+        self.select("ORDER BY number DESC LIMIT ?1", [i64::try_from(limit).unwrap_or(i64::MAX)])
+    }
+
+    /// The latest `limit` runs of `workspace`, newest first.
+    pub fn runs_in(&self, workspace: &Workspace, limit: usize) -> Result<Vec<StoredRun>, StoreError> {
+        let values = params![workspace.id, i64::try_from(limit).unwrap_or(i64::MAX)];
+        self.select("WHERE workspace = ?1 ORDER BY number DESC LIMIT ?2", values)
+    }
+
+    /// The run with this id, or with an id that starts so, or the newest for `last`, in any workspace.
+    pub fn run(&self, name: &str) -> Result<StoredRun, StoreError> {
+        self.find(name, None)
+    }
+
+    /// The same among the runs of `workspace`.
+    pub fn run_in(&self, workspace: &Workspace, name: &str) -> Result<StoredRun, StoreError> {
+        self.find(name, Some(&workspace.id))
+    }
+
+    fn find(&self, name: &str, workspace: Option<&str>) -> Result<StoredRun, StoreError> {
+        let mut found = match name {
+            "last" => self.select("WHERE ?1 IS NULL OR workspace = ?1 ORDER BY number DESC LIMIT 1", [workspace])?,
+            "" => Vec::new(),
+            _ => self.select(
+                "WHERE id >= ?1 AND id < ?1 || '~' AND (?2 IS NULL OR workspace = ?2) LIMIT 2",
+                params![name, workspace],
+            )?,
+        };
+        let missing = match (found.pop(), workspace) {
+            (Some(run), _) if found.is_empty() => return Ok(run),
+            (Some(_), _) => format!("several runs start with {name}; give more of the id"),
+            (None, Some(_)) => format!("this workspace has no run `{name}`"),
+            (None, None) => format!("there is no run `{name}`; `stepbox runs list` shows them"),
+        };
+        Err(StoreError::NotFound(missing))
+    }
+
+    /// The newest run of a script or flow with this [name](crate::Target::name), in any workspace.
+    /// [`Store::last_run_in`] keeps to one.
+    pub fn last_run_of(&self, target: &str) -> Result<StoredRun, StoreError> {
+        let found = self.select("WHERE target = ?1 ORDER BY number DESC LIMIT 1", [target])?.pop();
+        found.ok_or_else(|| StoreError::NotFound(format!("no run of {target} is stored")))
+    }
+
+    /// The newest run of `target`, as it was read from the same place, in `workspace` or else in none.
+    pub fn last_run_in(&self, workspace: Option<&Workspace>, target: &Target) -> Result<StoredRun, StoreError> {
+        let home = target.home();
+        let id = workspace.map(|workspace| &workspace.id).or(home.as_ref().map(|home| &home.workspace_id));
+        let root = home.as_ref().and_then(|home| home.location.as_ref()?.root.to_str());
+        let filter = "WHERE workspace IS ?1 AND target = ?2 AND (?3 IS NULL OR setup ->> '$.source[0].root' = ?3)
+            ORDER BY number DESC LIMIT 1";
+        let found = self.select(filter, params![id, target.name(), root])?.pop();
+        found.ok_or_else(|| StoreError::NotFound(format!("no run of {} is stored for this workspace", target.name())))
+    }
+
+    /// The runs that can go on now, oldest first: those whose wait is over, and interrupted ones.
+    pub fn due_runs(&self) -> Result<Vec<StoredRun>, StoreError> {
+        let is_due = "EXISTS (SELECT 1 FROM waits WHERE run = runs.number AND open AND due_us <= ?1)";
+        let filter = format!("WHERE ended_us IS NULL AND is_flow AND (state = 'running' OR {is_due}) ORDER BY number");
+        let mut runs = self.select(&filter, [now_us() as i64])?;
+        runs.retain(|run| run.state != RunState::Running);
+        Ok(runs)
+    }
+
     pub(super) fn select(&self, filter: &str, values: impl Params) -> Result<Vec<StoredRun>, StoreError> {
-        type Row = (i64, String, String, bool, String, Option<i64>, String);
-        let query = format!("SELECT number, id, target, is_flow, state, ended_us, setup FROM runs {filter}");
-        let rows: Vec<Row> =
+        type Columns = (i64, String, String, bool, String, Option<i64>, String, Option<String>);
+        let query = format!("SELECT number, id, target, is_flow, state, ended_us, setup, workspace FROM runs {filter}");
+        let rows: Vec<Columns> =
             self.with(|db| db.prepare_cached(&query)?.query_map(values, |row| row.try_into())?.collect())?;
-        let run = |(number, id, target, is_flow, state, ended_us, setup): Row| {
+        let run = |(number, id, target, is_flow, state, ended_us, setup, workspace_id): Columns| {
             let setup: Setup = self.parse(&setup)?;
             let state = match self.parse(to_json(&state).get())? {
                 RunState::Running if self.try_lock(&id)?.is_some() => RunState::Interrupted,
@@ -116,6 +194,7 @@ impl Store {
                 number,
                 is_flow,
                 setup,
+                workspace_id,
                 store: self.clone(),
             })
         };
@@ -124,103 +203,53 @@ impl Store {
 }
 
 impl StoredRun {
-    pub(super) fn raw(&self, key: &str) -> Result<Option<String>, StoreError> {
-        Ok(self.store.column("SELECT entry FROM journal WHERE run = ?1 AND key = ?2", params![self.number, key])?.pop())
-    }
-
-    pub(super) fn shown<T: serde::de::DeserializeOwned>(&self, json: String) -> Result<T, StoreError> {
-        self.store.parse(&masked(&self.setup.marker, json)?)
-    }
-
-    /// Every try of a script, in the order in which they ended, with secrets masked.
-    pub(crate) fn each_entry(&self, mut visit: impl FnMut(&str, Entry)) -> Result<(), StoreError> {
-        let query =
-            "SELECT key FROM journal WHERE run = ?1 AND key NOT GLOB '!*' AND key NOT GLOB '*[?]*' ORDER BY rowid";
-        for key in self.store.column::<String>(query, [self.number])? {
-            if let Some(entry) = self.raw(&key)? {
-                visit(&key, self.shown(entry)?);
-            }
-        }
-        Ok(())
-    }
-
-    /// What the run has done. One that has not ended has the status `waiting`.
-    pub fn record(&self) -> Result<Record, StoreError> {
-        if !matches!(self.state, RunState::Running | RunState::Interrupted)
-            && let Some(record) = self.raw(RECORD_KEY)?
-        {
-            return self.shown(record);
-        }
-        let mut report = Report::new(self.setup.limits.max_logs);
-        self.each_entry(|_, entry| report.add_finished(&entry))?;
-        let record = report.into_record(Record::new(Ok(Json::default())));
-        Ok(Record { status: Status::Waiting, run_id: Some(self.id.clone()), test: self.test, ..record })
-    }
-
-    /// Each try of the scripts with this id or address, with nothing cut.
-    pub fn tries(&self, step: &str) -> Result<Vec<StepRecord>, StoreError> {
-        let mut tries = Vec::new();
-        self.each_entry(|_, entry| tries.extend((entry.id == step || entry.address == step).then(|| entry.to_step())))?;
-        Ok(tries)
-    }
-
-    pub(crate) fn shown_start(&self) -> Result<Start, StoreError> {
-        self.shown(self.raw(START_KEY)?.unwrap_or_default())
-    }
-
-    pub(crate) fn values_read(&self) -> Result<crate::variables::Values, StoreError> {
-        self.raw(READ_KEY)?.map(|json| self.shown(json)).transpose().map(Option::unwrap_or_default)
-    }
-
-    /// Whether the run was started with the grants, limits and environment of `options`.
-    /// It keeps its own when it is resumed.
-    #[doc(hidden)] // For the command.
-    pub fn has_powers_of(&self, options: &RunOptions) -> Result<bool, StoreError> {
-        Ok(self.shown_start()?.grants == options.grants
-            && self.setup.limits == options.limits
-            && self.environment == options.environment)
-    }
-
-    /// The arguments that the run was started with, with secrets masked.
-    pub fn args(&self) -> Result<Json, StoreError> {
-        self.shown_start().map(|start| start.args)
-    }
-
-    /// The code that the run was started with.
-    pub(crate) fn recorded_target(&self) -> Result<Target, StoreError> {
-        self.shown_start()?.target(&self.store)
-    }
-
-    /// The run's script or flow as it is on disk now, if it was read from disk.
-    pub fn current_target(&self) -> Option<Result<Target, LoadError>> {
-        let (home, path) = self.setup.source.as_ref()?;
-        let is_own = self.workspace_root() == Some(&home.root);
-        Some(
-            home.open()
-                .and_then(|home| home.target(path))
-                .map(|target| if is_own { target } else { target.into_outsider() }),
-        )
+    /// Whether [`Executor::resume`](crate::Executor::resume) has anything to do with it at some time.
+    pub fn can_resume(&self) -> bool {
+        self.is_flow && matches!(self.state, RunState::Waiting | RunState::Interrupted)
     }
 
     /// The root of the workspace that the run was started in.
-    #[doc(hidden)] // For the command.
     pub fn workspace_root(&self) -> Option<&Path> {
-        self.setup.workspace.as_ref().map(|origin| &*origin.root)
+        self.setup.workspace.as_ref().map(|location| &*location.root)
     }
 
-    /// Options for going on with the run: its workspace, opened again, in its environment.
-    pub fn options(&self) -> Result<RunOptions, LoadError> {
-        match &self.setup.workspace {
-            Some(origin) => origin.open()?.run_options(self.environment.as_deref()),
-            None => Ok(RunOptions::default()),
+    pub(super) fn open(&self, text: String) -> Result<Row, StoreError> {
+        self.store.row(text, &self.setup.marker)
+    }
+
+    /// What its journal has under `key`.
+    pub(crate) fn row(&self, key: &str) -> Result<Option<Row>, StoreError> {
+        let query = "SELECT entry FROM journal WHERE run = ?1 AND key = ?2";
+        self.store.column(query, params![self.number, key])?.pop().map(|text| self.open(text)).transpose()
+    }
+
+    /// The content of `row` for a person, with its secrets masked.
+    pub(crate) fn shown<T: serde::de::DeserializeOwned + Mask>(&self, mut row: Row) -> Result<T, StoreError> {
+        row.mask_references();
+        let mut content: T = self.store.parse(&row.json)?;
+        if !row.secrets.is_empty() {
+            content.mask(&Secrets::from_iter(row.secrets));
         }
+        Ok(content)
     }
 
-    /// `options`, with what the run keeps from its start. Its grants are in the journal.
-    pub(crate) fn restore(&self, options: &RunOptions) -> RunOptions {
-        let Setup { limits, flow, trusted_args, chosen_seed: seed, now, .. } = self.setup;
-        let (store, environment) = (Some(self.store.clone()), self.environment.clone());
-        RunOptions { limits, flow, trusted_args, seed, now, store, environment, ..options.clone() }
+    /// The record that the run ended with, if it has ended and has not been pruned.
+    pub(crate) fn final_record(&self) -> Result<Option<Record>, StoreError> {
+        let row = if self.has_ended()? { self.row(RECORD_KEY)? } else { None };
+        row.map(|row| self.shown(row)).transpose()
+    }
+
+    /// The id of the workspace or folder that its target was read from.
+    pub(crate) fn home_id(&self) -> Option<Arc<str>> {
+        let in_format_1 = || Some(self.setup.source.as_ref()?.0.root.to_string_lossy().into());
+        self.setup.home_id.as_deref().map(Arc::from).or_else(in_format_1)
+    }
+
+    /// The keys of the tries of its scripts, in the order in which they ended.
+    pub(crate) fn step_keys(&self) -> Result<Vec<String>, StoreError> {
+        let query =
+            "SELECT key FROM journal WHERE run = ?1 AND key NOT GLOB '!*' AND key NOT GLOB '*[?]*' ORDER BY rowid";
+        self.store.column(query, [self.number])
     }
 
     pub(crate) fn has_ended(&self) -> Result<bool, StoreError> {
@@ -228,39 +257,29 @@ impl StoredRun {
             != Some(false))
     }
 
-    pub(super) fn require_unfinished(&self) -> Result<(), StoreError> {
+    pub(crate) fn require_unfinished(&self) -> Result<(), StoreError> {
         if self.has_ended()? { Err(StoreError::Refused(format!("the run {} has ended", self.id))) } else { Ok(()) }
     }
 
-    /// Ends the run as failed. A process that is driving it stops within a second.
-    pub fn cancel(&self) -> Result<Record, StoreError> {
-        self.require_unfinished()?;
-        let mut record = self.record()?;
-        record.fail(StepError::new(ErrorKind::Cancelled, "the run was cancelled"));
-        self.save(&record).map(|_| record)
-    }
-
-    /// Writes how a pass ended, unless the run has ended already.
-    pub(super) fn save(&self, record: &Record) -> Result<bool, StoreError> {
-        let ended = (record.status != Status::Waiting).then(|| now_us() as i64);
-        let (state, json) = (to_json(&record.status), to_json(record));
-        let saved = self.store.atomically(|db| {
-            let update = "UPDATE runs SET state = ?2, ended_us = ?3 WHERE number = ?1 AND ended_us IS NULL";
-            if db.execute(update, params![self.number, state.get().trim_matches('"'), ended])? == 0 {
+    /// Writes how the run stands, unless it has ended, or `driver` is given and no longer drives it.
+    pub(crate) fn conclude(&self, status: Status, record: Row, driver: Option<&str>) -> Result<(), StoreError> {
+        let ended = (status != Status::Waiting).then(|| now_us() as i64);
+        let (state, record) = (to_json(&status), self.store.text(record)?);
+        let is_written = self.store.atomically(|db| {
+            let update = "UPDATE runs SET state = ?2, ended_us = ?3
+                WHERE number = ?1 AND ended_us IS NULL AND (?4 IS NULL OR driver = ?4)";
+            if db.execute(update, params![self.number, state.get().trim_matches('"'), ended, driver])? == 0 {
                 return Ok(false);
             }
-            db.execute(
-                "INSERT OR REPLACE INTO journal VALUES (?1, ?2, ?3)",
-                params![self.number, RECORD_KEY, json.get()],
-            )?;
+            db.execute("INSERT OR REPLACE INTO journal VALUES (?1, ?2, ?3)", params![self.number, RECORD_KEY, record])?;
             if ended.is_some() {
                 db.execute("DELETE FROM journal WHERE run = ?1 AND key = ?2", params![self.number, CHANGES_KEY])?;
             }
             Ok(true)
         })?;
-        if ended.is_some() {
+        if self.has_ended()? {
             self.store.tidy(&self.id);
         }
-        Ok(saved)
+        if is_written { Ok(()) } else { Err(StoreError::Lost) }
     }
 }

@@ -76,3 +76,11 @@ impl Catalog for Folder {
         Ok(files)
     }
 }
+
+pub(super) struct NoFiles;
+
+impl Catalog for NoFiles {
+    fn read(&self, _file: &str) -> io::Result<Option<Vec<u8>>> {
+        Ok(None)
+    }
+}

@@ -9,8 +9,10 @@ use serde_json::Value;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{Spanned, Tagged};
 use stepbox_policy::format_size;
+use stepbox_policy::json::Census;
 
-use super::{LoadError, without_ending};
+use super::LoadError;
+use crate::paths::without_ending;
 
 const MAX_DOCUMENT_BYTES: usize = 8 << 20;
 const MAX_YAML_DEPTH: usize = 64;
@@ -71,16 +73,15 @@ impl Document {
 }
 
 /// The end of a parser's message: text copied from a web page has spaces that only look like spaces.
-pub(super) fn hidden_cause(text: &str) -> String {
+pub(crate) fn hidden_cause(text: &str) -> String {
     let line = text.lines().position(|line| line.contains('\u{a0}'));
     line.map(|index| format!("; line {} has a no-break space, which may be the cause", index + 1)).unwrap_or_default()
 }
 
 /// Counts before it parses, because a value of two bytes takes seventy in memory.
 fn parse_json(text: &str) -> Result<Value, String> {
-    let unescaped = text.replace("\\\\", "").replace("\\\"", "");
-    let between_strings = unescaped.split('"').step_by(2);
-    if between_strings.flat_map(|part| part.matches([',', ':', '[', '{'])).count() > MAX_VALUES {
+    let Census { commas, keys, containers } = Census::of(text.as_bytes());
+    if commas + keys + containers > MAX_VALUES as u64 {
         return Err(format!("a JSON file may hold at most {MAX_VALUES} keys and values"));
     }
     let too_deep = "a JSON file may nest at most 127 deep, and this goes deeper";
@@ -196,6 +197,12 @@ impl<'de> Visitor<'de> for ContentVisitor {
     fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Content, A::Error> {
         std::iter::from_fn(|| entries.next_entry().transpose()).collect::<Result<_, _>>().map(Content::Mapping)
     }
+}
+
+/// The summary and description in the document of a script or a flow.
+pub(crate) fn description(document: &Value) -> String {
+    let parts = ["summary", "description"].map(|key| document[key].as_str().unwrap_or_default().trim());
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 #[cfg(test)]

@@ -3,22 +3,28 @@
 mod catalog;
 mod document;
 mod packages;
-mod settings;
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
-use stepbox_source::{Modules, Surroundings};
+use stepbox_source::{Bundle, Modules, Surroundings};
 
 pub use self::catalog::Catalog;
-use self::catalog::Folder;
-pub(crate) use self::document::{Document, inline_file};
+use self::catalog::{Folder, NoFiles};
+pub(crate) use self::document::{Document, description, hidden_cause, inline_file};
 pub use self::packages::Requirements;
+use crate::paths::{SCRIPT_IN_FOLDER, canonical, holds_variables, script_name, split_ending};
+use crate::step::{Home, Location};
+use crate::tasks::locked;
 use crate::variables::Variable;
-use crate::{ErrorKind, Language, Step, StepError, locked};
+use crate::{ErrorKind, Fix, Language, Step, StepError};
 
+/// How the id of a workspace starts that has neither a folder nor a name.
+const UNNAMED: &str = "unnamed:";
+const NAMED: &str = "name:";
 const ROOT_MARKERS: [&str; 2] = ["stepbox.toml", "wmill.yaml"];
 
 /// Something could not be read or understood. The text names the file and the cause.
@@ -44,10 +50,12 @@ impl From<LoadError> for StepError {
 
 /// Scripts, flows, variables and resources, laid out as `wmill sync` leaves them.
 ///
-/// It is cheap to clone. A script is read once, so open the workspace again to see edits.
+/// It is cheap to clone. A script is read once, so [open it again](Self::reopened) to see edits.
 #[derive(Clone)]
 pub struct Workspace {
     catalog: Arc<dyn Catalog>,
+    /// Its runs, state and cached results are stored under this.
+    pub(crate) id: Arc<str>,
     root: Option<Arc<Path>>,
     package_dirs: Arc<[PathBuf]>,
     ignores_hashes: bool,
@@ -59,18 +67,51 @@ impl Workspace {
     pub fn open(root: impl AsRef<Path>) -> Result<Self, LoadError> {
         let unreadable = |error| LoadError::Unreadable(format!("cannot open {}: {error}", root.as_ref().display()));
         let root = root.as_ref().canonicalize().map_err(unreadable)?;
-        Ok(Self { root: Some(root.as_path().into()), ..Self::new(Folder::open(&root).map_err(unreadable)?) })
+        Ok(Self {
+            id: root.to_string_lossy().into(),
+            root: Some(root.as_path().into()),
+            ..Self::new(Folder::open(&root).map_err(unreadable)?)
+        })
     }
 
     /// A workspace whose files come from elsewhere, such as a database.
+    ///
+    /// It shares no state with any other, so give it a [name](Self::named) if that is to outlive this value.
     pub fn new(catalog: impl Catalog + 'static) -> Self {
         Self {
             catalog: Arc::new(catalog),
+            id: format!(
+                "{UNNAMED}{:x}{:x}",
+                RandomState::new().hash_one(std::process::id()),
+                RandomState::new().hash_one(crate::time::now_us())
+            )
+            .into(),
             root: None,
             package_dirs: Arc::new([]),
             ignores_hashes: false,
             scripts: Arc::default(),
         }
+    }
+
+    /// A workspace with no files, which can still have [packages](Self::with_packages).
+    pub fn empty() -> Self {
+        Self::new(NoFiles)
+    }
+
+    /// The same workspace, whose runs, state and cached results belong to `name` in any process,
+    /// and not to its folder or to this value.
+    #[must_use]
+    pub fn named(self, name: &str) -> Self {
+        Self { id: format!("{NAMED}{name}").into(), scripts: Arc::default(), ..self }
+    }
+
+    pub(crate) fn is_named(id: &str) -> bool {
+        id.starts_with(NAMED)
+    }
+
+    /// Whether the workspace with this id can be told from others after its value is gone.
+    pub(crate) fn is_lasting(id: &str) -> bool {
+        !id.starts_with(UNNAMED)
     }
 
     /// The workspace that holds `path`: the nearest folder above it with a `stepbox.toml` or a
@@ -108,6 +149,13 @@ impl Workspace {
         Self { ignores_hashes: true, ..self }
     }
 
+    /// The same workspace, read afresh, so that edits show.
+    pub fn reopened(&self) -> Result<Self, LoadError> {
+        let catalog =
+            self.root().map_or_else(|| Ok(self.catalog.clone()), |root| Self::open(root).map(|fresh| fresh.catalog))?;
+        Ok(Self { catalog, scripts: Arc::default(), ..self.clone() })
+    }
+
     /// The root folder, if the workspace is on disk.
     pub fn root(&self) -> Option<&Path> {
         self.root.as_deref()
@@ -122,7 +170,7 @@ impl Workspace {
         let stem = split_ending(&file).map_or(path, |(stem, _)| stem);
         let mut step =
             self.bundle(Language::of_file(&file)?, &file, content, Some(stem), self.script_lock(stem)?.as_deref())?;
-        step.source = self.origin().map(|origin| Arc::new((origin, file)));
+        step.home = Some(Arc::new(self.home_of(file)));
         Ok(locked(&self.scripts).entry(path.to_owned()).or_insert(step).clone())
     }
 
@@ -137,9 +185,29 @@ impl Workspace {
         self.catalog.files().map_err(|error| LoadError::Unreadable(format!("cannot list the workspace: {error}")))
     }
 
-    pub(crate) fn origin(&self) -> Option<Origin> {
+    pub(crate) fn location(&self) -> Option<Location> {
         let packages = self.package_dirs.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect();
-        Some(Origin { root: self.root()?.to_owned(), packages, ignores_hashes: self.ignores_hashes })
+        Some(Location { root: self.root()?.to_owned(), packages, ignores_hashes: self.ignores_hashes })
+    }
+
+    pub(crate) fn at(location: &Location) -> Result<Self, LoadError> {
+        let workspace = Self::open(&location.root)?.with_packages(location.packages.iter().cloned());
+        Ok(Self { ignores_hashes: location.ignores_hashes, ..workspace })
+    }
+
+    pub(crate) fn home_of(&self, file: String) -> Home {
+        Home { workspace_id: self.id.clone(), location: self.location(), file }
+    }
+
+    /// The canonical name of the script that `path` and `hash` lead to, also if there is none.
+    pub(crate) fn script_name(&self, path: &str, hash: Option<&str>) -> String {
+        let pinned = hash.and_then(|hash| self.catalog.script_with_hash(hash));
+        let path = pinned.as_deref().unwrap_or(path);
+        if let Some(step) = locked(&self.scripts).get(path) {
+            return step.name().to_owned();
+        }
+        let file = self.script_file(path).ok().map(|(file, _)| file);
+        file.as_deref().and_then(split_ending).map_or_else(|| canonical(path), |(stem, _)| script_name(stem)).to_owned()
     }
 
     pub(crate) fn script_file(&self, path: &str) -> Result<(String, Vec<u8>), LoadError> {
@@ -150,7 +218,7 @@ impl Workspace {
             return Err(StepError::new(ErrorKind::Unsupported, message).into());
         }
         let endings = Language::file_endings().map(|(ending, _)| ending);
-        let files = endings.flat_map(|ending| [format!("{path}{ending}"), format!("{path}__mod/script{ending}")]);
+        let files = endings.flat_map(|ending| [format!("{path}{ending}"), format!("{path}{SCRIPT_IN_FOLDER}{ending}")]);
         for file in split_ending(path).map(|_| path.to_owned()).into_iter().chain(files) {
             if let Some(content) = self.read(&file)? {
                 return Ok((file, content));
@@ -170,9 +238,10 @@ impl Workspace {
             None if path.is_empty() => Err(LoadError::Unreadable(format!(
                 "no script on disk is known to have the hash {hash}; run it by its path"
             ))),
-            None => Err(LoadError::Unreadable(format!(
-                "{path} is pinned to the hash {hash}, which cannot be matched on disk; use the file at that path with --ignore-hashes"
-            ))),
+            None => {
+                let cause = format!("{path} is pinned to the hash {hash}, which cannot be matched on disk");
+                Err(StepError::from(LoadError::Unreadable(cause)).with_fix(Fix::IgnoreHashes).into())
+            }
         }
     }
 
@@ -185,13 +254,8 @@ impl Workspace {
         lock: Option<&str>,
     ) -> Result<Step, LoadError> {
         let package_dirs = self.package_dirs_for(language, lock);
-        Ok(Step::gathered(
-            language,
-            file,
-            content,
-            path,
-            Surroundings { modules: Some(self), package_dirs: &package_dirs },
-        )?)
+        let surroundings = Surroundings { modules: Some(self), package_dirs: &package_dirs };
+        Ok(Step::of(Bundle::gather(language, file, content, surroundings)?, path.map(Arc::from)))
     }
 
     pub(crate) fn read(&self, file: &str) -> Result<Option<Vec<u8>>, LoadError> {
@@ -199,6 +263,16 @@ impl Workspace {
             return Ok(None);
         }
         self.catalog.read(file).map_err(|error| LoadError::Unreadable(format!("cannot read {file}: {error}")))
+    }
+
+    /// The file that an `!inline` names. Those that hold variables would be a way around their grants.
+    pub(crate) fn read_inline(&self, file: &str) -> Result<Option<Vec<u8>>, LoadError> {
+        if holds_variables(file) {
+            return Err(LoadError::Unreadable(format!(
+                "{file} holds variables, so it cannot be inlined; use $var:PATH"
+            )));
+        }
+        self.read(file)
     }
 
     pub(crate) fn read_text(&self, file: &str) -> Result<Option<String>, LoadError> {
@@ -236,7 +310,7 @@ impl Workspace {
         };
         // Whatever is not plainly a no counts as a yes.
         let secret = !matches!(&item["is_secret"], Value::Null | Value::Bool(false)) && item["is_secret"] != "false";
-        Ok(Some(Variable { value, secret, hosts: Vec::new() }))
+        Ok(Some(Variable::new(value, secret)))
     }
 
     pub(crate) fn resource(&self, path: &str) -> Result<Option<Value>, LoadError> {
@@ -248,25 +322,11 @@ impl Workspace {
                 let missing = || {
                     LoadError::Unreadable(format!("the resource {path} names the file {file}, which does not exist"))
                 };
-                *field = self.read_text(file)?.ok_or_else(missing)?.into();
+                let text = stepbox_source::decode(&self.read_inline(file)?.ok_or_else(missing)?);
+                *field = text.map_err(|why| LoadError::Unreadable(format!("{file}: {why}")))?.into();
             }
         }
         Ok(Some(value))
-    }
-}
-
-/// What it takes to open a workspace on disk again.
-#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Origin {
-    pub(crate) root: PathBuf,
-    packages: Vec<PathBuf>,
-    ignores_hashes: bool,
-}
-
-impl Origin {
-    pub(crate) fn open(&self) -> Result<Workspace, LoadError> {
-        let workspace = Workspace::open(&self.root)?.with_packages(self.packages.iter().cloned());
-        Ok(Workspace { ignores_hashes: self.ignores_hashes, ..workspace })
     }
 }
 
@@ -275,15 +335,4 @@ impl Modules for Workspace {
     fn read(&self, path: &str) -> Result<Option<Vec<u8>>, StepError> {
         Ok(Self::read(self, path)?)
     }
-}
-
-/// `("f/a/x", ".bun.ts")` for `f/a/x.bun.ts`.
-pub(crate) fn split_ending(file: &str) -> Option<(&str, &str)> {
-    Language::file_endings().find_map(|(ending, _)| Some((without_ending(file, ending)?, ending)))
-}
-
-/// `file` without `ending`, which may be in either case.
-pub(crate) fn without_ending<'a>(file: &'a str, ending: &str) -> Option<&'a str> {
-    let (stem, own) = file.split_at_checked(file.len().checked_sub(ending.len())?)?;
-    own.eq_ignore_ascii_case(ending).then_some(stem)
 }

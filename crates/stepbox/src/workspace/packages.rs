@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 
 use super::document::inline_file;
-use super::{LoadError, Workspace, split_ending};
+use super::{LoadError, Workspace};
+use crate::paths::split_ending;
 use crate::{Language, Step};
 
 /// What to install for one script. stepbox itself installs nothing while it runs a step.

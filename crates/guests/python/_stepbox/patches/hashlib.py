@@ -4,7 +4,7 @@ import json
 from collections.abc import Buffer, Callable
 from typing import Any
 
-from _stepbox import door
+from _stepbox import abi
 from _stepbox.missing import refusal
 
 _HOST_ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
@@ -19,8 +19,8 @@ def _signer(algorithm: str, key: bytes) -> Callable[[bytes], bytes]:
     question = json.dumps({"query": "hmac", "algorithm": algorithm, "key_length": len(key)}).encode()
 
     def sign(message: bytes) -> bytes:
-        door.call(door.ATTACH, 0, 0, key + message)
-        return door.ask(door.QUERY, 0, 0, question)
+        abi.call(abi.ATTACH, 0, 0, key + message)
+        return abi.ask(abi.QUERY, 0, 0, question)
 
     return sign
 

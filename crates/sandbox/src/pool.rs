@@ -1,0 +1,60 @@
+//! What all guests of one engine share.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use stepbox_policy::StepError;
+use wasmtime::Engine;
+
+use crate::artifacts::{Artifacts, Notices, host_fault};
+use crate::engine::{self, BOOT_SLOTS, Layout};
+use crate::meter::Budget;
+use crate::scheduler::{NESTED_SLOTS, Scheduler};
+
+/// What is fixed for the life of [`Sandboxes`](crate::Sandboxes).
+pub struct Settings {
+    /// How many sandboxes may exist at once.
+    pub slots: u32,
+    /// How long a run waits for a slot or a processor.
+    pub queue_timeout: Duration,
+    /// The memory that all sandboxes may hold together.
+    pub total_memory: u64,
+    /// Where compiled code is kept.
+    pub cache_dir: Option<PathBuf>,
+    /// Folders that no mount may expose to writing.
+    pub protected_dirs: Vec<PathBuf>,
+    /// Takes messages about slow one-time work and fallbacks.
+    pub notices: Notices,
+}
+
+pub(crate) struct Pool {
+    pub(crate) artifacts: Artifacts,
+    pub(crate) layout: Layout,
+    pub(crate) budget: Arc<Budget>,
+    pub(crate) scheduler: Arc<Scheduler>,
+    pub(crate) settings: Settings,
+}
+
+impl Pool {
+    /// Reserves the pool's address space, or falls back to slower sandboxes if that is refused.
+    pub(crate) fn new(settings: Settings) -> Result<Self, StepError> {
+        let (engine, layout) = match engine::pooled(settings.slots + NESTED_SLOTS + BOOT_SLOTS) {
+            Ok(engine) => (engine, Layout::Roomy),
+            Err(error) => {
+                let cause = error.root_cause();
+                (settings.notices)(&format!(
+                    "cannot reserve address space for the pool ({cause}), so steps run more slowly"
+                ));
+                (Engine::new(&engine::compiler_config(Layout::Tight)).map_err(host_fault)?, Layout::Tight)
+            }
+        };
+        Ok(Self {
+            artifacts: Artifacts::new(engine, settings.cache_dir.as_deref(), settings.notices.clone()),
+            layout,
+            budget: Arc::new(Budget::new(settings.total_memory)),
+            scheduler: Scheduler::new(settings.slots, settings.queue_timeout),
+            settings,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Keeps source from overflowing the stack of the parsers, which recurse, or from keeping them busy.
+
+use std::collections::VecDeque;
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+use stepbox_helper::{Bounds, Job, STACK_BYTES, Stopped};
+use stepbox_policy::{ErrorKind, StepError, format_duration, format_size};
+
+/// More than any pass needs for one level of nesting, and each level takes at least one token.
+/// The stack is only address space until it is used.
+const STACK_PER_TOKEN: usize = 4096;
+const LEAST_STACK: usize = 1 << 20;
+/// Our own passes are not part of the trial, so they get a margin over what passed it.
+const MOST_STACK: usize = 4 * STACK_BYTES;
+
+/// TypeScript's parser goes back over what follows a `<` or a `?`, and each one inside another
+/// doubles that. This many tokens, read that often, take well under a second.
+const MOST_TOKENS_READ: usize = 1 << 22;
+/// A token can be long, too.
+const MOST_BYTES_READ: usize = 1 << 26;
+const TRIAL: Bounds = Bounds { cpu_time: Duration::from_secs(5), memory: 1 << 30 };
+const REMEMBERED_TRIALS: usize = 256;
+
+/// How to try a source in a helper process.
+pub(crate) struct Trial {
+    /// It gets `dialect` and then the source, and runs every pass of the parser's library.
+    pub(crate) job: &'static Job,
+    pub(crate) dialect: u8,
+    pub(crate) backtracks: bool,
+}
+
+/// Runs `work`, which parses `source` and must drop the tree, on a stack that is large enough.
+/// Source that could be too much for the parser goes through `trial` first.
+pub(crate) fn with_stack<T: Send>(
+    path: &str,
+    source: &str,
+    trial: &Trial,
+    work: impl FnOnce() -> Result<T, StepError> + Send,
+) -> Result<T, StepError> {
+    // A word or a run of spaces opens at most one level.
+    let openers = source.as_bytes().chunk_by(|left, right| is_plain(*left) && is_plain(*right)).count();
+    let tokens = openers + source.split_ascii_whitespace().count();
+    let forks = if trial.backtracks { source.bytes().filter(|byte| matches!(byte, b'<' | b'?')).count() } else { 0 };
+    let stack = LEAST_STACK + tokens.saturating_mul(STACK_PER_TOKEN);
+
+    let failed = |why: &dyn std::fmt::Display| StepError::new(ErrorKind::Host, format!("cannot parse {path}: {why}"));
+    let may_be_slow = tokens > MOST_TOKENS_READ >> forks.min(31) || source.len() > MOST_BYTES_READ >> forks.min(31);
+    if (stack > STACK_BYTES || may_be_slow)
+        && let Some(problem) = trial.problem(source).map_err(|error| failed(&error))?
+    {
+        let message = format!("{path} {problem}; flatten it, or pass data as arguments");
+        return Err(StepError::new(ErrorKind::Syntax, message));
+    }
+    std::thread::scope(|scope| {
+        let parser = std::thread::Builder::new().stack_size(stack.min(MOST_STACK));
+        parser
+            .spawn_scoped(scope, work)
+            .map_err(|error| failed(&error))?
+            .join()
+            .map_err(|_| failed(&"the parser failed"))?
+    })
+}
+
+fn is_plain(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b' ' || !byte.is_ascii()
+}
+
+impl Trial {
+    /// Why `source` cannot be parsed within the bounds. A step is parsed several times, but tried once.
+    fn problem(&self, source: &str) -> std::io::Result<Option<String>> {
+        static VERDICTS: Mutex<VecDeque<(blake3::Hash, Option<String>)>> = Mutex::new(VecDeque::new());
+        let verdicts = || VERDICTS.lock().unwrap_or_else(PoisonError::into_inner);
+
+        let input = [&[self.dialect], source.as_bytes()].concat();
+        let hash = blake3::Hasher::new().update(self.job.name.as_bytes()).update(&input).finalize();
+        if let Some((_, verdict)) = verdicts().iter().find(|(known, _)| *known == hash) {
+            return Ok(verdict.clone());
+        }
+        let verdict = match stepbox_helper::run(self.job, TRIAL, &input) {
+            Ok(_) => None,
+            Err(Stopped::OutOfStack) => Some("nests too deeply to be parsed".to_owned()),
+            Err(Stopped::OutOfTime) => {
+                Some(format!("takes more than {} of CPU time to be parsed", format_duration(TRIAL.cpu_time)))
+            }
+            Err(Stopped::OutOfMemory) => {
+                Some(format!("takes more than {} of memory to be parsed", format_size(TRIAL.memory)))
+            }
+            Err(Stopped::Failed(error)) => return Err(error),
+        };
+        let mut verdicts = verdicts();
+        verdicts.truncate(REMEMBERED_TRIALS - 1);
+        verdicts.push_front((hash, verdict.clone()));
+        Ok(verdict)
+    }
+}

@@ -1,0 +1,82 @@
+//! A batch and its outcomes in the form in which they can be sent to another process.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use crate::{Record, Status, StepError, Target, Warning};
+
+/// Everything that decides a row's output, other than the row, the limits and the grants.
+#[derive(Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BatchRequest {
+    /// What runs for each row.
+    pub target: Target,
+    /// The one step of the flow that runs, with each row as its arguments.
+    pub step: Option<String>,
+    /// For that step, fields of `flow_input` as a JSON object.
+    pub flow_input: Option<Box<RawValue>>,
+    /// For that step, the results of earlier steps by id.
+    pub results: Vec<(String, Box<RawValue>)>,
+    /// Makes each row's randomness repeat.
+    pub seed: Option<u64>,
+    /// Where each row's clock starts.
+    pub now: Option<SystemTime>,
+    /// An expression that reads something that is not there fails its row.
+    pub strict: bool,
+    /// Outcomes keep their logs.
+    pub wants_logs: bool,
+}
+
+impl BatchRequest {
+    /// A batch of all of `target`.
+    pub fn new(target: Target) -> Self {
+        Self {
+            target,
+            step: None,
+            flow_input: None,
+            results: Vec::new(),
+            seed: None,
+            now: None,
+            strict: false,
+            wants_logs: false,
+        }
+    }
+}
+
+/// What is kept of one row's record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RowOutcome {
+    /// How its run ended.
+    pub status: Status,
+    /// Its result.
+    pub result: Box<RawValue>,
+    /// Why it failed.
+    pub error: Option<StepError>,
+    /// Its logs, if they were wanted.
+    pub logs: Option<String>,
+    /// What looks wrong but did not fail it.
+    pub warnings: Vec<Warning>,
+    /// The fuel that it used.
+    pub fuel: u64,
+    /// Its time in sandboxes.
+    pub duration_us: u64,
+}
+
+impl RowOutcome {
+    /// The outcome in `record`.
+    pub fn new(record: Record, wants_logs: bool) -> Self {
+        let Record { status, result, error, logs, warnings, usage, .. } = record;
+        Self {
+            status,
+            result,
+            error,
+            logs: wants_logs.then_some(logs),
+            warnings,
+            fuel: usage.fuel,
+            duration_us: usage.duration_us,
+        }
+    }
+}

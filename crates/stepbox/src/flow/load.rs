@@ -1,0 +1,217 @@
+//! Reads a flow, and everything that it refers to, from a workspace.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use stepbox_flow::{Definition, Problem, Target};
+
+use super::{Flow, Script, Sources};
+use crate::paths::{DOCUMENT_ENDINGS, FLOW_FOLDER_ENDINGS, beside, flow_path, split_ending, without_ending};
+use crate::workspace::{Document, description, inline_file};
+use crate::{Author, ErrorKind, Language, LoadError, Requirements, Step, StepError, Workspace};
+
+const MAX_FLOWS: usize = 1000;
+/// A flow's own document, parsed.
+pub(crate) struct Parsed {
+    pub(crate) document: Document,
+    pub(crate) definition: Definition,
+    pub(crate) problems: Vec<Problem>,
+}
+
+impl Workspace {
+    /// The flow at a workspace path such as `f/crm/sale`, or in a folder or file, by its path from the root.
+    ///
+    /// A script or nested flow that cannot be read is no error here, because a test may stub it.
+    pub fn flow(&self, path: &str) -> Result<Flow, LoadError> {
+        let file = self.flow_file(path)?.ok_or_else(|| no_flow(path))?;
+        let (mut loader, main) = (Loader::new(self), flow_path(&file));
+        loader.add(main, self.parse_flow(main, &file)?)?;
+        while let Some(path) = loader.wanted.pop() {
+            if !loader.sources.documents.contains_key(&path) {
+                let file = self.flow_file(&path).and_then(|file| file.ok_or_else(|| no_flow(&path)));
+                if let Err(error) = file.and_then(|file| loader.add(&path, self.parse_flow(&path, &file)?)) {
+                    loader.sources.documents.insert(path, Err(error.into()));
+                }
+            }
+        }
+        let sources = Sources { main: main.to_owned(), ..loader.sources };
+        Ok(Flow { home: Some(Arc::new((self.clone(), file))), ..Flow::of(loader.definitions, sources, loader.steps) })
+    }
+
+    /// What the script or flow at `path` needs installed, for each of its scripts.
+    #[doc(hidden)] // For the command.
+    pub fn requirements(&self, path: &str) -> Result<Vec<Requirements>, LoadError> {
+        if self.flow_file(path)?.is_none() {
+            return Ok(vec![self.script_requirements(path)?]);
+        }
+        let (flow, mut needs) = (self.flow(path)?, Vec::new());
+        for definition in flow.definitions() {
+            let file = flow.file_of(&definition.path)?;
+            for module in definition.all_modules() {
+                let Ok((step, _)) = flow.script(definition, module) else { continue };
+                let need = match module.step().map(|step| &step.target) {
+                    Some(Target::Inline { lock, .. }) => {
+                        self.needs_of(step, self.inline_lock(&file, lock.as_deref())?.as_deref())
+                    }
+                    _ => self.script_requirements(step.path.as_deref().unwrap_or_default()),
+                };
+                needs.extend(need.ok().filter(|need| !needs.contains(need)));
+            }
+        }
+        Ok(needs)
+    }
+
+    pub(crate) fn flow_file(&self, path: &str) -> Result<Option<String>, LoadError> {
+        let path = path.trim_end_matches('/');
+        let is_file = DOCUMENT_ENDINGS.iter().any(|ending| without_ending(path, ending).is_some());
+        let folders = FLOW_FOLDER_ENDINGS.iter().chain(&[""]).map(|ending| format!("{path}{ending}/flow"));
+        let stems = folders.chain([format!("{path}.flow")]).map(|stem| stem.trim_start_matches('/').to_owned());
+        let files = stems.flat_map(|stem| DOCUMENT_ENDINGS.map(|ending| format!("{stem}{ending}")));
+        let is_script = split_ending(path).is_some();
+        for file in is_file.then(|| path.to_owned()).into_iter().chain(files).filter(|_| !is_script) {
+            if self.read(&file)?.is_some() {
+                return Ok(Some(file));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn parse_flow(&self, path: &str, file: &str) -> Result<Parsed, LoadError> {
+        let document = Document::parse(file, &self.read_text(file)?.unwrap_or_default())?;
+        let (definition, problems) = Definition::parse(path, &document.value);
+        Ok(Parsed { document, definition, problems })
+    }
+
+    fn inline_lock(&self, file: &str, lock: Option<&str>) -> Result<Option<String>, LoadError> {
+        match lock.and_then(|lock| inline_file(&lock.into()).map(str::to_owned)) {
+            Some(name) => self.read_text(&beside(file, &name)),
+            None => Ok(lock.map(str::to_owned)),
+        }
+    }
+
+    /// The script that `target` runs, in the flow `path` whose document is `file`.
+    /// `source` takes the place of the script's own.
+    pub(crate) fn script_of(
+        &self,
+        (path, file): (&str, &str),
+        id: &str,
+        target: &Target,
+        source: Option<&[u8]>,
+    ) -> Result<Option<Step>, LoadError> {
+        let step = match (target, source) {
+            (Target::Inline { language, content, lock }, _) => {
+                let language: Language = language.parse()?;
+                let named = inline_file(&content.as_str().into()).map(|name| beside(file, name));
+                let content = match (source, &named) {
+                    (Some(source), _) => source.to_vec(),
+                    (None, None) => content.clone().into_bytes(),
+                    (None, Some(named)) => self.read_inline(named)?.ok_or_else(|| {
+                        LoadError::Unreadable(format!("the step `{id}` is in the file {named}, which does not exist"))
+                    })?,
+                };
+                let entry = named.unwrap_or_else(|| {
+                    beside(file, &format!("{}.{}", id.replace(['/', '.'], "_"), language.extension()))
+                });
+                let lock = self.inline_lock(file, lock.as_deref())?;
+                let step = self.bundle(language, &entry, content, Some(&format!("{path}/{id}")), lock.as_deref())?;
+                if id == "preprocessor" { step.with_entrypoint(id) } else { step }
+            }
+            (Target::Script { path, hash }, None) => {
+                let step = self.referenced_script(path, hash.as_deref())?;
+                if id == "preprocessor" { step.with_entrypoint(id) } else { step }
+            }
+            (Target::Script { path, .. }, Some(source)) => {
+                let (entry, _) = self.script_file(path)?;
+                self.bundle(
+                    Language::of_file(&entry)?,
+                    &entry,
+                    source.to_vec(),
+                    Some(path),
+                    self.script_lock(path)?.as_deref(),
+                )?
+            }
+            (Target::Unknown { name }, _) => {
+                let message = format!("stepbox does not run modules of the type `{name}`; stub or mock the step");
+                return Err(StepError::new(ErrorKind::Unsupported, message).into());
+            }
+            (Target::Flow { .. } | Target::Agent { .. }, _) => return Ok(None),
+        };
+        Ok(Some(step))
+    }
+}
+
+fn no_flow(path: &str) -> LoadError {
+    LoadError::Unreadable(format!("the workspace has no flow {path}"))
+}
+
+struct Loader<'a> {
+    workspace: &'a Workspace,
+    sources: Sources,
+    steps: Vec<Step>,
+    definitions: BTreeMap<String, Arc<Definition>>,
+    wanted: Vec<String>,
+}
+
+impl<'a> Loader<'a> {
+    fn new(workspace: &'a Workspace) -> Self {
+        Self {
+            workspace,
+            sources: Sources {
+                main: String::new(),
+                author: Author::Workspace,
+                documents: BTreeMap::new(),
+                scripts: BTreeMap::new(),
+            },
+            steps: Vec::new(),
+            definitions: BTreeMap::new(),
+            wanted: Vec::new(),
+        }
+    }
+
+    fn add(&mut self, path: &str, Parsed { document, definition, problems }: Parsed) -> Result<(), LoadError> {
+        let locate =
+            |problem: &Problem| format!("{}:{}: {}", document.file, document.line(&problem.pointer), problem.message);
+        if !problems.is_empty() {
+            return Err(LoadError::Unreadable(problems.iter().take(20).map(locate).collect::<Vec<_>>().join("\n")));
+        }
+        if self.definitions.len() == MAX_FLOWS {
+            return Err(LoadError::Unreadable(format!("a flow may lead to at most {MAX_FLOWS} other flows")));
+        }
+        let mut scripts = BTreeMap::new();
+        for (module, step) in definition.all_modules().into_iter().filter_map(|module| Some((module, module.step()?))) {
+            let about = match &step.target {
+                Target::Flow { path } => {
+                    self.wanted.push(path.clone());
+                    None
+                }
+                Target::Script { path, .. } => self.workspace.item(path, "script").ok().flatten(),
+                _ => None,
+            };
+            let description = about.as_ref().map(|script| description(&script.value)).unwrap_or_default();
+            let timeout = about.and_then(|script| script.value["timeout"].as_f64()).filter(|seconds| *seconds > 0.0);
+            let Some(loaded) =
+                self.workspace.script_of((path, &document.file), &module.id, &step.target, None).transpose()
+            else {
+                continue;
+            };
+            let step = loaded.map_err(StepError::from).map(|step| {
+                self.steps.push(step);
+                self.steps.len() - 1
+            });
+            scripts.insert(module.label.to_string(), Script { step, timeout, description });
+        }
+        self.sources.scripts.insert(path.to_owned(), scripts);
+        self.sources.documents.insert(path.to_owned(), Ok(document.value));
+        self.definitions.insert(path.to_owned(), Arc::new(definition));
+        Ok(())
+    }
+}
+
+impl Flow {
+    pub(super) fn file_of(&self, path: &str) -> Result<String, LoadError> {
+        let unreadable =
+            || LoadError::Unreadable("a flow that was not read from a workspace cannot be changed".to_owned());
+        let (home, file) = self.home.as_deref().ok_or_else(unreadable)?;
+        if path == self.path() { Ok(file.clone()) } else { home.flow_file(path)?.ok_or_else(|| no_flow(path)) }
+    }
+}

@@ -1,0 +1,278 @@
+//! Writes down the calls of one sandbox, or answers them from what was written.
+
+use std::sync::{Arc, Mutex};
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use stepbox_policy::json::{fields, quoted, unquoted};
+use stepbox_sandbox::{ClockLog, Timeline};
+
+use super::Response;
+use crate::json::{Json, from_text, same};
+use crate::secrets::{Mask, Secrets};
+use crate::tasks::locked;
+use crate::{ErrorKind, StepError};
+
+/// How much of one step's calls is kept.
+const MAX_RECORDED_BYTES: usize = 16 << 20;
+
+/// Everything that came into one sandbox, other than its arguments, seed and files.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Recording {
+    time: Timeline,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) calls: Vec<RecordedCall>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    overflowed: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct RecordedCall {
+    pub(crate) request: Json,
+    body: Body,
+    /// `None` if the step did not wait for it.
+    pub(crate) reply: Option<Result<(Json, Body), StepError>>,
+}
+
+/// Bytes as a string, in which secrets can be found.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(crate) enum Body {
+    Text(String),
+    Binary { latin1: String },
+}
+
+impl Body {
+    fn of(bytes: &[u8]) -> Self {
+        let binary = |_| Self::Binary { latin1: bytes.iter().copied().map(char::from).collect() };
+        str::from_utf8(bytes).map_or_else(binary, |text| Self::Text(text.to_owned()))
+    }
+
+    pub(crate) fn bytes(&self) -> Bytes {
+        match self {
+            Self::Text(text) => text.clone().into(),
+            Self::Binary { latin1 } => latin1.chars().map(|character| character as u8).collect(),
+        }
+    }
+
+    /// What `bytes` count for in a recording. A control character takes six bytes there, and so counts for more.
+    fn cost(bytes: &[u8]) -> usize {
+        bytes.len().max(3 * bytes.iter().filter(|byte| **byte < b' ').count())
+    }
+}
+
+impl Mask for Body {
+    fn mask(&mut self, secrets: &Secrets) {
+        let (Self::Text(text) | Self::Binary { latin1: text }) = self;
+        text.mask(secrets);
+    }
+}
+
+impl Mask for Recording {
+    fn mask(&mut self, secrets: &Secrets) {
+        for call in &mut self.calls {
+            call.request.mask(secrets);
+            call.body.mask(secrets);
+            match &mut call.reply {
+                Some(Ok((value, body))) => {
+                    value.mask(secrets);
+                    body.mask(secrets);
+                }
+                Some(Err(error)) => error.mask(secrets),
+                None => {}
+            }
+        }
+    }
+}
+
+impl Recording {
+    pub(crate) fn is_whole(&self) -> bool {
+        !self.overflowed && !self.time.overflowed
+    }
+}
+
+impl RecordedCall {
+    /// The field `key` of the request, if that is text.
+    pub(crate) fn field(&self, key: &str) -> String {
+        let found = fields(self.request.get()).find(|(own, value)| own == key && value.starts_with('"'));
+        found.map(|(_, value)| unquoted(value).into_owned()).unwrap_or_default()
+    }
+
+    /// The request with its body, for a person to compare.
+    fn shown(&self) -> Json {
+        let (Body::Text(text) | Body::Binary { latin1: text }) = &self.body;
+        let given = fields(self.request.get()).filter(|(_, value)| *value != "null");
+        let mut shown = given.fold("{".to_owned(), |shown, (key, value)| shown + &quoted(&key) + ":" + value + ",");
+        if !text.is_empty() {
+            shown.extend(["\"body\":", &quoted(text)]);
+        }
+        from_text(shown.trim_end_matches(',').to_owned() + "}")
+    }
+
+    /// Where it goes, whatever it sends.
+    fn destination(&self) -> [String; 5] {
+        ["kind", "method", "url", "name", "path"].map(|key| self.field(key))
+    }
+}
+
+pub(crate) struct CallLog {
+    pub(crate) clock_log: Arc<ClockLog>,
+    purpose: Purpose,
+    state: Mutex<LogState>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Writing,
+    Playing,
+    /// For code that is trusted less than the recorded code.
+    PlayingToStranger,
+}
+
+#[derive(Default)]
+struct LogState {
+    /// In playing, a call is taken out when it has been made.
+    calls: Vec<Option<RecordedCall>>,
+    /// In playing, those of `calls`, once a call has differed.
+    destinations: Vec<[String; 5]>,
+    bytes: usize,
+    made: usize,
+    divergence: Option<Divergence>,
+}
+
+/// The first call that is not the recorded one.
+pub(crate) struct Divergence {
+    /// From 1.
+    pub(crate) number: usize,
+    pub(crate) recorded: Json,
+    pub(crate) replayed: Json,
+}
+
+/// What a call log has to do with one call.
+pub(super) enum Logged {
+    No,
+    /// Its response is to be written at this position.
+    At(usize),
+    Answered(Result<Response, StepError>),
+    /// In the recording it got no response.
+    Unanswered,
+}
+
+impl CallLog {
+    pub(crate) fn writing() -> Arc<Self> {
+        Arc::new(Self { clock_log: Arc::new(ClockLog::new(None)), purpose: Purpose::Writing, state: Mutex::default() })
+    }
+
+    pub(crate) fn playing(Recording { time, calls, .. }: Recording, to_stranger: bool) -> Arc<Self> {
+        let state = LogState { calls: calls.into_iter().map(Some).collect(), ..LogState::default() };
+        let purpose = if to_stranger { Purpose::PlayingToStranger } else { Purpose::Playing };
+        Arc::new(Self { clock_log: Arc::new(ClockLog::new(Some(time))), purpose, state: state.into() })
+    }
+
+    pub(super) fn is_playing(&self) -> bool {
+        self.purpose != Purpose::Writing
+    }
+
+    pub(super) fn is_strangers(&self) -> bool {
+        self.purpose == Purpose::PlayingToStranger
+    }
+
+    /// `request` is JSON.
+    pub(super) fn begin(&self, request: &[u8], body: &[u8]) -> Logged {
+        let mut state = locked(&self.state);
+        state.bytes += request.len() + Body::cost(body);
+        if !self.is_playing() && state.bytes > MAX_RECORDED_BYTES {
+            return Logged::No;
+        }
+        let call = RecordedCall {
+            request: serde_json::from_slice(request).unwrap_or_default(),
+            body: Body::of(body),
+            reply: None,
+        };
+        if self.is_playing() {
+            return state.play(&call);
+        }
+        state.calls.push(Some(call));
+        Logged::At(state.calls.len() - 1)
+    }
+
+    pub(super) fn end(&self, position: usize, response: &Result<Response, StepError>) {
+        let mut state = locked(&self.state);
+        state.bytes += match response {
+            Ok(Response { value, body }) => value.get().len() + Body::cost(body),
+            Err(error) => error.message.len() + error.stack.as_ref().map_or(0, |stack| stack.len()),
+        };
+        let kept = match response {
+            _ if state.bytes > MAX_RECORDED_BYTES => Err(not_recorded()),
+            Ok(Response { value, body }) => Ok((value.clone(), Body::of(body))),
+            Err(error) => Err(error.clone()),
+        };
+        if let Some(Some(call)) = state.calls.get_mut(position) {
+            call.reply = Some(kept);
+        }
+    }
+
+    pub(crate) fn recording(&self) -> Recording {
+        let LogState { calls, bytes, .. } = std::mem::take(&mut *locked(&self.state));
+        let calls = calls.into_iter().flatten().collect();
+        Recording { time: self.clock_log.take(), calls, overflowed: bytes > MAX_RECORDED_BYTES }
+    }
+
+    /// After playing: the first call that differed, or that was not made.
+    pub(crate) fn divergence(&self) -> Option<Divergence> {
+        let LogState { calls, divergence, .. } = std::mem::take(&mut *locked(&self.state));
+        let unmade = |(position, call): (usize, Option<RecordedCall>)| {
+            Some(Divergence { number: position + 1, recorded: call?.shown(), replayed: Json::default() })
+        };
+        divergence.or_else(|| calls.into_iter().enumerate().find_map(unmade))
+    }
+}
+
+fn not_recorded() -> StepError {
+    StepError::new(ErrorKind::Denied, "this call is not in the recording, and a replay reaches nothing outside")
+        .named("NotRecorded")
+}
+
+impl LogState {
+    fn play(&mut self, call: &RecordedCall) -> Logged {
+        let is_same =
+            |recorded: &RecordedCall| recorded.body == call.body && same(recorded.request.get(), call.request.get());
+        let (turn, expected) = (self.made, self.calls.get(self.made).and_then(Option::as_ref));
+        self.made += 1;
+        let position = if expected.is_some_and(is_same) {
+            Some(turn)
+        } else {
+            self.divergence.get_or_insert_with(|| Divergence {
+                number: turn + 1,
+                recorded: expected.map(RecordedCall::shown).unwrap_or_default(),
+                replayed: call.shown(),
+            });
+            self.find_alike(call)
+        };
+        match position.and_then(|position| self.calls[position].take()).map(|recorded| recorded.reply) {
+            Some(Some(reply)) => Logged::Answered(reply.map(|(value, body)| Response { value, body: body.bytes() })),
+            Some(None) => Logged::Unanswered,
+            None => Logged::Answered(Err(not_recorded())),
+        }
+    }
+
+    /// A call that differs gets the response of one like it, so that the replay shows what follows.
+    fn find_alike(&mut self, call: &RecordedCall) -> Option<usize> {
+        if self.destinations.is_empty() {
+            self.destinations = self
+                .calls
+                .iter()
+                .map(|call| call.as_ref().map(RecordedCall::destination).unwrap_or_default())
+                .collect();
+        }
+        let destination = call.destination();
+        let alike = || {
+            (0..self.calls.len())
+                .filter(|at| self.destinations[*at] == destination)
+                .filter_map(|at| Some((at, self.calls[at].as_ref()?)))
+        };
+        let exact = alike().find(|(_, other)| other.body == call.body && other.request.get() == call.request.get());
+        exact.or_else(|| alike().next()).map(|(position, _)| position)
+    }
+}

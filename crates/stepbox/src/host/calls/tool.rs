@@ -1,0 +1,88 @@
+//! Calls a function of the embedder.
+
+use std::borrow::Cow;
+
+use futures::future::BoxFuture;
+use serde::Deserialize;
+use stepbox_policy::format_size;
+use stepbox_policy::json::parsed_size;
+
+use super::{HostCall, Request, ShownResult, checked_name, invalid, no_arguments, whole_value};
+use crate::context::RunContext;
+use crate::host::{Response, StepHost};
+use crate::json::{Json, to_json};
+use crate::overrides::Subject;
+use crate::secrets::Secrets;
+use crate::{ErrorKind, Fix, Limits, StepError};
+
+/// A tool gets its arguments as a tree. Up to this many times their text is covered by what the call was charged.
+const COVERED_GROWTH: u64 = 4;
+
+/// The KiB that the trees of a step's tool calls may take at once beyond that: a quarter of its memory limit.
+pub(in crate::host) fn parsing_budget(limits: &Limits) -> u32 {
+    (limits.memory >> 12).min(1 << 28) as u32
+}
+
+#[derive(Deserialize)]
+struct Fields {
+    name: Option<String>,
+    args: Option<Json>,
+}
+
+struct ToolCall {
+    name: String,
+    args: Json,
+}
+
+pub(super) fn parse(request: &Request<'_>) -> Result<Box<dyn HostCall>, StepError> {
+    let Fields { name, args } = request.fields()?;
+    Ok(Box::new(ToolCall { name: checked_name(name)?, args: args.unwrap_or_else(no_arguments) }))
+}
+
+impl HostCall for ToolCall {
+    fn kind(&self) -> &'static str {
+        "tool"
+    }
+
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn shown_args(&self, _secrets: &Secrets) -> Cow<'_, str> {
+        self.args.get().into()
+    }
+
+    fn shown_result(&self) -> ShownResult {
+        Some(whole_value)
+    }
+
+    fn stub(&self, context: &RunContext) -> Option<Result<Response, StepError>> {
+        Some(context.stub(Subject::Tool(&self.name))?.into_result().map(Response::from))
+    }
+
+    fn gated(&mut self) -> Option<(&str, &mut Json)> {
+        Some((&self.name, &mut self.args))
+    }
+
+    fn perform(self: Box<Self>, host: &StepHost, _number: u64) -> BoxFuture<'_, Result<Response, StepError>> {
+        Box::pin(async move {
+            let (tools, text) = (&host.context.options.tools, self.args.get());
+            tools.require(&self.name)?;
+            let size = parsed_size(text.as_bytes());
+            let uncovered =
+                u32::try_from(size.saturating_sub(COVERED_GROWTH * text.len() as u64) >> 10).unwrap_or(u32::MAX);
+            if uncovered > parsing_budget(&host.job.limits) {
+                let message = format!(
+                    "the arguments hold too many values: parsed, they would take {}, and may take a quarter of the step's memory limit",
+                    format_size(size >> 20 << 20)
+                );
+                return Err(
+                    StepError::new(ErrorKind::Denied, message).with_fix(Fix::RaiseLimit { limit: "memory".to_owned() })
+                );
+            }
+            let _share = host.parsing.acquire_many(uncovered).await;
+            let result = tools.call(&self.name, serde_json::from_str(text).map_err(invalid)?).await?;
+            Ok(to_json(&result).into())
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! The stages that every host call goes through, in order:
+//!
+//! 1. It is charged to the step's budgets, before anything is parsed or copied.
+//! 2. It is parsed, and its name is made canonical.
+//! 3. It is listed in the record, and written to the call log if there is one.
+//! 4. In a replay or a test, the recording or a stub may answer it.
+//! 5. It is authorised by the grants, and then put to the gate.
+//! 6. It is performed.
+//! 7. Its response is charged, logged and listed.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use futures::FutureExt;
+use futures::future::{BoxFuture, ready};
+use serde_json::json;
+use stepbox_sandbox::HostReply;
+use tracing::Instrument;
+
+use super::call_log::Logged;
+use super::calls::{self, HostCall};
+use super::{Response, StepHost};
+use crate::tasks::locked;
+use crate::{Mode, StepError};
+
+/// A call that has passed the first three stages.
+struct Accepted {
+    call: Box<dyn HostCall>,
+    /// From 1.
+    number: u64,
+    logged: Logged,
+}
+
+pub(super) fn start(host: Arc<StepHost>, request: &[u8], body: Bytes) -> BoxFuture<'static, HostReply> {
+    match accept(&host, request, body) {
+        Ok(accepted) => {
+            let span = tracing::debug_span!("call", number = accepted.number, kind = accepted.call.kind());
+            async move { encode(&host, answer(&host, accepted).await) }.instrument(span).boxed()
+        }
+        Err(error) => ready(encode(&host, Err(error))).boxed(),
+    }
+}
+
+fn accept(host: &StepHost, request: &[u8], body: Bytes) -> Result<Accepted, StepError> {
+    let number = locked(&host.calls).count(&host.job.limits)?;
+    host.charge(request.len() + body.len())?;
+    let call = calls::parse(request, &body, host)?;
+    locked(&host.calls).begin(number, &*call, &host.context.secrets());
+    let logged = host.job.call_log.as_ref().map_or(Logged::No, |log| log.begin(request, &body));
+    Ok(Accepted { call, number, logged })
+}
+
+async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) -> Result<Response, StepError> {
+    let (started, shown) = (Instant::now(), call.shown_result());
+    let (mode, response) = match logged {
+        // What no record shows needs its grant in a replay too, since the code may not be the recorded code.
+        Logged::Answered(response) if shown.is_none() => (Mode::Replayed, call.authorise(host).and(response)),
+        Logged::Answered(response) => (Mode::Replayed, response),
+        Logged::Unanswered => std::future::pending().await,
+        Logged::No | Logged::At(_) => {
+            let _turn = host.in_flight.acquire().await;
+            let (mode, response) = match call.stub(&host.context) {
+                Some(response) => (Mode::Stubbed, response),
+                None => (Mode::Real, perform(host, call, number).await),
+            };
+            let response = response.and_then(|response| host.charge(response.value.get().len()).map(|()| response));
+            if let (Some(log), Logged::At(position)) = (&host.job.call_log, logged) {
+                log.end(position, &response);
+            }
+            (mode, response)
+        }
+    };
+    locked(&host.calls).end(number, mode, &response, shown, started.elapsed(), &host.context.secrets());
+    response
+}
+
+async fn perform(host: &StepHost, mut call: Box<dyn HostCall>, number: u64) -> Result<Response, StepError> {
+    call.authorise(host)?;
+    if let Some((name, args)) = call.gated()
+        && let Some(changed) = host.context.admit_call(name, args, host.job.pause.as_deref()).await?
+    {
+        *args = changed;
+    }
+    call.perform(host, number).await
+}
+
+fn encode(host: &StepHost, response: Result<Response, StepError>) -> HostReply {
+    match response {
+        Ok(Response { value, body }) => HostReply { json: ["{\"ok\":", value.get(), "}"].concat(), body },
+        Err(error) => {
+            host.note_fix(&error);
+            HostReply { json: json!({ "error": error }).to_string(), body: Bytes::new() }
+        }
+    }
+}

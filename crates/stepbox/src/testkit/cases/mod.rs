@@ -1,0 +1,13 @@
+//! Saved test cases.
+
+mod expectation;
+mod file;
+mod junit;
+mod report;
+mod run;
+mod save;
+
+pub use self::report::{CaseOutcome, CaseReport, TestReport, Unreached};
+pub(crate) use self::run::run_cases;
+pub use self::save::SavedCase;
+pub(crate) use self::save::save_case;

@@ -1,0 +1,169 @@
+//! Finds the state that a recorded run had at one step.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use stepbox_flow::{Halt, Json, Notice, Place, State};
+
+use crate::context::Missing;
+use crate::engine::{Begun, Driver, Engine, Journal, Reader, Recalled, Settled, Sleep};
+use crate::flow::{Route, split_part};
+use crate::host::Job;
+use crate::secrets::Secret;
+use crate::tasks::locked;
+use crate::{Author, Interaction, RunOptions, StepError, StoredRun, Target};
+
+/// Listens to a pass over a recorded run.
+struct Watcher {
+    flow: String,
+    label: String,
+    callers: Vec<(String, Option<usize>)>,
+    /// The index of each loop around the step, outermost first. It may stop short.
+    iterations: Vec<usize>,
+    under_way: HashMap<String, State>,
+    first: Option<Sighting>,
+    failed: Option<Sighting>,
+    /// The flow's input and latest results, for a step that the run did not reach.
+    latest: Option<State>,
+}
+
+/// What a recorded run shows of one step.
+pub(super) struct Sighting {
+    pub(super) state: State,
+    /// `None` if the run did not reach the step.
+    pub(super) address: Option<String>,
+    pub(super) failed: bool,
+}
+
+/// The indices in `flow_input`, outermost first.
+fn indices(input: &Json) -> Vec<usize> {
+    let names = std::iter::successors(Some("iter".to_owned()), |name| Some(format!("{name}_parent")));
+    let mut indices: Vec<_> =
+        names.map_while(|name| Some(input.get(&name)?.get("index")?.number()? as usize)).collect();
+    indices.reverse();
+    indices
+}
+
+impl Watcher {
+    fn new(route: &Route<'_>) -> Self {
+        Self {
+            flow: route.definition.path.clone(),
+            label: route.step.label.to_string(),
+            callers: route.callers.clone(),
+            iterations: route.iterations.clone(),
+            under_way: HashMap::new(),
+            first: None,
+            failed: None,
+            latest: None,
+        }
+    }
+
+    /// One flow may be called from several steps and iterations.
+    fn is_in_flow(&self, place: &Place<'_>) -> bool {
+        let mut parts = place.address.split('/').map(split_part);
+        let leads_on = |(label, chosen): &(String, Option<usize>)| {
+            parts.next().is_some_and(|(own, index)| own == label && (chosen.is_none() || index == *chosen))
+        };
+        place.flow.path == self.flow && self.callers.iter().all(leads_on)
+    }
+
+    fn hear(&mut self, notice: &Notice<'_>) {
+        match *notice {
+            Notice::Reached { place, state } if self.is_in_flow(place) => {
+                // The preprocessor's input is not the flow's.
+                if !place.flow.is_preprocessor(place.module) {
+                    self.latest.get_or_insert_with(|| State::new(state.input.clone()));
+                }
+                if *place.module.label == self.label && indices(&state.input).starts_with(&self.iterations) {
+                    self.first.get_or_insert_with(|| Sighting {
+                        state: state.clone(),
+                        address: Some(place.address.clone()),
+                        failed: false,
+                    });
+                    self.under_way.insert(place.address.clone(), state.clone());
+                }
+            }
+            Notice::Ended { place, end, .. } if self.is_in_flow(place) => {
+                let state = self.under_way.remove(&place.address);
+                if end.error.is_some() {
+                    self.failed = self.failed.take().or(state.map(|state| Sighting {
+                        state,
+                        address: Some(place.address.clone()),
+                        failed: true,
+                    }));
+                } else if let Some(latest) = &mut self.latest {
+                    latest.results.insert(place.module.id.clone(), end.result.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The state where the step first failed, or else where it first ran, or else what is known.
+    fn found(&mut self) -> Option<Sighting> {
+        let unreached = self.latest.take().map(|state| Sighting { state, address: None, failed: false });
+        self.failed.take().or(self.first.take()).or(unreached)
+    }
+}
+
+/// The journal of a pass in which nothing runs. It goes no further than the recording does.
+struct Probe {
+    reader: Reader,
+    watcher: Mutex<Watcher>,
+}
+
+impl Journal for Probe {
+    fn run(&self) -> Option<&StoredRun> {
+        Some(&self.reader.run)
+    }
+
+    fn recall(&self, key: &str) -> Result<Option<Recalled>, Halt> {
+        self.reader.recall(key)?.ok_or(Halt::Parked).map(Some)
+    }
+
+    fn begin(&self, key: &str, _job: Job) -> Result<Begun, Halt> {
+        Ok(Begun::Done(self.reader.recall(key)?.ok_or(Halt::Parked)?.parse()?))
+    }
+
+    fn sleep(&self, key: &str, _question: Option<Interaction>, _duration: Duration) -> Result<Sleep, Halt> {
+        self.reader.recorded_sleep(key)
+    }
+
+    fn approval(
+        &self,
+        key: &str,
+        _question: &dyn Fn() -> Interaction,
+        _timeout: Duration,
+    ) -> Result<Option<Settled>, Halt> {
+        Ok(self.reader.settled(key)?)
+    }
+
+    fn intercepts(&self, notice: &Notice<'_>) -> bool {
+        locked(&self.watcher).hear(notice);
+        true
+    }
+}
+
+/// What `run` shows of the step at the end of `route`, and the secrets that may occur in that.
+/// The references in the run's arguments get no more rights than `args_author` has.
+pub(super) async fn probe(
+    engine: &Arc<Engine>,
+    run: &StoredRun,
+    route: &Route<'_>,
+    options: &RunOptions,
+    args_author: Author,
+) -> Result<Option<(Sighting, Vec<Secret>)>, StepError> {
+    let options = RunOptions { events: None, ..options.clone() };
+    let (start, secrets) = Reader::start_of(run, &options, Missing::Mask)?;
+    let Target::Flow(flow) = &start.target(&run.store)? else { return Ok(None) };
+    let mut context = Reader::context_for_rereading(run, &start, start.grants.clone(), &options);
+    context.args_author = context.args_author.min(args_author);
+    context.take_over(&secrets);
+    let journal = Probe { reader: Reader::for_probe(run, context), watcher: Watcher::new(route).into() };
+    let context = &journal.reader.context;
+    let job = Job { seed: run.setup.seed, ..Job::first(&context.options)? };
+    Driver::new(engine, context.clone(), flow, job, &journal).pass(start.args.get()).await;
+    let found = locked(&journal.watcher).found();
+    Ok(found.map(|sighting| (sighting, context.secrets().iter().cloned().collect())))
+}

@@ -1,0 +1,296 @@
+//! Finds what is wrong with flows and scripts without running them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::Value;
+use stepbox_flow::{Module, Target, check};
+use stepbox_policy::hint;
+use tokio::runtime::Handle;
+
+use crate::engine::Engine;
+use crate::flow::Parsed;
+use crate::paths::{flow_path, is_flow_file, split_ending};
+use crate::schema::Form;
+use crate::tasks::blocking;
+use crate::{ErrorKind, Fix, LoadError, Step, StepError, Workspace};
+
+/// How much a [`Diagnostic`] matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Severity {
+    /// The flow or script is wrong.
+    Error,
+    /// It looks wrong, or stepbox cannot run it.
+    Warning,
+}
+
+/// One problem in a workspace.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// The file's path from the workspace's root.
+    pub file: String,
+    /// From 1.
+    pub line: u64,
+    /// Whether it is an error.
+    pub severity: Severity,
+    /// The step that it concerns.
+    pub step_id: Option<String>,
+    /// What is wrong.
+    pub message: String,
+}
+
+/// Where a problem is reported if it has no place of its own.
+#[derive(Clone, Copy)]
+struct Spot<'a> {
+    file: &'a str,
+    line: u64,
+    step_id: Option<&'a str>,
+}
+
+struct Validation<'a> {
+    engine: &'a Arc<Engine>,
+    workspace: &'a Workspace,
+    found: BTreeSet<Diagnostic>,
+    /// By flow file: the flow files that it calls, each with its line and step.
+    calls: BTreeMap<String, Vec<(String, u64, String)>>,
+    /// The schema of each flow that has been called, by its file.
+    schemas: HashMap<String, Option<Value>>,
+}
+
+/// All of it is reading and parsing, so it stays off the async threads.
+pub(crate) async fn validate(
+    engine: &Arc<Engine>,
+    workspace: &Workspace,
+    path: &str,
+) -> Result<Vec<Diagnostic>, LoadError> {
+    let (engine, workspace, path) = (engine.clone(), workspace.clone(), path.to_owned());
+    blocking(move || find_problems(&engine, &workspace, &path)).await
+}
+
+fn find_problems(engine: &Arc<Engine>, workspace: &Workspace, path: &str) -> Result<Vec<Diagnostic>, LoadError> {
+    let mut validation =
+        Validation { engine, workspace, found: BTreeSet::new(), calls: BTreeMap::new(), schemas: HashMap::new() };
+    let (mut flows, scripts) = items_at(workspace, path)?;
+    while let Some(file) = flows.pop() {
+        if !validation.calls.contains_key(&file) {
+            let calls = validation.flow(&file);
+            flows.extend(calls.iter().map(|(file, ..)| file.clone()));
+            validation.calls.insert(file, calls);
+        }
+    }
+    for file in scripts {
+        validation.script(workspace.script(&file), Spot { file: &file, line: 1, step_id: None }, true);
+    }
+    validation.cycles();
+    Ok(validation.found.into_iter().collect())
+}
+
+/// The files of the flows and of the scripts.
+fn items_at(workspace: &Workspace, path: &str) -> Result<(Vec<String>, Vec<String>), LoadError> {
+    if let Some(file) = workspace.flow_file(path)? {
+        return Ok((vec![file], Vec::new()));
+    }
+    let missing = match workspace.script_file(path) {
+        Ok((file, _)) => return Ok((Vec::new(), vec![file])),
+        Err(missing) => missing,
+    };
+    let folder = format!("{}/", path.trim_end_matches('/'));
+    let all = workspace.files()?;
+    let (flows, others): (Vec<_>, Vec<_>) = all
+        .iter()
+        .filter(|file| path.is_empty() || file.starts_with(&folder))
+        .cloned()
+        .partition(|file| is_flow_file(file));
+    // In a synced workspace, a script is a file that has metadata beside it.
+    let is_item = |file: &String| {
+        let has_metadata = |stem: &str| {
+            ["yaml", "json"].iter().any(|ending| all.binary_search(&format!("{stem}.script.{ending}")).is_ok())
+        };
+        let in_app =
+            [".app/", "__app/", ".raw_app/", "__raw_app/", "__mod/"].iter().any(|folder| file.contains(folder));
+        let in_flow = in_app
+            || flows.iter().any(|flow| {
+                flow.rsplit_once('/')
+                    .is_some_and(|(folder, name)| name.starts_with("flow.") && file.starts_with(&format!("{folder}/")))
+            });
+        split_ending(file).is_some_and(|(stem, _)| {
+            has_metadata(stem) || ((file.starts_with("f/") || file.starts_with("u/")) && !in_flow)
+        })
+    };
+    let scripts: Vec<_> = others.into_iter().filter(is_item).collect();
+    match flows.is_empty() && scripts.is_empty() {
+        true if path.is_empty() => {
+            Err(LoadError::Unreadable("the folder holds no flow, and no script under f/ or u/".to_owned()))
+        }
+        true => Err(if let LoadError::Unreadable(_) = missing {
+            LoadError::Unreadable(format!("there is no flow or script at {path}"))
+        } else {
+            missing
+        }),
+        false => Ok((flows, scripts)),
+    }
+}
+
+/// `("a.py", 3, "why")` for `a.py:3:7: why`.
+fn located(message: &str) -> Option<(&str, u64, &str)> {
+    let (place, why) = message.split_once(": ")?;
+    let (file, line) = place.rsplit_once(':')?.0.rsplit_once(':')?;
+    Some((file, line.parse().ok()?, why))
+}
+
+impl Validation<'_> {
+    fn add(&mut self, Spot { file, line, step_id }: Spot<'_>, severity: Severity, message: String) {
+        self.found.insert(Diagnostic {
+            file: file.to_owned(),
+            line,
+            severity,
+            step_id: step_id.map(str::to_owned),
+            message,
+        });
+    }
+
+    fn flow(&mut self, file: &str) -> Vec<(String, u64, String)> {
+        let Parsed { document, definition, problems } = match self.workspace.parse_flow(flow_path(file), file) {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                let message = error.to_string();
+                let line = message
+                    .split("line ")
+                    .nth(1)
+                    .and_then(|rest| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok());
+                let message = message.strip_prefix(&format!("{file}: ")).unwrap_or(&message).to_owned();
+                self.add(Spot { file, line: line.unwrap_or(1), step_id: None }, Severity::Error, message);
+                return Vec::new();
+            }
+        };
+        for problem in problems.into_iter().chain(check(&definition)) {
+            let spot = Spot { file, line: document.line(&problem.pointer), step_id: problem.step_id.as_deref() };
+            self.add(spot, if problem.is_error { Severity::Error } else { Severity::Warning }, problem.message);
+        }
+        let agents = definition.all_modules().into_iter().filter(|module| module.type_name() == "aiagent");
+        let tools: HashSet<_> = agents.flat_map(Module::with_inner).map(|module| &module.label).collect();
+        let mut calls = Vec::new();
+        for (module, step) in definition.all_modules().into_iter().filter_map(|module| Some((module, module.step()?))) {
+            let at = |key: &str| Spot {
+                file,
+                line: document.line(&format!("{}/value/{key}", module.pointer)),
+                step_id: Some(&module.id),
+            };
+            let schema = match &step.target {
+                Target::Flow { path } => match self.workspace.flow_file(path) {
+                    Ok(Some(inner)) => {
+                        let parse =
+                            || self.workspace.parse_flow(path, &inner).ok().map(|inner| inner.definition.schema);
+                        let schema = self.schemas.entry(inner.clone()).or_insert_with(parse).clone();
+                        calls.push((inner, at("path").line, module.id.to_string()));
+                        schema.filter(|schema| !Form::new(schema).is_open()).map(|schema| (schema, Severity::Warning))
+                    }
+                    _ => {
+                        self.add(at("path"), Severity::Error, format!("the workspace has no flow {path}"));
+                        None
+                    }
+                },
+                target => {
+                    let Some(loaded) =
+                        self.workspace.script_of((&definition.path, file), &module.id, target, None).transpose()
+                    else {
+                        continue;
+                    };
+                    let spot = at(if matches!(target, Target::Script { .. }) { "path" } else { "content" });
+                    self.script(loaded, spot, false).map(|schema| (schema, Severity::Error))
+                }
+            };
+            if let Some((schema, severity)) = schema.filter(|_| &*module.id != "preprocessor") {
+                for (name, message) in argument_problems(module, &schema, tools.contains(&module.label)) {
+                    self.add(at(&format!("input_transforms/{name}")), severity, message);
+                }
+            }
+        }
+        calls
+    }
+
+    /// The schema of the script's arguments, if it can run. With `may_be_module`, it need have no `main`.
+    fn script(&mut self, loaded: Result<Step, LoadError>, spot: Spot<'_>, may_be_module: bool) -> Option<Value> {
+        let checked = match loaded {
+            Ok(step) => {
+                let missing = Vec::from_iter(step.bundle.missing_packages()).join(", ");
+                if !missing.is_empty() {
+                    self.add(
+                        spot,
+                        Severity::Warning,
+                        format!("it imports what is not installed ({missing}); run `stepbox install`"),
+                    );
+                }
+                Handle::current().block_on(self.engine.schema(&step))
+            }
+            Err(error) => Err(error.into()),
+        };
+        let mut error = match checked {
+            Ok(schema) => return Some(schema),
+            Err(error) => error,
+        };
+        // The whole workspace is installed at once.
+        error.reword(|fix| matches!(fix, Fix::InstallPackage).then(|| fix.to_string().replace(" TARGET", "")));
+        let StepError { kind, name, message, fix, .. } = error;
+        let is_operators_to_mend = matches!(fix.as_deref(), Some(Fix::IgnoreHashes | Fix::InstallPackage));
+        let exists = |file: &str| self.workspace.read(file).is_ok_and(|content| content.is_some());
+        match located(&message) {
+            _ if may_be_module && name == "NoEntrypoint" => {}
+            _ if kind == ErrorKind::Unsupported || is_operators_to_mend => self.add(spot, Severity::Warning, message),
+            Some((file, line, why)) if exists(file) => {
+                self.add(Spot { file, line, step_id: None }, Severity::Error, why.to_owned())
+            }
+            Some((_, line, why)) => self.add(spot, Severity::Error, format!("line {line} of the step's code: {why}")),
+            None => self.add(spot, Severity::Error, message),
+        }
+        None
+    }
+
+    fn cycles(&mut self) {
+        let calls = std::mem::take(&mut self.calls);
+        for (file, (callee, line, id)) in
+            calls.iter().flat_map(|(file, calls)| calls.iter().map(move |call| (file, call)))
+        {
+            let (mut seen, mut next) = (BTreeSet::new(), vec![callee]);
+            while let Some(reached) = next.pop() {
+                next.extend(
+                    calls.get(reached).into_iter().flatten().map(|(file, ..)| file).filter(|file| seen.insert(*file)),
+                );
+            }
+            if seen.contains(file) {
+                let message = format!(
+                    "nested flows form a cycle: {} calls {}, which leads back to it",
+                    flow_path(file),
+                    flow_path(callee)
+                );
+                self.add(Spot { file, line: *line, step_id: Some(id) }, Severity::Error, message);
+            }
+        }
+    }
+}
+
+/// By the name of the argument.
+fn argument_problems(module: &Module, schema: &Value, is_tool: bool) -> Vec<(String, String)> {
+    let given: Vec<_> = module.step().into_iter().flat_map(|step| step.inputs.keys()).map(String::as_str).collect();
+    let parameters =
+        || schema["properties"].as_object().into_iter().flat_map(|parameters| parameters.keys()).map(String::as_str);
+    if given.contains(&"_ENTRYPOINT_OVERRIDE") {
+        return Vec::new();
+    }
+    let is_extra = |name: &&&str| schema["additionalProperties"] != true && parameters().all(|known| known != **name);
+    let extra = given.iter().filter(is_extra).map(|name| {
+        let advice = hint(name, parameters());
+        ((*name).to_owned(), format!("`{name}` is given, but the step takes no such argument{advice}"))
+    });
+    let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
+    let missing = required.filter(|name| !given.contains(name) && !is_tool);
+    extra
+        .chain(
+            missing.map(|name| (name.to_owned(), format!("the step needs the argument `{name}`, which is not given"))),
+        )
+        .collect()
+}
