@@ -22,6 +22,8 @@ class StepboxError(Exception):
         self.step_id: str | None = None
         self.extra: dict[str, Any] | None = None
         """Further properties of the step's own exception."""
+        self.fix: dict[str, Any] | None = None
+        """What would mend it, such as `{"action": "allow_net", "host": "example.com"}`."""
         self.record: Record | None = None
         """The run that ended so, if one began."""
 
@@ -133,5 +135,5 @@ def error_from(fields: dict[str, Any], record: Record | None = None) -> StepboxE
     """The exception for `error` of a record."""
     error = _BY_KIND.get(fields["kind"], StepboxError)(fields["message"])
     error.name, error.stack, error.step_id = fields["name"], fields["stack"], fields["step_id"]
-    error.extra, error.record = fields.get("extra"), record
+    error.extra, error.fix, error.record = fields.get("extra"), fields.get("fix"), record
     return error

@@ -28,15 +28,34 @@ fn sql(root: &TempDir, script: &str, query: &str) -> Value {
         .collect()
 }
 
-/// A copy of the workspace of format 1, with its store.
-fn format_1() -> TempDir {
-    let (root, files) = (TempDir::new().unwrap(), repository("tests/formats/1"));
-    assert!(Command::new("cp").arg("-R").arg(files.join("workspace/.")).arg(root.path()).status().unwrap().success());
+/// A copy of the workspace of format 1, with the store of `format`.
+fn with_store(format: u32) -> TempDir {
+    let (root, files) = (TempDir::new().unwrap(), repository(&format!("tests/formats/{format}")));
+    let workspace = repository("tests/formats/1").join("workspace/.");
+    assert!(Command::new("cp").arg("-R").arg(workspace).arg(root.path()).status().unwrap().success());
     std::fs::create_dir(root.path().join(".state")).unwrap();
     let dump = std::fs::read_to_string(files.join("runs.sql")).unwrap();
     let dump = dump.replace("@ROOT@", root.path().canonicalize().unwrap().to_str().unwrap());
-    assert_eq!(sql(&root, &dump, "PRAGMA user_version"), json!([[1]]));
+    assert_eq!(sql(&root, &dump, "PRAGMA user_version"), json!([[format]]));
     root
+}
+
+fn format_1() -> TempDir {
+    with_store(1)
+}
+
+#[test]
+fn sealed_rows_open_with_their_key_and_only_with_that() {
+    let root = with_store(2);
+    let answer = format!("runs answer {PARKED_RUN} review --approver second");
+    command(&root, &answer).complains(2, "runs.key");
+    std::fs::copy(repository("tests/formats/2/runs.key"), root.path().join(".state/runs.key")).unwrap();
+
+    let bill = json!({"bill": "35 EUR", "region": "eu", "token_length": 14, "approvers": ["first", "second"]});
+    assert_eq!(command(&root, &answer).json(0), bill);
+    for run in [PARKED_RUN, SCRIPT_RUN] {
+        assert_eq!(command(&root, &format!("runs replay {run} --recorded --json")).json(0)["differences"], json!([]));
+    }
 }
 
 #[test]

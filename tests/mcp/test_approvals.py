@@ -67,7 +67,11 @@ def main():
             print(error)
 """
     stepbox.write("f/odd/caller.py", code)
-    user = User(accept(approve=True), accept(approve=False, reason="too many"), accept(approve=True, args='{"units": 9, "unit_price": 1}'))
+    user = User(
+        accept(approve=True),
+        accept(approve=False, reason="too many"),
+        accept(approve=True, args='{"units": 9, "unit_price": 1}'),
+    )
     async with stepbox.serve("--ask=tool:*", mode=mode, elicitation_callback=user) as agent:
         first, second, third = (await agent.call("test_run_script", path="f/odd/caller"))["logs"].splitlines()
     assert (float(first), "too many" in second, float(third), len(user.questions)) == (10, True, 9, 3)

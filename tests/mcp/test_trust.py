@@ -115,6 +115,6 @@ async def test_a_busier_workspace_does_not_hide_this_ones_runs(stepbox):
             reply = await agent.client.call_tool("test_run_flow", {"flow": "f/odd/same", "args": {"whose": "theirs"}})
             assert not reply.is_error
     async with stepbox.serve() as agent:
-        assert [run["id"] for run in await agent.result("runs_list")] == [ours]
+        assert [run["run_id"] for run in await agent.result("runs_list")] == [ours]
         assert (await agent.call("runs_show", run_id="last"))["run_id"] == ours
         assert await agent.result("test_run_step", flow="f/odd/same", step_id="a", from_run="last") == {"whose": "ours"}

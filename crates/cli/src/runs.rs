@@ -239,7 +239,8 @@ async fn replay(run: &StoredRun, recorded: bool, json: bool) -> Result<ExitCode>
     let note = |what: &str, why: &dyn std::fmt::Display| output::diagnose("note", &format!("{what} ({why})"));
     let current = run.current_target().filter(|_| !recorded);
     let edited = current.and_then(|current| current.inspect_err(|why| note("the recorded code is used", why)).ok());
-    let mut options = run.options().inspect_err(|why| note("secrets get stand-ins", why)).unwrap_or_default();
+    let mut options =
+        run.options().inspect_err(|why| note("the replay goes without the workspace", why)).unwrap_or_default();
     options.events = (!json).then(|| Arc::new(output::show_event) as _);
     // The code on disk is the operator's choice, so it gets the recorded grants wherever it lies.
     options.trusted_args = true;

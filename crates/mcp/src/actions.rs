@@ -11,7 +11,6 @@ use stepbox::{
     Answer, Code, ErrorKind, Event, Gate, Language, LoadError, Record, RunOptions, RunState, Service, Severity,
     StepError, StepRequest, Store, StoreError, StoredRun, Target, Test,
 };
-use stepbox_policy::json::parse_bounded;
 
 use crate::arguments::Arguments;
 use crate::replies::Output;
@@ -109,7 +108,6 @@ impl Action<'_> {
 
     fn set_up_test(&mut self, given: &Arguments<'_>) -> Result<()> {
         let (test, stubs) = (self.options.test.get_or_insert_default(), given.object("stubs")?);
-        ensure!(parse_bounded(stubs.get().as_bytes()).is_some(), "`stubs` nest too deeply, or hold too many values");
         test.stubs.add_document("stubs.json", stubs.get())?;
         test.skip_waits = given.get("skip_waits")?;
         for (id, value) in given.by_name("answers")? {

@@ -80,12 +80,14 @@ impl Trial {
         let verdict = match stepbox_helper::run(self.job, TRIAL, &input) {
             Ok(_) => None,
             Err(Stopped::OutOfStack) => Some("nests too deeply to be parsed".to_owned()),
-            Err(Stopped::OutOfTime) => {
-                Some(format!("takes more than {} of CPU time to be parsed", format_duration(TRIAL.cpu_time)))
-            }
-            Err(Stopped::OutOfMemory) => {
-                Some(format!("takes more than {} of memory to be parsed", format_size(TRIAL.memory)))
-            }
+            Err(Stopped::OutOfTime) => Some(format!(
+                "takes more than {} of CPU time to be parsed, as source that nests deeply does",
+                format_duration(TRIAL.cpu_time)
+            )),
+            Err(Stopped::OutOfMemory) => Some(format!(
+                "takes more than {} of memory to be parsed, as source that nests deeply does",
+                format_size(TRIAL.memory)
+            )),
             Err(Stopped::Failed(error)) => return Err(error),
         };
         let mut verdicts = verdicts();

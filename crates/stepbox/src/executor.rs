@@ -101,8 +101,8 @@ impl Executor {
     /// `edited`, that code runs in place of the recorded code. Mounted folders are read as they
     /// are now, and are read-only. Of `options`, the variables, workspace, tools and events are used.
     ///
-    /// An outsider's `edited` gets the grants of `options` and not the recorded ones, unless
-    /// [`trusted_args`](RunOptions::trusted_args) says that the operator is asking.
+    /// Edited code gets the recorded grants, but no recorded secret that it could not read under them, unless
+    /// [`trusted_args`](RunOptions::trusted_args) says that the operator has chosen it.
     pub async fn replay(
         &self,
         run: &StoredRun,

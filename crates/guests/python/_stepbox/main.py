@@ -9,7 +9,7 @@ from importlib.util import module_from_spec
 from types import CodeType
 from typing import Any
 
-from _stepbox import arguments, abi, environment, errors, importer, preload, result
+from _stepbox import abi, arguments, environment, errors, importer, preload, result
 
 PREPARE_PHASE = 1
 # The function that the host adds to code that has no `main`.

@@ -17,6 +17,8 @@ pub(crate) enum Missing {
 #[derive(Clone, Copy)]
 pub(crate) struct Recipient<'a> {
     pub(crate) author: Author,
+    /// The operator has chosen to give it the run's arguments, and so what those led to.
+    pub(crate) has_operators_args: bool,
     pub(crate) recording: &'a StoredRun,
 }
 
@@ -88,11 +90,10 @@ impl RunContext {
         Secrets::bound(disclosed.filter_map(|secret| Some((self.binding_of(&secret.value)?, secret.value.as_str()))))
     }
 
-    fn may_receive(&self, Recipient { author, recording }: Recipient<'_>, secret: &Secret) -> bool {
+    fn may_receive(&self, Recipient { author, has_operators_args, recording }: Recipient<'_>, secret: &Secret) -> bool {
         let disclosure = secret.disclosure.clone().unwrap_or_default();
-        // An operator who takes over a run's arguments takes over what they led to.
-        let author =
-            if disclosure.by_operator && self.args_author == Author::Operator { Author::Operator } else { author };
+
+        let author = if disclosure.by_operator && has_operators_args { Author::Operator } else { author };
         // Elsewhere, the same path is another secret.
         let is_same_place = recording.environment == self.scope.environment && self.is_workspace_of(recording);
         let is_current =

@@ -22,7 +22,7 @@ use tracing::Instrument;
 pub(crate) use self::driver::Driver;
 pub(crate) use self::flow_runs::{resume, run_flow};
 pub(crate) use self::journal::{
-    Attempt, Begun, Entry, Journal, Reader, Recalled, SCRIPT_KEY, Settled, Sleep, Unstored,
+    Attempt, Audience, Begun, Entry, Journal, Reader, Recalled, SCRIPT_KEY, Settled, Sleep, Unstored,
 };
 pub(crate) use self::loaded::Loaded;
 pub(crate) use self::preflight::check_stubs;

@@ -55,6 +55,11 @@ impl Job {
         self.call_log.as_ref().is_some_and(|log| log.is_playing())
     }
 
+    /// Whether they are, and the recording is of code that was trusted more.
+    pub(super) fn is_strangers_replay(&self) -> bool {
+        self.call_log.as_ref().is_some_and(|log| log.is_strangers())
+    }
+
     /// An id in the form of a UUID, which repeats when the seed does.
     pub(crate) fn id(&self) -> String {
         let hex = blake3::keyed_hash(&self.seed, b"job id").to_hex();

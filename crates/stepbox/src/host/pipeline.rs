@@ -54,8 +54,10 @@ fn accept(host: &StepHost, request: &[u8], body: Bytes) -> Result<Accepted, Step
 async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) -> Result<Response, StepError> {
     let (started, shown) = (Instant::now(), call.shown_result());
     let (mode, response) = match logged {
-        // What no record shows needs its grant in a replay too, since the code may not be the recorded code.
-        Logged::Answered(response) if shown.is_none() => (Mode::Replayed, call.authorise(host).and(response)),
+        // In a replay the code may not be the recorded code, so what no record shows needs its grant again.
+        Logged::Answered(response) if shown.is_none() || host.job.is_strangers_replay() => {
+            (Mode::Replayed, call.authorise(host).and(response))
+        }
         Logged::Answered(response) => (Mode::Replayed, response),
         Logged::Unanswered => std::future::pending().await,
         Logged::No | Logged::At(_) => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use stepbox_flow::{Halt, Json, Notice, Place, State};
 
 use crate::context::Missing;
-use crate::engine::{Begun, Driver, Engine, Journal, Reader, Recalled, Settled, Sleep};
+use crate::engine::{Audience, Begun, Driver, Engine, Journal, Reader, Recalled, Settled, Sleep};
 use crate::flow::{Route, split_part};
 use crate::host::Job;
 use crate::secrets::Secret;
@@ -157,10 +157,10 @@ pub(super) async fn probe(
     let options = RunOptions { events: None, ..options.clone() };
     let (start, secrets) = Reader::start_of(run, &options, Missing::Mask)?;
     let Target::Flow(flow) = &start.target(&run.store)? else { return Ok(None) };
-    let mut context = Reader::context_for_rereading(run, &start, start.grants.clone(), &options);
+    let mut context = Reader::context_for_rereading(run, &start, &options);
     context.args_author = context.args_author.min(args_author);
     context.take_over(&secrets);
-    let journal = Probe { reader: Reader::for_probe(run, context), watcher: Watcher::new(route).into() };
+    let journal = Probe { reader: Reader::new(run, context, Audience::SameRun), watcher: Watcher::new(route).into() };
     let context = &journal.reader.context;
     let job = Job { seed: run.setup.seed, ..Job::first(&context.options)? };
     Driver::new(engine, context.clone(), flow, job, &journal).pass(start.args.get()).await;

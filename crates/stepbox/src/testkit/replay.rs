@@ -12,14 +12,15 @@ use stepbox_sandbox::Time;
 use super::diff::diff;
 use crate::context::Missing;
 use crate::engine::{
-    Attempt, Begun, Driver, Engine, Entry, Journal, Reader, Recalled, SCRIPT_KEY, Settled, Sleep, run_with_args,
+    Attempt, Audience, Begun, Driver, Engine, Entry, Journal, Reader, Recalled, SCRIPT_KEY, Settled, Sleep,
+    run_with_args,
 };
 use crate::host::{CallLog, Job};
 use crate::json::{same, tree};
 use crate::secrets::Mask;
 use crate::tasks::locked;
 use crate::time::now_us;
-use crate::{Author, ErrorKind, Interaction, Mode, Record, RunOptions, StoreError, StoredRun, Target, Warning};
+use crate::{ErrorKind, Interaction, Mode, Record, RunOptions, StoreError, StoredRun, Target, Warning};
 
 const MAX_DIFFERENCES: usize = 100;
 
@@ -66,6 +67,8 @@ fn outcome(record: &Record) -> String {
 /// The journal of a replay: it has each sandbox run again on its recording, and compares the two.
 struct Replayer {
     reader: Reader,
+    /// The code is trusted less than the recorded code was.
+    is_less_trusted: bool,
     findings: Mutex<Findings>,
 }
 
@@ -128,7 +131,7 @@ impl Replayer {
             .and_then(|entry| entry.record.error.as_ref())
             .is_some_and(|error| error.kind == ErrorKind::Timeout);
         let time = if timed_out { Time::Stepped(start) } else { Time::Simulated(start) };
-        let call_log = Some(CallLog::playing(recording, self.reader.is_for_stranger()));
+        let call_log = Some(CallLog::playing(recording, self.is_less_trusted));
         Attempt { job: Job { time, call_log, ..job }, recorded: recorded.map(Box::new) }
     }
 }
@@ -182,17 +185,18 @@ pub(crate) async fn replay(
     let (mut start, secrets) = Reader::start_of(run, options, Missing::Mask)?;
     let recorded_target = start.target(&run.store)?;
     let target = edited.unwrap_or(&recorded_target);
-    // The recorded grants were for other code, and only the operator can pass them on.
-    let is_new_code =
-        target.author() != recorded_target.author() || target.fingerprint() != recorded_target.fingerprint();
-    let is_stranger = is_new_code && target.author() == Author::Outsider && !options.trusted_args;
-    let grants = if is_stranger { &options.grants } else { &start.grants };
-    let mut context = Reader::context_for_rereading(run, &start, grants.clone(), options);
-    if is_stranger {
-        context.args_author = context.args_author.min(Author::Outsider);
-    }
-    let journal =
-        Replayer { reader: Reader::for_replay(run, context, target.author(), is_stranger), findings: Mutex::default() };
+    let mut context = Reader::context_for_rereading(run, &start, options);
+    let (author, recorded_author) = (target.author(), recorded_target.author());
+    let is_new_code = author != recorded_author || target.fingerprint() != recorded_target.fingerprint();
+    // The recorded arguments were for other code, and only the operator can pass them on.
+    let audience = if is_new_code && !options.trusted_args {
+        context.args_author = context.args_author.min(author);
+        Audience::NewCode(author)
+    } else {
+        Audience::Replay(author)
+    };
+    let is_less_trusted = author < recorded_author;
+    let journal = Replayer { reader: Reader::new(run, context, audience), is_less_trusted, findings: Mutex::default() };
     start.args.mask(&journal.reader.screen(&secrets));
     let context = &journal.reader.context;
     let job = Job { seed: run.setup.seed, ..Job::first(&context.options)? };

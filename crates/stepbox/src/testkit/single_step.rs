@@ -162,8 +162,11 @@ impl SingleStep<'_> {
     async fn recorded_state(&mut self, run: &StoredRun) -> Result<(State, bool), StepError> {
         let Route { definition, ref lineage, .. } = self.route;
         let (context, address) = (&self.context, self.route.address_of(lineage));
-        let found =
-            probe(self.engine, run, &self.route, &context.options, context.args_author.max(Author::Workspace)).await?;
+        // Under other grants than the run had, the operator's references of then are not the operator's choice now.
+        let has_operators_args = context.args_author == Author::Operator
+            && run.shown_start()?.grants.only_variables() == context.options.grants.only_variables();
+        let args_author = if has_operators_args { Author::Operator } else { Author::Workspace };
+        let found = probe(self.engine, run, &self.route, &context.options, args_author).await?;
         let elsewhere = || {
             wrong(format!(
                 "the run {} is of {}, and never entered {} on the way to {address}",
@@ -177,7 +180,8 @@ impl SingleStep<'_> {
             self.warnings.push(Warning::new(format!("the run {} belongs to another workspace", run.id)));
         }
 
-        let withheld = context.withheld(Recipient { author: self.flow.author(), recording: run }, &secrets);
+        let withheld =
+            context.withheld(Recipient { author: self.flow.author(), has_operators_args, recording: run }, &secrets);
         context.take_over(&secrets);
         let mut was_edited = false;
         let mut state = sighting.state.edited(|json| withheld.replaced_in_json(json).inspect(|_| was_edited = true));

@@ -13,7 +13,7 @@ use stepbox_flow::{Halt, Notice};
 
 pub(crate) use self::entry::{Entry, SCRIPT_KEY};
 pub(super) use self::live::Live;
-pub(crate) use self::reader::{Reader, Recalled};
+pub(crate) use self::reader::{Audience, Reader, Recalled};
 pub(crate) use self::start::Start;
 use crate::host::Job;
 use crate::json::Json;

@@ -31,13 +31,13 @@ impl Recalled {
 
 /// Who gets what is read.
 #[derive(Clone, Copy)]
-pub(super) enum Audience {
-    /// The run itself, as it goes on.
+pub(crate) enum Audience {
+    /// The run itself as it goes on, or a probe, whose findings are screened afterwards.
     SameRun,
-    /// Code by this author that is trusted as far as the recorded code was.
+    /// The recorded code again, or what the operator has put in its place.
     Replay(Author),
-    /// An outsider's code in the place of the recorded code.
-    Stranger,
+    /// Other code, which gets no secret that it could not read itself.
+    NewCode(Author),
 }
 
 pub(crate) struct Reader {
@@ -68,37 +68,27 @@ impl Reader {
         Ok((run.store.parse(&row.json)?, row.secrets))
     }
 
-    /// The context for going over `run` again with `grants`, but with no network, and with its mounts read-only.
-    pub(crate) fn context_for_rereading(
-        run: &StoredRun,
-        start: &Start,
-        grants: Grants,
-        options: &RunOptions,
-    ) -> RunContext {
+    /// The context for going over `run` again with its grants, but with no network, and with its mounts read-only.
+    pub(crate) fn context_for_rereading(run: &StoredRun, start: &Start, options: &RunOptions) -> RunContext {
         let test = start.test.clone().map(|test| Test { stubs: Stubs::default(), ..test });
-        let options =
-            RunOptions { grants: without_effects(grants), test, store: None, gate: None, ..run.restore(options) };
+        let options = RunOptions {
+            grants: without_effects(start.grants.clone()),
+            test,
+            store: None,
+            gate: None,
+            ..run.restore(options)
+        };
         RunContext::new(options, run.home_id().as_ref())
     }
 
-    /// It withholds nothing, so no code may run on what it reads before that has been checked.
-    pub(crate) fn for_probe(run: &StoredRun, context: RunContext) -> Self {
-        Self { run: run.clone(), context: Arc::new(context), audience: Audience::SameRun, missing: Missing::Mask }
-    }
-
-    /// For code by `author`. A stranger gets no secret that it could not read itself.
-    pub(crate) fn for_replay(run: &StoredRun, context: RunContext, author: Author, is_stranger: bool) -> Self {
-        let audience = if is_stranger { Audience::Stranger } else { Audience::Replay(author) };
-        Self { audience, ..Self::for_probe(run, context) }
-    }
-
-    pub(crate) fn is_for_stranger(&self) -> bool {
-        matches!(self.audience, Audience::Stranger)
+    pub(crate) fn new(run: &StoredRun, context: RunContext, audience: Audience) -> Self {
+        Self { run: run.clone(), context: Arc::new(context), audience, missing: Missing::Mask }
     }
 
     /// Makes `secrets` known to the run, and gives those that its code must not get.
     pub(crate) fn screen(&self, secrets: &[Secret]) -> Secrets {
-        let (context, recipient) = (&self.context, |author| Recipient { author, recording: &self.run });
+        let (context, has_operators_args) = (&self.context, self.context.args_author == Author::Operator);
+        let recipient = |author| Recipient { author, has_operators_args, recording: &self.run };
         context.take_over(secrets);
         match self.audience {
             Audience::SameRun => context.bound_since(secrets),
@@ -106,9 +96,9 @@ impl Reader {
                 context.use_recorded(recipient(author), secrets);
                 context.bound_since(secrets)
             }
-            Audience::Stranger => {
-                context.use_recorded(recipient(Author::Outsider), secrets);
-                context.withheld(recipient(Author::Outsider), secrets)
+            Audience::NewCode(author) => {
+                context.use_recorded(recipient(author), secrets);
+                context.withheld(recipient(author), secrets)
             }
         }
     }

@@ -45,7 +45,7 @@ impl HostCall for StateCall {
 
     /// A recording holds the state of the code that was recorded.
     fn authorise(&self, host: &StepHost) -> Result<(), StepError> {
-        if matches!(self, Self::Get) && host.job.call_log.as_ref().is_some_and(|log| log.is_strangers()) {
+        if matches!(self, Self::Get) && host.job.is_strangers_replay() {
             let message = "the recorded state is that of other code, so this step may not read it";
             return Err(StepError::new(crate::ErrorKind::Denied, message));
         }
