@@ -160,3 +160,12 @@ async fn an_http_stub_answers_every_spelling_of_its_url() {
         }
     }
 }
+
+#[test]
+fn a_glob_with_an_ending_refuses_the_scripts_in_such_files() {
+    let root = folder(&SCRIPTS);
+    for rule in ["tool:f/a/*.ts", "tool:*.ts"] {
+        let outcomes = call_all(&root, &["f/a/y", "f/a/y.bun.ts", "f/a/x"], &["--refuse", rule]);
+        assert_eq!(outcomes, json!(["NotApproved", "NotApproved", "real"]), "{rule}");
+    }
+}

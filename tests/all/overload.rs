@@ -12,7 +12,9 @@ use stepbox::{ErrorKind, Event, Executor, Language, RunOptions, Target};
 use tokio::sync::Barrier;
 
 use crate::alone::command;
-use crate::support::{config, failure, folder, in_memory, result, script_module, source, step, with_limits};
+use crate::support::{
+    config, failure, folder, in_memory, repository, result, script_module, source, step, with_limits,
+};
 
 /// Bounds a hang, and measures nothing.
 const HANG: Duration = Duration::from_secs(60);
@@ -158,4 +160,27 @@ fn rows_that_append_to_one_mounted_file_lose_no_line() {
         let numbers: BTreeSet<usize> = lines.lines().flat_map(str::parse).collect();
         assert_eq!((lines.lines().count(), numbers.len()), (ROWS, ROWS), "{file}");
     }
+}
+
+/// Each request of a component is a task of its own, which can still be listing its call while the run ends.
+#[test]
+fn a_component_that_leaves_requests_behind_never_hangs_the_host() {
+    let waits = std::fs::read_to_string(repository("tests/cases/component/http.wat")).unwrap();
+    let (before, rest) =
+        waits.split_once("      (if (i32.load8_u (i32.const 0)) (then (return (i32.const 0))))").unwrap();
+    let (_, after) = rest.split_once("(call $status (i32.load (i32.const 24))))))").unwrap();
+    let before = before.replace("(local.set $request", "(loop $again (local.set $request");
+    let count = "(local.set $future (i32.add (local.get $future) (i32.const 1)))";
+    let leaves = format!("{before}{count} (br_if $again (i32.lt_u (local.get $future) (i32.const 20)))){after}");
+    let inputs =
+        json!({"authority": {"type": "static", "value": "example.invalid"}, "path": {"type": "static", "value": "/"}});
+    let step = json!({"id": "a", "value": {"type": "script", "path": "f/a/leave", "input_transforms": inputs}});
+    let iterator = json!({"type": "static", "value": vec![0; 1000]});
+    let flow =
+        json!({"modules": [{"id": "each", "value": {"type": "forloopflow", "iterator": iterator, "modules": [step]}}]});
+    let root = folder(&[("stepbox.toml", ""), ("f/a/leave.wat", &leaves), ("f/a/x.flow.json", &flow.to_string())]);
+
+    let (sender, ended) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(command(&root, "run f/a/x").json(0)));
+    assert_eq!(ended.recv_timeout(HANG).unwrap().as_array().unwrap().len(), 1000);
 }

@@ -458,3 +458,80 @@ async fn a_grant_is_not_widened_by_the_spelling_of_a_path() {
         assert!(record.error.is_some(), "{path} gave {}", record.result);
     }
 }
+
+#[track_caller]
+fn assert_not_in_store(root: &TempDir, text: &str) {
+    let files = std::fs::read_dir(root.path().join(".state")).unwrap().map(|entry| entry.unwrap().path());
+    for file in files.filter(|file| file.is_file()) {
+        assert!(!String::from_utf8_lossy(&std::fs::read(&file).unwrap()).contains(text), "{}", file.display());
+    }
+}
+
+#[tokio::test]
+async fn a_secret_that_is_json_is_masked_and_sealed_also_once_it_is_parsed() {
+    let variable =
+        json!({"value": r#"{"user": "bob", "password": "hunter2", "pin": 90817263}"#, "is_secret": true}).to_string();
+    let give = client_script("return JSON.parse(await wmill.getVariable('f/a/login'));");
+    let flow = two_steps("f/a/parse", "results.a");
+    let root = workspace(&[
+        ("f/a/login.variable.json", &variable),
+        ("f/a/parse.js", &give),
+        ("f/a/x.flow.yaml", &flow),
+        ("f/a/show.js", "export const main = (x) => 1;"),
+    ]);
+    assert_eq!(command(&root, "run f/a/x --json").json(0)["steps"][0]["result"], "***");
+    assert_not_in_store(&root, "hunter2");
+    assert_masked_with_a_warning(&outside_step_from_last(&root, "b", None).await);
+}
+
+#[test]
+fn a_secret_that_comes_back_as_a_number_is_sealed_also_in_the_record() {
+    let give = client_script("return Number(await wmill.getVariable('f/a/pin'));");
+    let flow = format!(
+        "modules: [{{id: a, value: {}, suspend: {{required_events: 1}}}}, {{value: {{type: identity}}}}]",
+        script_module("f/a/pin", "1")
+    );
+    let root = workspace(&[
+        ("f/a/pin.variable.yaml", "{value: '48151623', is_secret: true}"),
+        ("f/a/pin.js", &give),
+        ("f/a/x.flow.yaml", &flow),
+    ]);
+    command(&root, "run f/a/pin --record").json(0);
+    command(&root, "run f/a/x --json").json(3);
+    command(&root, "runs cancel last --json").json(0);
+    assert_not_in_store(&root, "48151623");
+}
+
+#[test]
+fn a_secret_that_waited_in_the_shared_folder_is_still_known_after_the_wait() {
+    let write = "import fs from 'node:fs'; export const main = (x) => fs.writeFileSync('./shared/kept', x);";
+    let read = "import fs from 'node:fs'; export const main = (x) => fs.readFileSync('./shared/kept', 'utf8');";
+    let (first, second) = (script_module("f/a/write", &format!("'{REFERENCE}'")), script_module("f/a/read", "1"));
+    let flow = format!(
+        "{{same_worker: true, modules: [{{id: a, value: {first}, suspend: {{required_events: 1}}}}, {{id: b, value: {second}}}]}}"
+    );
+    let variable = format!("{{value: {SECRET}, is_secret: true}}");
+    let root = folder(&[
+        ("stepbox.toml", ""),
+        ("f/a/token.variable.yaml", &variable),
+        ("f/a/write.js", write),
+        ("f/a/read.js", read),
+        ("f/a/x.flow.yaml", &flow),
+    ]);
+    command(&root, "run f/a/x --json").json(3);
+    assert_eq!(command(&root, "runs answer last a --approver x").json(0), "***");
+    assert_not_in_store(&root, SECRET);
+}
+
+#[test]
+fn state_is_not_denied_for_a_secret_that_the_operator_passes_to_a_later_step() {
+    let count =
+        client_script("const count = ((await wmill.getState()) ?? 0) + 1; await wmill.setState(count); return count;");
+    let (first, second) = (script_module("f/a/count", "1"), script_module("f/a/show", "flow_input.token"));
+    let flow = format!("modules: [{{id: a, value: {first}}}, {{id: b, value: {second}}}, {{id: c, value: {first}}}]");
+    let root = workspace(&[("f/a/count.js", &count), ("f/a/x.flow.yaml", &flow)]);
+    for count in [2, 4] {
+        assert_eq!(command(&root, &format!("run f/a/x -a token={REFERENCE} {NARROW}")).json(0), count);
+    }
+    assert_denied(&command(&root, &format!("run f/a/x -a token=plain {NARROW} --json")).json(1));
+}

@@ -34,6 +34,8 @@ pub(crate) struct RunContext {
     lease: OnceLock<Lease>,
     /// Results for `cache_ttl` that no store keeps, with the time at which each expires.
     cached: Mutex<HashMap<blake3::Hash, (Json, u64)>>,
+    /// The variables and resources that the operator's arguments to a flow refer to.
+    operators_paths: Mutex<BTreeSet<String>>,
     /// In a replay, the values that secrets had in the recording, by path.
     recorded_secrets: Mutex<BTreeMap<String, Secret>>,
 }
@@ -76,6 +78,7 @@ impl RunContext {
             changes: Mutex::new(changes),
             lease: OnceLock::new(),
             cached: Mutex::default(),
+            operators_paths: Mutex::default(),
             recorded_secrets: Mutex::default(),
             options,
         }
@@ -101,7 +104,7 @@ impl RunContext {
         self.lease.get_or_init(|| lease);
     }
 
-    /// The secrets that are known so far.
+    /// The secrets that are known so far. Take no other lock while holding this one.
     pub(crate) fn secrets(&self) -> MutexGuard<'_, Secrets> {
         locked(&self.secrets)
     }
@@ -140,12 +143,13 @@ impl RunContext {
     pub(crate) async fn admit_call(
         &self,
         name: &str,
+        file: Option<String>,
         args: &RawValue,
         pause: Option<&Pause>,
     ) -> Result<Option<Json>, StepError> {
         let Some(gate) = &self.options.gate else { return Ok(None) };
         let args = self.secrets().masked_json(args);
-        gate.admit(Question { kind: "tool".to_owned(), name: name.to_owned(), args, code: None }, pause).await
+        gate.admit(Question { kind: "tool".to_owned(), name: name.to_owned(), args, code: None, file }, pause).await
     }
 
     /// The same for a whole run, whose arguments have not been checked yet.
@@ -159,7 +163,8 @@ impl RunContext {
         stepbox_sandbox::check_arguments(args.trim(), &self.options.limits)?;
         let args = self.secrets().masked_json(serde_json::from_str(args).unwrap_or(RawValue::NULL));
         let code = code.and_then(|code| stepbox_source::decode(code).ok());
-        Box::pin(gate.admit(Question { kind: "step".to_owned(), name: name.to_owned(), args, code }, None)).await
+        Box::pin(gate.admit(Question { kind: "step".to_owned(), name: name.to_owned(), args, code, file: None }, None))
+            .await
     }
 
     /// Makes the record of a whole run fit to be shown.

@@ -1,5 +1,7 @@
 //! Decides which of the secrets in stored data code may be given: those that it could have read directly.
 
+use stepbox_flow::split_reference;
+
 use super::RunContext;
 use crate::secrets::{Disclosure, MASK, Secret, Secrets, placeholder};
 use crate::store::{Row, StoredRun};
@@ -65,17 +67,29 @@ impl RunContext {
         path: &str,
         disclosure: &Disclosure,
     ) -> Result<(), StepError> {
-        if self.changes().disclosures.contains_key(path) {
+        if disclosure.from_embedder && self.defined_variable(path)?.is_none() {
+            let message = format!("this run has not been given the secret {path}; supply it as before");
+            return Err(StepError::new(crate::ErrorKind::Denied, message));
+        }
+        let operators = locked(&self.operators_paths);
+        let is_in_arguments = operators.contains(path) || !operators.is_disjoint(&disclosure.resources);
+        drop(operators);
+        if is_in_arguments || self.changes().disclosures.contains_key(path) {
             return Ok(());
         }
         if !disclosure.resources.iter().any(|resource| self.options.grants.lets_read(author, resource)) {
             self.require_access(author, path)?;
         }
-        if disclosure.from_embedder && self.defined_variable(path)?.is_none() {
-            let message = format!("this run has not been given the secret {path}; supply it as before");
-            return Err(StepError::new(crate::ErrorKind::Denied, message));
-        }
         Ok(())
+    }
+
+    /// Notes what the operator's references in a flow's `input` lead to. They are resolved only when a step gets them,
+    /// and a step before that one must not be denied its state for it.
+    pub(crate) fn note_operators_references(&self, input: &stepbox_flow::Json) {
+        if self.args_author == Author::Operator {
+            let mut paths = locked(&self.operators_paths);
+            input.each_reference(&mut |text, _| paths.extend(split_reference(text).map(|(_, path)| path.to_owned())));
+        }
     }
 
     /// The path under which `value` is bound to hosts now.

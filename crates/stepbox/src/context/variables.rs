@@ -84,7 +84,7 @@ impl RunContext {
         self.secrets().add(Secret::disclosed(path, value, disclosure));
     }
 
-    pub(super) fn note_disclosure(&self, path: &str, disclosure: &Disclosure) {
+    pub(crate) fn note_disclosure(&self, path: &str, disclosure: &Disclosure) {
         let mut changes = self.changes();
         let before = changes.disclosures.get(path).cloned();
         let after = changes.disclosures.entry(path.to_owned()).or_default();

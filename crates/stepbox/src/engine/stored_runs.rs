@@ -3,7 +3,8 @@
 use super::journal::{Entry, Start};
 use super::report::Report;
 use crate::json::Json;
-use crate::store::{READ_KEY, RECORD_KEY, Row, START_KEY, Setup};
+use crate::secrets::Secrets;
+use crate::store::{CHANGES_KEY, READ_KEY, RECORD_KEY, Row, START_KEY, Setup};
 use crate::variables::Values;
 use crate::{
     Author, LoadError, Record, RunOptions, RunState, Status, StepRecord, StoreError, StoredRun, Target, Workspace,
@@ -126,7 +127,12 @@ impl StoredRun {
         self.require_unfinished()?;
         let mut record = self.record()?;
         record.fail(StoreError::Lost.into());
-        let row = Row::new(serde_json::to_string(&record).unwrap_or_default(), Vec::new());
+        let (json, mut secrets) = (serde_json::to_string(&record).unwrap_or_default(), Vec::new());
+        for key in [START_KEY, RECORD_KEY, CHANGES_KEY] {
+            secrets.extend(self.row(key)?.into_iter().flat_map(|row| row.secrets));
+        }
+        let secrets = Secrets::from_iter(secrets).found_in(&json);
+        let row = Row::new(json, secrets);
         match self.conclude(record.status, row, None) {
             Err(StoreError::Lost) => self.require_unfinished(),
             concluded => concluded,

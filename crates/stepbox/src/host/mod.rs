@@ -120,10 +120,9 @@ impl StepHost {
     pub(crate) fn complete(&self, record: &mut Record) {
         let mut logs = std::mem::take(&mut *locked(&self.logs));
         self.stream(logs.unstreamed(self.job.limits.max_logs, true));
-        let secrets = self.context.secrets();
-        (record.logs, record.logs_truncated) = logs.finish(self.job.limits.max_logs, &secrets);
+        (record.logs, record.logs_truncated) = logs.finish(self.job.limits.max_logs, &self.context.secrets());
         record.warnings = std::mem::take(&mut *locked(&self.warnings));
-        crate::secrets::Mask::mask(&mut record.warnings, &secrets);
+        crate::secrets::Mask::mask(&mut record.warnings, &self.context.secrets());
         (record.calls, record.calls_truncated) = std::mem::take(&mut *locked(&self.calls)).finish();
         if let Some(error) = record.error.as_mut().filter(|error| error.fix.is_none()) {
             error.fix =

@@ -79,8 +79,9 @@ async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) ->
 
 async fn perform(host: &StepHost, mut call: Box<dyn HostCall>, number: u64) -> Result<Response, StepError> {
     call.authorise(host)?;
+    let file = host.context.options.gate.as_ref().and_then(|_| call.file(host));
     if let Some((name, args)) = call.gated()
-        && let Some(changed) = host.context.admit_call(name, args, host.job.pause.as_deref()).await?
+        && let Some(changed) = host.context.admit_call(name, file, args, host.job.pause.as_deref()).await?
     {
         *args = changed;
     }

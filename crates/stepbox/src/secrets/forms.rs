@@ -3,6 +3,8 @@
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 use serde_json::Value;
+use serde_json::value::RawValue;
+use stepbox_policy::json::Lexer;
 
 /// How many of [`forms_of`] are the whole value.
 pub(super) const WHOLE_FORMS: usize = 8;
@@ -15,11 +17,13 @@ pub(crate) fn forms_of(value: &str) -> Vec<String> {
     forms.extend(["~", "*"].map(|kept| percent_encoded(value, kept).replace("%20", "+")));
     forms.extend(base64_forms(value).chain(value.lines().map(|line| line.trim().to_owned())));
     let mut inside = Vec::from_iter(serde_json::from_str::<Value>(value));
+    let mut numbers = Vec::new();
     while let Some(part) = inside.pop() {
         match part {
             Value::String(text) => forms.extend([json_escaped(&text), text]),
             Value::Array(items) => inside.extend(items),
             Value::Object(fields) => inside.extend(fields.into_values()),
+            Value::Number(number) => numbers.push(number.to_string()),
             _ => {}
         }
     }
@@ -28,7 +32,21 @@ pub(crate) fn forms_of(value: &str) -> Vec<String> {
     forms.extend([json_escaped(&escaped), ascii_escaped(&escaped), ascii_escaped(value).replace('/', "\\/")]);
     // Its UTF-8 read as Latin-1, as headers and recorded binary bodies are.
     forms.push(value.bytes().map(char::from).collect());
+    forms.extend(as_structure(value).into_iter().chain(numbers));
     forms
+}
+
+/// How a `value` that is a JSON object or array stands in other JSON, once `$jsonvar:` or a step has parsed it.
+pub(super) fn as_structure(value: &str) -> Option<String> {
+    let json = serde_json::from_str::<&RawValue>(value).ok()?.get();
+    json.starts_with(['{', '[']).then(|| compact(json))
+}
+
+/// `json` without the spaces between its tokens.
+pub(super) fn compact(json: &str) -> String {
+    let mut lexer = Lexer::default();
+    let kept = json.bytes().filter(|byte| !(lexer.is_outside_string(*byte) && byte.is_ascii_whitespace()));
+    String::from_utf8(kept.collect()).unwrap_or_default()
 }
 
 /// `text` as it stands inside a JSON string.

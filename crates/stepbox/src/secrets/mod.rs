@@ -12,9 +12,9 @@ use std::sync::OnceLock;
 
 use indexmap::IndexMap;
 use serde_json::value::RawValue;
-use stepbox_policy::json::{quoted, replace_strings, strings, unquoted};
+use stepbox_policy::json::{outside_strings, quoted, replace_strings, strings, unquoted};
 
-use self::forms::WHOLE_FORMS;
+use self::forms::{WHOLE_FORMS, as_structure, compact};
 pub(crate) use self::forms::{forms_of, json_escaped, percent_encoded};
 pub(crate) use self::mask::Mask;
 use self::matcher::Matcher;
@@ -36,6 +36,8 @@ pub(crate) struct Secrets {
     secrets: IndexMap<(String, String), (Secret, Cow<'static, str>)>,
     /// Each with the positions of the secrets that it is a form of.
     forms: IndexMap<String, Vec<usize>>,
+    /// The positions of the forms that are whole JSON objects or arrays.
+    structures: BTreeSet<usize>,
     longest: usize,
     total_bytes: usize,
     matcher: OnceLock<Box<Matcher>>,
@@ -70,7 +72,7 @@ impl Secrets {
 
     pub(crate) fn add(&mut self, secret: Secret) {
         if secret.value.len() >= SHORTEST {
-            self.insert(secret, MASK.into(), SHORTEST_PART);
+            self.insert(secret, MASK.into(), if self.masks_numbers { SHORTEST } else { SHORTEST_PART });
         }
     }
 
@@ -98,6 +100,7 @@ impl Secrets {
                 owners.extend((owners.last() != Some(&self.secrets.len())).then_some(self.secrets.len()));
             }
         }
+        self.structures.extend(as_structure(&secret.value).and_then(|form| self.forms.get_index_of(&form)));
         self.secrets.insert(key, (secret, replacement));
         self.matcher.take();
     }
@@ -139,7 +142,8 @@ impl Secrets {
         }
         let escaped = strings(json).map(|(span, _)| &json[span]).filter(|string| string.contains('\\')).map(unquoted);
         let mut forms = BTreeSet::new();
-        for text in escaped.chain([json.into()]).filter(|text| self.occur_in(text)) {
+        let compacted = (!self.structures.is_empty()).then(|| compact(json).into());
+        for text in escaped.chain([json.into()]).chain(compacted).filter(|text| self.occur_in(text)) {
             forms.extend(self.matcher().matches(text.as_bytes()).map(|(_, form)| form));
         }
         let found: BTreeSet<_> = forms.into_iter().flat_map(|form| &self.forms[form]).collect();
@@ -176,10 +180,33 @@ impl Secrets {
         if self.is_empty() {
             return None;
         }
-        let Ok(edited) =
-            replace_strings::<Infallible>(json, |text, _| Ok(self.replaced(text).map(|text| quoted(&text))));
+        let mut edited = self.mask_structures(json);
+        let Ok(strings) = replace_strings::<Infallible>(edited.as_deref().unwrap_or(json), |text, _| {
+            Ok(self.replaced(text).map(|text| quoted(&text)))
+        });
+        edited = strings.or(edited);
         let rest = edited.as_deref().unwrap_or(json);
-        if self.masks_numbers && self.occur_in(rest) { Some(self.mask_numbers(rest)) } else { edited }
+        (self.masks_numbers && self.occur_in(rest))
+            .then(|| self.mask_numbers(rest))
+            .filter(|masked| masked != rest)
+            .or(edited)
+    }
+
+    /// `None` if no object or array in `json` is a secret.
+    fn mask_structures(&self, json: &str) -> Option<String> {
+        if self.structures.is_empty() {
+            return None;
+        }
+        let (json, mut masked, mut copied) = (compact(json), String::new(), 0);
+        let mut outside = outside_strings(json.as_bytes()).map(|(at, _)| at).peekable();
+        for (span, _) in self.matcher().matches(json.as_bytes()).filter(|(_, form)| self.structures.contains(form)) {
+            while outside.next_if(|at| *at < span.start).is_some() {}
+            if span.start >= copied && outside.peek() == Some(&span.start) {
+                masked.extend([&json[copied..span.start], "\"***\""]);
+                copied = span.end;
+            }
+        }
+        (copied > 0).then(|| masked + &json[copied..])
     }
 
     fn mask_numbers(&self, json: &str) -> String {

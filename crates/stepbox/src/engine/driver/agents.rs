@@ -72,7 +72,7 @@ impl AgentHost for Driver<'_> {
             if let Some(decided) = self.journal.get(&key)? {
                 return Ok(decided);
             }
-            let decided = self.context.admit_call(tool, &args, None).await;
+            let decided = self.context.admit_call(tool, None, &args, None).await;
             self.journal.note(&key, &to_json(&decided)).map(|()| decided)
         })
     }

@@ -78,7 +78,7 @@ impl<'a> Driver<'a> {
             shared_folder: OnceLock::new(),
             without_grants: OnceLock::new(),
             early_result: OnceLock::new(),
-            // Earlier steps have had their effects, so a later one must not fail as busy.
+            // Earlier steps have had their effects, so a later one waits for a processor however long that takes.
             job: Job { queueing: Queueing::Unbounded, ..job },
             engine,
             context,
@@ -91,6 +91,7 @@ impl<'a> Driver<'a> {
     /// `flow_input`, from arguments that have been checked.
     fn input(&self, args: &str) -> Json {
         let args = Json::new(serde_json::from_str(args).unwrap_or_default(), self.context.args_author);
+        self.context.note_operators_references(&args);
         let main = self.flow.main();
         if self.settings.triggered && main.preprocessor.is_some() {
             return args;

@@ -13,7 +13,7 @@ use crate::context::{Changes, Missing, RunContext};
 use crate::host::{CallLog, Job};
 use crate::json::{Json, to_json};
 use crate::secrets::{Disclosure, Mask, Secret};
-use crate::store::{CHANGES_KEY, Lease, NewRun, READ_KEY, Row, RunLock, Setup};
+use crate::store::{CHANGES_KEY, Lease, NewRun, READ_KEY, RunLock, Setup};
 use crate::time::now_us;
 use crate::variables::Variable;
 use crate::{Event, Interaction, Record, RunOptions, Store, StoreError, StoredRun, Target, Workspace};
@@ -132,7 +132,12 @@ impl Live {
             std::mem::take(&mut changes.unsaved)
                 .then(|| SavedChanges { secrets: Vec::new(), others: to_json(&*changes) })
         };
-        let changes = unsaved.map(|changes| (CHANGES_KEY, context.row(&changes)));
+        let changes = unsaved.map(|changes| {
+            // A secret that a step was given may be in no row yet, and must still be known after a resume.
+            let mut row = context.row(&changes);
+            row.secrets.extend(context.secrets().iter().filter(|secret| secret.disclosure.is_some()).cloned());
+            (CHANGES_KEY, row)
+        });
         self.lease.put([(key, context.row(content))].into_iter().chain(changes).collect())
     }
 
@@ -140,7 +145,8 @@ impl Live {
     pub(crate) fn finish(&self, record: &mut Record) -> Result<(), StoreError> {
         let (run, read) = (&self.lease.run, self.context().changes().read.clone());
         record.run_id = Some(run.id.clone());
-        let row = Row::new(serde_json::to_string(record).unwrap_or_default(), Vec::new());
+        // Masking leaves numbers alone, so the record may need sealing too.
+        let row = self.context().row(record);
         match self.put(READ_KEY, &read).and_then(|()| self.lease.conclude(record.status, row)) {
             Err(StoreError::Lost) => {
                 match run.final_record()? {

@@ -91,7 +91,15 @@ impl Reader {
         let recipient = |author| Recipient { author, has_operators_args, recording: &self.run };
         context.take_over(secrets);
         match self.audience {
-            Audience::SameRun => context.bound_since(secrets),
+            Audience::SameRun => {
+                // Format 1 noted disclosures nowhere else.
+                for Secret { path, disclosure, .. } in secrets {
+                    if let Some(disclosure) = disclosure {
+                        context.note_disclosure(path, disclosure);
+                    }
+                }
+                context.bound_since(secrets)
+            }
             Audience::Replay(author) => {
                 context.use_recorded(recipient(author), secrets);
                 context.bound_since(secrets)

@@ -75,6 +75,11 @@ pub(super) trait HostCall: Send + Sync {
         None
     }
 
+    /// The workspace's file that it leads to, for rules that name one.
+    fn file(&self, _host: &StepHost) -> Option<String> {
+        None
+    }
+
     /// `number` is the call's place among those of its step. Dropping the future must cancel the work.
     fn perform(self: Box<Self>, host: &StepHost, number: u64) -> BoxFuture<'_, Result<Response, StepError>>;
 }

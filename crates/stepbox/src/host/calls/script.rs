@@ -87,6 +87,12 @@ impl HostCall for ScriptCall {
         Some((&self.name, &mut self.args))
     }
 
+    fn file(&self, host: &StepHost) -> Option<String> {
+        let (workspace, path) =
+            (host.context.options.workspace.as_ref()?, if self.path.is_empty() { &self.name } else { &self.path });
+        workspace.script_file(path).ok().map(|(file, _)| file)
+    }
+
     /// The script's future lives inside this step's, so this step's deadline ends both.
     fn perform(self: Box<Self>, host: &StepHost, number: u64) -> BoxFuture<'_, Result<Response, StepError>> {
         Box::pin(async move {
