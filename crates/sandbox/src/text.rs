@@ -1,7 +1,6 @@
 //! Checks and bounds the text that crosses a step's boundary.
 
 use serde_json::value::RawValue;
-use stepbox_policy::json::outside_strings;
 use stepbox_policy::{ErrorKind, Limit, Limits, MAX_JSON_DEPTH, StepError};
 
 /// The most of an error's name, message or stack that is kept.
@@ -47,18 +46,30 @@ pub(crate) fn checked_result(bytes: &[u8], limits: &Limits) -> Result<Box<RawVal
 
 /// Finds what `RawValue` lets through but a full parse would refuse.
 fn unportable(json: &[u8]) -> Option<String> {
-    let mut depth = 0_usize;
-    for (_, byte) in outside_strings(json) {
-        match byte {
-            b'[' | b'{' if depth == MAX_JSON_DEPTH => {
-                return Some(format!("nesting beyond the depth limit of {MAX_JSON_DEPTH}; flatten it"));
-            }
-            b'[' | b'{' => depth += 1,
-            b']' | b'}' => depth = depth.saturating_sub(1),
-            _ => {}
-        }
+    if is_too_deep(json) {
+        return Some(format!("nesting beyond the depth limit of {MAX_JSON_DEPTH}; flatten it"));
     }
     has_lone_surrogate(json).then(|| "text with half of a surrogate pair, which is not valid Unicode".to_owned())
+}
+
+/// Every byte of every argument passes here. The shared lexer branches at each quote, and takes twice as long.
+fn is_too_deep(json: &[u8]) -> bool {
+    let (mut depth, mut in_string, mut bytes) = (0_usize, false, json.iter());
+    while let Some(&byte) = bytes.next() {
+        in_string ^= byte == b'"';
+        // One comparison for the brackets, the braces and the backslash.
+        if !(b'{'..=b'}').contains(&(byte | 0x20)) {
+            continue;
+        }
+        match byte {
+            b'\\' => _ = bytes.next(),
+            _ if in_string => {}
+            b'[' | b'{' if depth == MAX_JSON_DEPTH => return true,
+            b'[' | b'{' => depth += 1,
+            _ => depth = depth.saturating_sub(1),
+        }
+    }
+    false
 }
 
 fn has_lone_surrogate(json: &[u8]) -> bool {
