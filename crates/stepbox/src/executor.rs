@@ -20,8 +20,7 @@ pub struct Executor(pub(crate) Arc<Engine>);
 pub struct PreparedStep {
     engine: Arc<Engine>,
     step: Step,
-    loaded: Arc<Loaded>,
-    pub(crate) schema: Arc<Value>,
+    pub(crate) loaded: Arc<Loaded>,
 }
 
 impl PreparedStep {
@@ -32,7 +31,7 @@ impl PreparedStep {
 
     /// The JSON Schema of the step's arguments.
     pub fn schema(&self) -> Value {
-        (*self.schema).clone()
+        self.loaded.schema().clone()
     }
 }
 
@@ -57,7 +56,7 @@ impl Executor {
     /// libraries, and saves the result as an image. Of `options`, only the limits are used.
     pub async fn prepare(&self, step: &Step, options: &RunOptions) -> Result<PreparedStep, StepError> {
         let loaded = self.0.prepare(step, &options.limits).await?;
-        Ok(PreparedStep { engine: self.0.clone(), step: step.clone(), schema: Arc::new(loaded.schema()), loaded })
+        Ok(PreparedStep { engine: self.0.clone(), step: step.clone(), loaded })
     }
 
     /// The JSON Schema of the step's arguments. None of its code runs.

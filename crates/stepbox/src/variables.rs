@@ -91,6 +91,11 @@ impl Variables {
         Arc::make_mut(self.0.get_or_insert_default())
     }
 
+    /// The secrets that are bound to hosts.
+    pub(crate) fn bound(&self) -> impl Iterator<Item = (&String, &Variable)> {
+        self.secrets().filter(|(_, variable)| !variable.hosts.is_empty())
+    }
+
     pub(crate) fn secrets(&self) -> impl Iterator<Item = (&String, &Variable)> {
         self.0.iter().flat_map(|values| &values.variables).filter(|(_, variable)| variable.secret)
     }

@@ -118,9 +118,9 @@ impl RunContext {
         };
         let Some(mut kept) = store.kept(&self.scope, author, name)? else { return Ok(None) };
         let (disclosures, gone) = self.open_kept(store, &mut kept)?;
-        let mut bound = self.options.variables.secrets().filter(|(_, variable)| !variable.hosts.is_empty());
-        let is_bound_since =
-            bound.any(|(path, _)| disclosures.contains_key(path)) || !self.bound_since(&kept.value.secrets).is_empty();
+
+        let is_bound_since = self.options.variables.bound().any(|(path, _)| disclosures.contains_key(path))
+            || !self.bound_since(&kept.value.secrets).is_empty();
         if is_bound_since || !gone.is_empty() || self.inherit(author, &kept, &disclosures).is_err() {
             return Ok(None);
         }

@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub(crate) use self::release::{Missing, Recipient};
+pub(crate) use self::variables::invalid_call;
 use crate::gate::Pause;
 use crate::json::Json;
 use crate::overrides::{Stub, Subject, counted};

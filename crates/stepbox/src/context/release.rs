@@ -94,8 +94,7 @@ impl RunContext {
 
     /// The path under which `value` is bound to hosts now.
     fn binding_of(&self, value: &str) -> Option<&str> {
-        let mut bound = self.options.variables.secrets().filter(|(_, variable)| !variable.hosts.is_empty());
-        bound.find(|(_, variable)| variable.value == value).map(|(path, _)| path.as_str())
+        self.options.variables.bound().find(|(_, variable)| variable.value == value).map(|(path, _)| path.as_str())
     }
 
     /// Those of `secrets` that code was once given, and that have been bound to hosts since.
@@ -133,8 +132,7 @@ impl RunContext {
     /// Lets a replay read secrets as the recording has them, so that a rotation makes no difference.
     pub(crate) fn use_recorded(&self, recipient: Recipient<'_>, secrets: &[Secret]) {
         let is_usable = |secret: &&Secret| {
-            let is_bound =
-                self.options.variables.secrets().any(|(path, now)| *path == secret.path && !now.hosts.is_empty());
+            let is_bound = self.options.variables.bound().any(|(path, _)| *path == secret.path);
             secret.disclosure.is_some()
                 && !is_bound
                 && self.binding_of(&secret.value).is_none()

@@ -44,7 +44,8 @@ fn not_found(what: &str, path: &str) -> StepError {
     StepError::new(ErrorKind::Exception, message).named("NotFound")
 }
 
-fn too_much(why: String) -> StepError {
+/// For a host call that is malformed, or asks too much.
+pub(crate) fn invalid_call(why: impl std::fmt::Display) -> StepError {
     StepError::new(ErrorKind::Exception, format!("the call is not valid: {why}")).named("InvalidRequest")
 }
 
@@ -243,7 +244,7 @@ impl RunContext {
         let values = &self.changes().values;
         let is_new = !values.variables.contains_key(path) && !values.resources.contains_key(path);
         if is_new && values.variables.len() + values.resources.len() >= MAX_SET_VALUES {
-            return Err(too_much(format!("a run may set at most {MAX_SET_VALUES} variables and resources")));
+            return Err(invalid_call(format!("a run may set at most {MAX_SET_VALUES} variables and resources")));
         }
         Ok(())
     }
@@ -255,7 +256,7 @@ impl RunContext {
         if secret {
             if value.len() > MAX_SECRET_BYTES || value.len() + self.secrets().total_bytes() > MAX_SECRET_FORMS_BYTES {
                 let [one, all] = [MAX_SECRET_BYTES, MAX_SECRET_FORMS_BYTES].map(|bytes| format_size(bytes as u64));
-                return Err(too_much(format!(
+                return Err(invalid_call(format!(
                     "a secret may have at most {one}, and all forms of a run's secrets {all} together"
                 )));
             }

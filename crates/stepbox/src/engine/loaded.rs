@@ -10,7 +10,7 @@ use serde_json::Value;
 use stepbox_sandbox::{
     self as sandbox, PreparedComponent, PreparedScript, Program, Queueing, Run, RunOutcome, Sandboxes,
 };
-use stepbox_source::{Signature, SourceMaps};
+use stepbox_source::SourceMaps;
 use tokio::sync::OnceCell;
 
 use crate::host::Queries;
@@ -24,12 +24,12 @@ const MOST_DOUBLINGS: u32 = 6;
 
 pub(crate) enum Loaded {
     Script(Script),
-    Component { source: Bytes, entrypoint: Option<String>, compiled: OnceCell<PreparedComponent> },
+    Component { source: Bytes, entrypoint: Option<String>, compiled: OnceCell<(PreparedComponent, Value)> },
 }
 
 pub(crate) struct Script {
     program: Arc<Program>,
-    signature: Signature,
+    schema: Value,
     source_maps: Arc<SourceMaps>,
     image: OnceCell<PreparedScript>,
     /// How many more microseconds may go on preparing in place before an image is the cheaper way.
@@ -101,7 +101,7 @@ impl Loaded {
         );
         Ok(Self::Script(Script {
             program: Arc::new(program),
-            signature: compiled.signature,
+            schema: compiled.signature.schema(),
             source_maps: Arc::new(compiled.source_maps),
             image: OnceCell::new(),
             image_after_us: image_after_us.into(),
@@ -110,10 +110,10 @@ impl Loaded {
     }
 
     /// A component's is known once it is prepared.
-    pub(crate) fn schema(&self) -> Value {
+    pub(crate) fn schema(&self) -> &Value {
         match self {
-            Self::Script(script) => script.signature.schema(),
-            Self::Component { compiled, .. } => compiled.get().map(PreparedComponent::schema).unwrap_or_default(),
+            Self::Script(script) => &script.schema,
+            Self::Component { compiled, .. } => compiled.get().map_or(&Value::Null, |(_, schema)| schema),
         }
     }
 
@@ -136,8 +136,12 @@ impl Loaded {
                 Ok(image.map_or(Ready::WithoutImage(&script.program), Ready::Script))
             }
             Self::Component { source, entrypoint, compiled } => {
-                let prepare = || Box::pin(sandboxes.components.prepare(source.clone(), entrypoint.as_deref()));
-                compiled.get_or_try_init(prepare).await.map(Ready::Component)
+                let prepare = async || {
+                    let component = sandboxes.components.prepare(source.clone(), entrypoint.as_deref()).await?;
+                    let schema = component.schema();
+                    Ok((component, schema))
+                };
+                compiled.get_or_try_init(|| Box::pin(prepare())).await.map(|(component, _)| Ready::Component(component))
             }
         }
     }

@@ -119,12 +119,16 @@ impl Engine {
         }
     }
 
-    /// The JSON Schema of the step's arguments. None of its code runs.
-    pub(crate) async fn schema(self: &Arc<Self>, step: &Step) -> Result<Value, StepError> {
+    /// `step`, far enough along to know its schema. None of its code runs.
+    pub(crate) async fn load_with_schema(self: &Arc<Self>, step: &Step) -> Result<Arc<Loaded>, StepError> {
         match step.language() {
-            Language::Component => Ok(self.prepare(step, &Limits::default()).await?.schema()),
-            _ => Ok(self.load(step).await?.schema()),
+            Language::Component => self.prepare(step, &Limits::default()).await,
+            _ => self.load(step).await,
         }
+    }
+
+    pub(crate) async fn schema(self: &Arc<Self>, step: &Step) -> Result<Value, StepError> {
+        Ok(self.load_with_schema(step).await?.schema().clone())
     }
 
     pub(crate) async fn target_schema(self: &Arc<Self>, target: &Target) -> Result<Value, StepError> {

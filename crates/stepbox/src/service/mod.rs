@@ -106,9 +106,9 @@ impl<'a> Service<'a> {
         // A flow warns of unknown inputs by itself, and a step that used no fuel may be slow to fail again.
         if let Target::Step(step) = target
             && record.usage.fuel > 0
-            && let Ok(schema) = self.executor.schema(step).await
+            && let Ok(loaded) = self.executor.0.load_with_schema(step).await
         {
-            self.warn_of_unknown(&mut record, args, &schema);
+            self.warn_of_unknown(&mut record, args, loaded.schema());
         }
         self.word_record(record)
     }
@@ -117,7 +117,7 @@ impl<'a> Service<'a> {
     pub async fn run_prepared(&self, step: &PreparedStep, args: &str) -> Record {
         let mut record = step.run(args, self.options).await;
         if record.usage.fuel > 0 {
-            self.warn_of_unknown(&mut record, args, &step.schema);
+            self.warn_of_unknown(&mut record, args, step.loaded.schema());
         }
         self.word_record(record)
     }

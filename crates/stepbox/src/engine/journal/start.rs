@@ -44,10 +44,11 @@ impl Start {
     }
 
     pub(crate) fn target(&self, store: &Store) -> Result<Target, StoreError> {
+        let author = self.author();
         let load = |(hash, path): &(String, Option<Arc<str>>)| {
             let bundle: stepbox_source::Bundle = store.parse(&store.bundle(hash)?.json)?;
             let mut step = Step::of(bundle, path.clone());
-            step.author = self.author();
+            step.author = author;
             Ok(step)
         };
         let mut steps = self.steps.iter().map(load).collect::<Result<Vec<_>, StoreError>>()?;

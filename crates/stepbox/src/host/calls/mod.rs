@@ -16,7 +16,7 @@ use stepbox_policy::format_size;
 
 pub(super) use self::tool::parsing_budget;
 use super::{Response, StepHost};
-use crate::context::RunContext;
+use crate::context::{RunContext, invalid_call};
 use crate::json::Json;
 use crate::paths::without_scheme;
 use crate::secrets::Secrets;
@@ -95,17 +95,13 @@ impl<'a> Request<'a> {
     /// Payloads among the fields must stay text: a tree takes many times what they were charged.
     fn fields<T: Deserialize<'a>>(&self) -> Result<T, StepError> {
         // The parser's message quotes what it did not expect.
-        let brief = |why: String| invalid(if why.len() > 1000 { "a field has the wrong type" } else { &why });
+        let brief = |why: String| invalid_call(if why.len() > 1000 { "a field has the wrong type" } else { &why });
         serde_json::from_slice(self.json).map_err(|error| brief(error.to_string()))
     }
 }
 
-fn invalid(why: impl std::fmt::Display) -> StepError {
-    StepError::new(ErrorKind::Exception, format!("the call is not valid: {why}")).named("InvalidRequest")
-}
-
 fn checked_name(name: Option<String>) -> Result<String, StepError> {
-    let too_long = || invalid(format!("a name or path may have at most {MAX_NAME_BYTES} bytes"));
+    let too_long = || invalid_call(format!("a name or path may have at most {MAX_NAME_BYTES} bytes"));
     Some(name.unwrap_or_default()).filter(|name| name.len() <= MAX_NAME_BYTES).ok_or_else(too_long)
 }
 
@@ -132,7 +128,7 @@ pub(super) fn parse(json: &[u8], body: &Bytes, host: &StepHost) -> Result<Box<dy
         kind: String,
     }
     if json.len() > MAX_REQUEST_BYTES {
-        return Err(invalid(format!("its arguments may be at most {}", format_size(MAX_REQUEST_BYTES as u64))));
+        return Err(invalid_call(format!("its arguments may be at most {}", format_size(MAX_REQUEST_BYTES as u64))));
     }
     let request = Request { json, body, host };
     let Head { kind } = request.fields()?;

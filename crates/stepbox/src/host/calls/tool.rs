@@ -7,8 +7,8 @@ use serde::Deserialize;
 use stepbox_policy::format_size;
 use stepbox_policy::json::parsed_size;
 
-use super::{HostCall, Request, ShownResult, checked_name, invalid, no_arguments, whole_value};
-use crate::context::RunContext;
+use super::{HostCall, Request, ShownResult, checked_name, no_arguments, whole_value};
+use crate::context::{RunContext, invalid_call};
 use crate::host::{Response, StepHost};
 use crate::json::{Json, to_json};
 use crate::overrides::Subject;
@@ -81,7 +81,7 @@ impl HostCall for ToolCall {
                 );
             }
             let _share = host.parsing.acquire_many(uncovered).await;
-            let result = tools.call(&self.name, serde_json::from_str(text).map_err(invalid)?).await?;
+            let result = tools.call(&self.name, serde_json::from_str(text).map_err(invalid_call)?).await?;
             Ok(to_json(&result).into())
         })
     }

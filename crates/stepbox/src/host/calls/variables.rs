@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use futures::future::{BoxFuture, ready};
 use serde::Deserialize;
 
-use super::{HostCall, Request, action, checked_path, invalid};
+use super::{HostCall, Request, action, checked_path};
 use crate::StepError;
+use crate::context::invalid_call;
 use crate::host::{Response, StepHost};
 use crate::json::{Json, to_json};
 use crate::secrets::Secrets;
@@ -45,7 +46,8 @@ pub(super) fn parse_get_variable(request: &Request<'_>) -> Result<Box<dyn HostCa
 
 pub(super) fn parse_set_variable(request: &Request<'_>) -> Result<Box<dyn HostCall>, StepError> {
     parse(request, |Fields { value, secret, .. }| {
-        let value = serde_json::from_str(value.get()).map_err(|_| invalid("a variable's value must be a string"))?;
+        let value =
+            serde_json::from_str(value.get()).map_err(|_| invalid_call("a variable's value must be a string"))?;
         Ok(Operation::SetVariable { value, secret: secret.unwrap_or(false) })
     })
 }
