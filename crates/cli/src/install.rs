@@ -1,168 +1,161 @@
-//! `stepbox install`: the only command that fetches anything. No package's code runs on the host.
+//! `stepbox install`: the only command that fetches anything.
 
-use std::io::ErrorKind;
-use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use clap::Args;
-use stepbox::{Language, Requirements};
+use stepbox::{Config, Executor, Language, Requirements, Step, Workspace};
+use stepbox_install::{Failure, Options, PythonInstaller, install_javascript, require_registry_name};
 
+use crate::machine::{SCRIPT_SLOTS, executor};
 use crate::output;
-use crate::target::TargetFlags;
+use crate::target::{Located, TargetFlags};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(10);
+/// Marks a name as npm's where no script says which language is meant.
+const NPM_PREFIX: &str = "npm:";
 
 #[derive(Args)]
+#[command(mut_arg("target", |target| target.required(false).default_value("").value_parser(target_or_nothing)
+    .hide_default_value(true).help("A flow, a script, or a folder of them [default: the whole workspace]")))]
 pub(crate) struct Install {
     #[command(flatten)]
     target: TargetFlags,
-    /// Install this instead of what the imports suggest, such as `python-dateutil==2.9.0`
+    /// Install this instead of what the imports suggest, such as `python-dateutil==2.9.0` or `npm:zod`
     #[arg(long = "package", value_name = "NAME")]
     chosen: Vec<String>,
+    /// Also take Python wheels from this folder or index
+    #[arg(long = "index", value_name = "URL_OR_DIR")]
+    indexes: Vec<String>,
+    /// Build pandas or Pillow from source where needed. That runs their code on this machine
+    #[arg(long)]
+    build: bool,
     /// Only list what would be installed
     #[arg(long)]
     dry_run: bool,
 }
 
+/// Clap's own parser for paths refuses an empty one.
+fn target_or_nothing(text: &str) -> Result<std::path::PathBuf, std::convert::Infallible> {
+    text.parse()
+}
+
 impl Install {
-    pub(crate) fn execute(self) -> Result<ExitCode> {
-        let target = self.target.locate()?;
-        let mut needs = target.home.requirements(&target.path)?;
-        if !self.chosen.is_empty() {
-            needs.iter_mut().for_each(|need| need.packages.clone_from(&self.chosen));
-        }
+    pub(crate) async fn execute(mut self) -> Result<ExitCode> {
+        let located = self.target.locate_or_workspace()?;
+        self.chosen.iter().try_for_each(|name| require_registry_name(name.strip_prefix(NPM_PREFIX).unwrap_or(name)))?;
+        let mut needs = self.needs(&located)?;
         needs.retain(|need| !need.packages.is_empty());
         if needs.is_empty() {
             output::diagnose("note", "the target imports no package that needs installing");
         }
+        let mut installer = PythonInstaller::new(&Options {
+            indexes: self.indexes.clone(),
+            may_build: self.build,
+            cache_dir: Config::default().cache_dir,
+            python_sysconfig: stepbox_guests::python_sysconfig(),
+        })?;
+        let mut is_complete = true;
         for need in &needs {
-            need.packages.iter().try_for_each(|package| require_registry_name(package))?;
-            output::print(&format!("{} into {}", need.packages.join(" "), need.folder.display()))?;
-            if !self.dry_run && !install(need)? {
-                output::diagnose(
-                    "error",
-                    "the package manager failed; a package with no wheel for Python 3.14 cannot be installed",
-                );
-                return Ok(ExitCode::FAILURE);
+            let listed =
+                if self.dry_run { [&*need.packages, &need.beyond_lock].concat() } else { need.packages.clone() };
+            is_complete &= self.install(&mut installer, need, &listed)?;
+        }
+        if self.dry_run {
+            return Ok(ExitCode::SUCCESS);
+        }
+        // Which modules a lock gives is known only once it is installed.
+        if needs.iter().any(|need| !need.beyond_lock.is_empty()) {
+            for need in located.home.reopened()?.requirements(&located.path)? {
+                is_complete &= need.beyond_lock.is_empty() || self.install(&mut installer, &need, &need.beyond_lock)?;
             }
         }
-        Ok(ExitCode::SUCCESS)
+        is_complete &= prepare(&located.home.reopened()?, &located.path, self.is_for_snippets(&located)).await?;
+        Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    fn is_for_snippets(&self, located: &Located) -> bool {
+        !self.chosen.is_empty() && !located.home.has(&located.path)
+    }
+
+    fn needs(&self, located: &Located) -> Result<Vec<Requirements>> {
+        let plain = |name: &String| name.strip_prefix(NPM_PREFIX).unwrap_or(name).to_owned();
+        if self.is_for_snippets(located) {
+            let (npm, python): (Vec<_>, Vec<_>) = self.chosen.iter().partition(|name| name.starts_with(NPM_PREFIX));
+            let shared = |(language, names): (_, Vec<_>)| {
+                Ok(located.home.shared_requirements(language, names.into_iter().map(plain).collect())?)
+            };
+            return [(Language::Python, python), (Language::JavaScript, npm)].into_iter().map(shared).collect();
+        }
+        let mut survey = located.home.survey(&located.path)?;
+        for (file, error) in &survey.unreadable {
+            output::diagnose("warning", &format!("nothing is installed for {}: {error}", located.shown(file)));
+        }
+        for need in survey.requirements.iter_mut().filter(|_| !self.chosen.is_empty()) {
+            need.packages = self.chosen.iter().map(plain).collect();
+            need.beyond_lock.clear();
+            need.optional.clear();
+        }
+        Ok(survey.requirements)
+    }
+
+    /// Whether all of `packages` that are needed could be installed.
+    fn install(&self, installer: &mut PythonInstaller, need: &Requirements, packages: &[String]) -> Result<bool> {
+        output::show(&format!("{} into {}", packages.join(" "), need.folder.display()))?;
+        if self.dry_run {
+            return packages.iter().try_for_each(|package| require_registry_name(package)).map(|()| true);
+        }
+        let failures = if need.language == Language::Python {
+            installer.install(&need.folder, packages, &|note| output::diagnose("note", note))?
+        } else {
+            install_javascript(&need.folder, packages)?
+        };
+        let is_optional = |failure: &Failure| need.optional.contains(&failure.requirement);
+        for failure in &failures {
+            let label = if is_optional(failure) { "warning" } else { "error" };
+            output::diagnose(label, &format!("cannot install {}: {}", failure.requirement, failure.message));
+        }
+        Ok(failures.iter().all(is_optional))
     }
 }
 
-/// Names come from scripts and locks. An option, a path or a URL could make the package manager run code.
-fn require_registry_name(package: &str) -> Result<()> {
-    let requirement = package.split(';').next().unwrap_or(package);
-    let unscoped =
-        requirement.strip_prefix('@').and_then(|scoped| scoped.split_once('/')).map_or(requirement, |(_, name)| name);
-    let is_plain = unscoped.starts_with(|first: char| first.is_ascii_alphanumeric())
-        && !requirement.contains(':')
-        && !unscoped.contains(['/', '\\'])
-        && !unscoped.split('@').skip(1).any(|version| version.trim_start().starts_with('.'))
-        && ![".gz", ".tgz", ".tar", ".zip", ".whl"].iter().any(|ending| requirement.trim_end().ends_with(ending));
-    ensure!(is_plain, "`{package}` is not a package name with an optional version, so it is not installed");
-    Ok(())
-}
-
-/// npm removes what it is not asked for, and other scripts share the folder.
-fn installed_before(need: &Requirements) -> Vec<String> {
-    let list = need.folder.join("requested.txt");
-    let before = if list.is_symlink() { String::new() } else { std::fs::read_to_string(&list).unwrap_or_default() };
-    let name = |package: &str| package[..package.rfind('@').filter(|at| *at > 0).unwrap_or(package.len())].to_owned();
-    let is_other =
-        |old: &&str| require_registry_name(old).is_ok() && need.packages.iter().all(|new| name(new) != name(old));
-    before.lines().filter(is_other).map(str::to_owned).collect()
-}
-
-/// Whether the package manager succeeded.
-fn install(need: &Requirements) -> Result<bool> {
-    // A stranger's workspace could bring links there, or files that tell npm what to fetch and run.
-    let is_link = |folder: &&Path| folder.is_symlink();
-    if let Some(link) = need.folder.ancestors().take(3).chain([&*need.folder.join("node_modules")]).find(is_link) {
-        bail!("remove the link {}, which stepbox did not make", link.display());
+/// Compiles the interpreters and makes the images that runs would wait for. False if native code was refused.
+async fn prepare(workspace: &Workspace, path: &str, is_for_snippets: bool) -> Result<bool> {
+    let mut steps = if is_for_snippets { Vec::new() } else { workspace.survey(path)?.steps };
+    steps.extend(workspace.step_with_all_packages().ok().filter(|step| step.native_code().is_some()));
+    if steps.is_empty() {
+        return Ok(true);
     }
-    for settings in [
-        ".npmrc",
-        "package.json",
-        "package-lock.json",
-        "npm-shrinkwrap.json",
-        "node_modules/.package-lock.json",
-        "../../.gitignore",
-    ] {
-        let _ = std::fs::remove_file(need.folder.join(settings));
-    }
-    std::fs::create_dir_all(&need.folder).with_context(|| format!("cannot create {}", need.folder.display()))?;
-    if let Some(ours) = need.folder.ancestors().nth(2) {
-        std::fs::write(ours.join(".gitignore"), "*\n")?;
-    }
-    let wheels = ["--only-binary", ":all:", "--python-version", "3.14", "--upgrade", "--target"];
-    let pip = |program: &'static [&'static str]| [program, &["install", "--no-compile"], &wheels].concat();
-    let managers = match need.language {
-        Language::Python => vec![
-            [&["uv", "pip", "install"][..], &wheels].concat(),
-            pip(&["pip"]),
-            pip(&["pip3"]),
-            pip(&["python3", "-I", "-m", "pip"]),
-        ],
-        _ => vec![vec![
-            "npm",
-            "install",
-            "--ignore-scripts",
-            "--no-bin-links",
-            "--no-audit",
-            "--no-fund",
-            "--omit=optional",
-            "--prefix",
-        ]],
-    };
-    let kept = if need.language == Language::Python { Vec::new() } else { installed_before(need) };
-    for manager in &managers {
-        let mut command = Command::new(manager[0]);
-        command
-            .args(&manager[1..])
-            .arg(&need.folder)
-            .arg("--")
-            .args(&kept)
-            .args(&need.packages)
-            .current_dir(Path::new("/"));
-        match command.stdout(std::io::stderr()).status() {
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            status => {
-                let succeeded = status.with_context(|| format!("cannot run {}", manager[0]))?.success();
-                if succeeded {
-                    let list = need.folder.join("requested.txt");
-                    let _ = std::fs::remove_file(&list);
-                    std::fs::write(list, [&*kept, &need.packages].concat().join("\n"))?;
-                }
-                return Ok(succeeded);
+    let executor = executor(SCRIPT_SLOTS)?;
+    let (mut linked, mut refused) = (BTreeSet::new(), BTreeSet::new());
+    for (step, number) in steps.iter().zip(1..) {
+        if step.native_code().is_some_and(|native| linked.insert(native)) {
+            let modules = executor.refused_modules(step).await.unwrap_or_default();
+            for (path, reason) in modules.into_iter().filter(|(path, _)| refused.insert(path.clone())) {
+                output::diagnose("error (unsupported)", &format!("{path} cannot be loaded: {reason}"));
             }
         }
+        let name = stepbox::Target::Step(step.clone()).name().to_owned();
+        match with_progress(&executor, step, &format!("{number} of {}", steps.len())).await {
+            Ok(problems) => {
+                problems.iter().for_each(|problem| output::diagnose("warning", &format!("{name}: {problem}")))
+            }
+            // A module that other scripts import has no entry point, and `validate` reports all else.
+            Err(error) if error.name == "NoEntrypoint" => {}
+            Err(error) => output::diagnose("warning", &format!("{name}: {}", error.message)),
+        }
     }
-    bail!("installing needs {} on the PATH", if need.language == Language::Python { "uv or pip" } else { "npm" })
+    Ok(refused.is_empty())
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_names_from_a_registry_are_installed() {
-        for package in
-            ["requests", "idna==3.10", "colorama==0.4.6 ; sys_platform == 'win32'", "zod@^3", "@scope/name@1.2.3"]
-        {
-            assert!(require_registry_name(package).is_ok(), "{package}");
-        }
-        for package in [
-            "--pre",
-            "./local",
-            "a @ https://x.test/a.zip",
-            "a@github:b/c",
-            "a@b/c",
-            "a@..",
-            "a-1.tar.gz",
-            "@a/../b",
-            "",
-        ] {
-            assert!(require_registry_name(package).is_err(), "{package}");
+async fn with_progress(executor: &Executor, step: &Step, place: &str) -> Result<Vec<String>, stepbox::StepError> {
+    let (started, mut work) = (Instant::now(), std::pin::pin!(executor.preload(step)));
+    loop {
+        match tokio::time::timeout(PROGRESS_INTERVAL, &mut work).await {
+            Ok(outcome) => return outcome,
+            Err(_) => output::inform(&format!("preparing packages ({place}): {} s", started.elapsed().as_secs())),
         }
     }
 }

@@ -86,7 +86,7 @@ enum Command {
     /// Time repeated fresh runs of a step
     #[command(after_help = "Example:\n  stepbox bench add.py -a a=19 -a b=23 --duration 1s")]
     Bench(bench::Bench),
-    /// Install the packages that a target imports, with your own uv, pip or npm
+    /// Install the packages that scripts import, with your own pip, uv or npm
     #[command(
         after_help = "Examples:\n  stepbox install page.py --dry-run\n  stepbox install page.py --package jinja2==3.1.6"
     )]
@@ -153,7 +153,7 @@ async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         }
         Command::Schema(schema) => schema.execute().await,
         Command::Bench(bench) => bench.execute().await,
-        Command::Install(install) => install.execute(),
+        Command::Install(install) => install.execute().await,
         Command::Policy(policy) => policy.execute(),
         Command::Licenses => output::print(LICENSES.trim_end()).map(|()| ExitCode::SUCCESS),
     }

@@ -43,6 +43,15 @@ impl TargetFlags {
         Language::of_file(&self.target.to_string_lossy()).is_ok()
     }
 
+    /// An empty target stands for the workspace, or else for the current folder.
+    pub(crate) fn locate_or_workspace(&mut self) -> Result<Located> {
+        if self.target.as_os_str().is_empty() {
+            let found = Workspace::find(".")?.and_then(|workspace| workspace.root().map(Path::to_owned));
+            self.target = self.workspace.clone().or(found).unwrap_or_else(|| ".".into());
+        }
+        self.locate()
+    }
+
     pub(crate) fn locate(&self) -> Result<Located> {
         let mut settings = Settings::default();
         settings.packages.clone_from(&self.packages);

@@ -1,41 +1,73 @@
 //! The parts of the Python interpreter.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ruzstd::decoding::StreamingDecoder;
 
 use crate::Files;
-use crate::library::Library;
-use crate::link::{self, Linked};
-
-const GLUE: &[&str] = &["abi", "posix", "arguments", "cpython", "cpython-values"];
-
-/// In the order in which they are initialised.
-const LIBRARIES: &[&str] =
-    &["libc", "libwasi-emulated-getpid", "libwasi-emulated-process-clocks", "libwasi-emulated-signal", "libpython3.14"];
+use crate::compiler::{Compiler, GLUE_FLAGS, c_files, flags};
 
 /// Parts of the standard library that need a screen, a terminal or an installation.
 const LEFT_OUT: &[&str] = &["curses/", "ensurepip/", "idlelib/", "pydoc_data/", "tkinter/", "turtle", "venv/"];
 
-pub(crate) fn link(package: &Path) -> Result<Linked> {
-    let mut modules = Vec::new();
-    for name in GLUE {
-        modules.push((name, wat::parse_file(format!("glue/{name}.wat"))?));
-    }
-    for name in LIBRARIES {
-        modules.push((name, decompress(&package.join(format!("{name}.so.zst")))?));
-    }
-    let libraries = modules.iter().map(|(name, bytes)| Library::parse(name, bytes));
-    link::link(&libraries.collect::<Result<Vec<_>>>()?)
+/// The wheels use the first form of Wasm's exceptions, which the linker turns into branches.
+const WITH_EXCEPTIONS: [&str; 5] = ["-Os", "-w", "-fwasm-exceptions", "-mllvm", "-wasm-use-legacy-eh=true"];
+/// What a build of libc++ would write to `__config_site`, as far as the prebuilt one and the wheels depend on it.
+const LIBCXX_SETTINGS: [&str; 11] = [
+    "ABI_VERSION=2",
+    "ABI_NAMESPACE=__2",
+    "ASSERTION_SEMANTIC_DEFAULT=_LIBCPP_ASSERTION_SEMANTIC_IGNORE",
+    "HARDENING_MODE_DEFAULT=_LIBCPP_HARDENING_MODE_NONE",
+    "HAS_LOCALIZATION=1",
+    "HAS_MONOTONIC_CLOCK=1",
+    "HAS_MUSL_LIBC=1",
+    "HAS_THREADS=0",
+    "HAS_VENDOR_AVAILABILITY_ANNOTATIONS=0",
+    "HAS_WIDE_CHARACTERS=1",
+    "PSTL_BACKEND_SERIAL",
+];
+/// The parts of libc++abi that differ when there are exceptions.
+const CXXABI_SOURCES: [&str; 8] = [
+    "abort_message",
+    "cxa_aux_runtime",
+    "cxa_default_handlers",
+    "cxa_exception",
+    "cxa_exception_storage",
+    "cxa_handlers",
+    "cxa_personality",
+    "fallback_malloc",
+];
+
+pub(crate) fn glue(compiler: &Compiler, folders: &[&str]) -> Result<Vec<u8>> {
+    let objects = compiler.objects(&c_files(folders)?, &flags(GLUE_FLAGS.into_iter().chain(["-O2"])))?;
+    compiler.shared_library(&objects, &["-Bsymbolic".to_owned()])
+}
+
+/// C++ exceptions and `longjmp`, which the prebuilt libraries lack, from the sources that come with the compiler.
+pub(crate) fn exceptions(compiler: &Compiler) -> Result<Vec<u8>> {
+    let source = |path: &str| compiler.library.join(path);
+    let include = |path: &str| format!("-I{}", source(path).display());
+    let mut common = flags(WITH_EXCEPTIONS.into_iter().chain(["-fvisibility=default", "-D_LIBUNWIND_HIDE_SYMBOLS"]));
+    common.extend([include("libunwind/include"), format!("-ffile-prefix-map={}=", compiler.library.display())]);
+
+    let c = ["libunwind/src/Unwind-wasm.c", "libc/wasi/libc-top-half/musl/src/setjmp/wasm32/rt.c"];
+    let mut objects = compiler.objects(&c.map(source), &common)?;
+    common.extend(flags(["-std=c++23", "-D_LIBCXXABI_BUILDING_LIBRARY", "-D_LIBCXXABI_HAS_NO_THREADS"]));
+    common.extend(flags(["-D_LIBCPP_BUILDING_LIBRARY"]));
+    common.extend(LIBCXX_SETTINGS.map(|setting| format!("-D_LIBCPP_{setting}")));
+    common.extend(["libcxxabi/include", "libcxx/include", "libcxx/src"].map(include));
+    objects
+        .extend(compiler.objects(&CXXABI_SOURCES.map(|name| source(&format!("libcxxabi/src/{name}.cpp"))), &common)?);
+    compiler.shared_library(&objects, &[])
 }
 
 pub(crate) fn standard_library(package: &Path) -> Result<Files> {
-    let archive = decompress(&package.join("python-lib.tar.zst"))?;
+    let archive = StreamingDecoder::new(BufReader::new(File::open(package.join("python-lib.tar.zst"))?))?;
     let mut files = Files::new();
-    for entry in tar::Archive::new(archive.as_slice()).entries()? {
+    for entry in tar::Archive::new(archive).entries()? {
         let mut entry = entry?;
         let name = entry.path()?.to_string_lossy().into_owned();
         if name.ends_with(".py") && !LEFT_OUT.iter().any(|prefix| name.starts_with(prefix)) {
@@ -43,11 +75,4 @@ pub(crate) fn standard_library(package: &Path) -> Result<Files> {
         }
     }
     Ok(files)
-}
-
-fn decompress(path: &Path) -> Result<Vec<u8>> {
-    let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
-    let mut bytes = Vec::new();
-    StreamingDecoder::new(std::io::BufReader::new(file))?.read_to_end(&mut bytes)?;
-    Ok(bytes)
 }

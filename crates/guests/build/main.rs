@@ -1,16 +1,10 @@
-//! Links the interpreters and packs their runtimes into `OUT_DIR`.
+//! Builds the libraries that the interpreters are linked from, and packs them and the runtimes into `OUT_DIR`.
 
+mod compiler;
 mod cpython;
 mod downloads;
-mod emit;
-mod library;
-mod link;
 mod quickjs;
-mod resolved;
 
-#[path = "../src/layout.rs"]
-#[expect(dead_code, unreachable_pub, reason = "shared with the library")]
-mod layout;
 #[path = "../src/op.rs"]
 #[expect(dead_code, unreachable_pub, reason = "shared with the library")]
 mod op;
@@ -23,44 +17,77 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use stepbox_toolchain::{COMPILER_VARIABLE, Toolchain};
 
-use crate::link::Linked;
+use crate::compiler::Compiler;
+use crate::downloads::Downloads;
 use crate::pack::Pack;
 
 type Files = BTreeMap<String, Vec<u8>>;
+
+/// What CPython takes from `componentize-py`, beside the C library.
+const PREBUILT: [&str; 6] = [
+    "libwasi-emulated-getpid",
+    "libwasi-emulated-process-clocks",
+    "libwasi-emulated-signal",
+    "libpython3.14",
+    "libc++abi",
+    "libc++",
+];
 
 #[expect(clippy::print_stdout, reason = "cargo reads a build script's output")]
 fn main() -> Result<()> {
     for input in ["build", "glue", "js", "python"] {
         println!("cargo::rerun-if-changed={input}");
     }
+    println!("cargo::rerun-if-env-changed={COMPILER_VARIABLE}");
+    let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo did not set OUT_DIR")?);
     let [javascript, python] =
         ["JAVASCRIPT", "PYTHON"].map(|name| env::var_os(format!("CARGO_FEATURE_{name}")).is_some());
-    let downloads = (javascript || python).then(downloads::Downloads::locate).transpose()?;
-    match downloads.as_ref().filter(|_| javascript) {
-        Some(downloads) => write("js", ".js", &quickjs::link(&downloads.folder("componentize-qjs")?)?, &Files::new())?,
-        None => write("js", ".js", &Linked::default(), &Files::new())?,
+
+    let (mut libraries, mut js_runtime, mut python_runtime, mut standard_library) = Default::default();
+    if javascript || python {
+        let cache_dir = stepbox_toolchain::cache_dir().unwrap_or_else(|| out.clone());
+        let toolchain = Toolchain::obtain(&cache_dir, &|notice| println!("cargo::warning={notice}"))?;
+        let (compiler, downloads) = (Compiler::new(toolchain, &out)?, Downloads::locate()?);
+        libraries = build_libraries(&compiler, &downloads, javascript, python)?;
+        if javascript {
+            read_sources(Path::new("js"), "", ".js", &mut js_runtime)?;
+        }
+        if python {
+            read_sources(Path::new("python"), "", ".py", &mut python_runtime)?;
+            standard_library = cpython::standard_library(&downloads.folder("componentize-py")?)?;
+        }
     }
-    match downloads.filter(|_| python).map(|downloads| downloads.folder("componentize-py")).transpose()? {
-        Some(folder) => write("python", ".py", &cpython::link(&folder)?, &cpython::standard_library(&folder)?),
-        None => write("python", ".py", &Linked::default(), &Files::new()),
-    }
+
+    let [libraries, standard_library] = [libraries, standard_library].map(|files: Files| Pack::write(&files));
+    fs::write(
+        out.join("hash"),
+        blake3::Hasher::new().update(&libraries).update(&standard_library).finalize().as_bytes(),
+    )?;
+    fs::write(out.join("libraries"), libraries)?;
+    fs::write(out.join("python.library"), standard_library)?;
+    fs::write(out.join("python.runtime"), Pack::write(&python_runtime))?;
+    Ok(fs::write(out.join("js.runtime"), Pack::write(&js_runtime))?)
 }
 
-fn write(language: &str, extension: &str, linked: &Linked, library: &Files) -> Result<()> {
-    let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo did not set OUT_DIR")?).join(language);
-    let mut runtime = Files::new();
-    if !linked.code.is_empty() {
-        read_sources(Path::new(language), "", extension, &mut runtime)?;
+/// By the names in `src/lib.rs`.
+fn build_libraries(compiler: &Compiler, downloads: &Downloads, javascript: bool, python: bool) -> Result<Files> {
+    let mut libraries = Files::from([("builtins.so".to_owned(), compiler.builtins()?)]);
+    if javascript {
+        libraries.insert("quickjs.so".to_owned(), quickjs::build(compiler, &downloads.folder("rquickjs-sys")?)?);
     }
-    fs::write(out.with_extension("runtime"), Pack::write(&runtime))?;
-
-    let mut hash = blake3::Hasher::new();
-    for (name, bytes) in [("wasm", &linked.code), ("data", &linked.data), ("library", &Pack::write(library))] {
-        hash.update(bytes);
-        fs::write(out.with_extension(name), bytes)?;
+    if python {
+        libraries.insert("python-glue.so".to_owned(), cpython::glue(compiler, &["glue", "glue/python"])?);
+        libraries.insert("emscripten.so".to_owned(), cpython::glue(compiler, &["glue/native"])?);
+        libraries.insert("exceptions.so".to_owned(), cpython::exceptions(compiler)?);
     }
-    Ok(fs::write(out.with_extension("hash"), hash.finalize().as_bytes())?)
+    let folder = downloads.folder("componentize-py")?;
+    for name in PREBUILT.into_iter().filter(|_| python).chain(["libc"]) {
+        let file = format!("{name}.so.zst");
+        libraries.insert(file.clone(), fs::read(folder.join(&file)).with_context(|| format!("cannot read {file}"))?);
+    }
+    Ok(libraries)
 }
 
 fn read_sources(folder: &Path, prefix: &str, extension: &str, files: &mut Files) -> Result<()> {

@@ -1,4 +1,4 @@
-/** The functions that `glue/quickjs.wat` gives to `boot.js`. */
+/** The functions that `glue/javascript/main.c` gives to `boot.js`. */
 interface Natives {
   /** Calls the host ABI. Returns a number, the length of a reply, or a negated WASI error number. */
   call(op: number, a?: number, b?: number, data?: string | Uint8Array): number;

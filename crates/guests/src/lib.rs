@@ -1,7 +1,6 @@
-//! The interpreters that stepbox runs, as Wasm, and the runtimes that live inside them.
+//! The interpreters that stepbox runs, as shared Wasm libraries, and the runtimes that live inside them.
 //!
-//! The build script links each prebuilt interpreter with the glue in `glue/` into one core module.
-//! This crate holds only bytes and names; `stepbox-sandbox` compiles and runs them.
+//! This crate holds only bytes and names; `stepbox-linker` links them, and `stepbox-sandbox` compiles and runs them.
 //! It is internal to stepbox and makes no promise of stability.
 
 mod layout;
@@ -21,15 +20,20 @@ macro_rules! built {
 /// The component that joins an interpreter's code to a memory image, in the text format.
 pub const COMPONENT: &str = include_str!("../wit/interpreter.wat");
 
+/// The shared libraries by name, as a [`Pack`]. It lacks those of a language whose cargo feature is off.
+pub static LIBRARIES: &[u8] = built!("libraries");
+
+/// A hash of [`LIBRARIES`] and of Python's standard library.
+pub static FINGERPRINT: &[u8; 32] = built!("hash");
+
+/// What is linked after CPython's own libraries when packages have native code.
+pub const NATIVE_SUPPORT: &[&str] =
+    &["emscripten.so", "builtins.so", "exceptions.so", "libc++abi.so.zst", "libc++.so.zst"];
+
 /// One language's interpreter.
 pub struct Interpreter {
-    /// The core module with all of the interpreter's code. It imports its memory.
-    /// It is empty if the language's cargo feature is off.
-    pub code: &'static [u8],
-    /// The memory above the stack before the interpreter first runs.
-    pub data: &'static [u8],
-    /// A hash of `code`, `data` and `library`.
-    pub fingerprint: &'static [u8; 32],
+    /// Its parts in [`LIBRARIES`], in the order in which they are linked and initialised.
+    pub parts: &'static [&'static str],
     /// The language's standard library, as a [`Pack`] of sources.
     pub library: &'static [u8],
     /// Our code that runs inside the interpreter, as a [`Pack`].
@@ -37,19 +41,24 @@ pub struct Interpreter {
 }
 
 /// QuickJS-ng.
-pub static JAVASCRIPT: Interpreter = Interpreter {
-    code: built!("js.wasm"),
-    data: built!("js.data"),
-    fingerprint: built!("js.hash"),
-    library: built!("js.library"),
-    runtime: built!("js.runtime"),
-};
+pub static JAVASCRIPT: Interpreter =
+    Interpreter { parts: &["quickjs.so", "libc.so.zst", "builtins.so"], library: &[], runtime: built!("js.runtime") };
 
 /// CPython.
 pub static PYTHON: Interpreter = Interpreter {
-    code: built!("python.wasm"),
-    data: built!("python.data"),
-    fingerprint: built!("python.hash"),
+    parts: &[
+        "python-glue.so",
+        "libc.so.zst",
+        "libwasi-emulated-getpid.so.zst",
+        "libwasi-emulated-process-clocks.so.zst",
+        "libwasi-emulated-signal.so.zst",
+        "libpython3.14.so.zst",
+    ],
     library: built!("python.library"),
     runtime: built!("python.runtime"),
 };
+
+/// The settings that CPython was built with, as Python source.
+pub fn python_sysconfig() -> &'static [u8] {
+    Pack::new(PYTHON.library).get("_sysconfigdata__wasi_wasm32-wasi.py").unwrap_or_default()
+}

@@ -8,7 +8,10 @@ macro_rules! operations {
             $($(#[$doc])* $variant,)*
         }
 
-        const ALL: &[(Op, &str)] = &[$((Op::$variant, $name),)*];
+        impl Op {
+            /// Every operation with its name, in the order of their numbers.
+            pub const ALL: &[(Op, &str)] = &[$((Op::$variant, $name),)*];
+        }
     };
 }
 
@@ -29,6 +32,8 @@ operations! {
     Warn = "warn",
     /// Ends the sandbox at once with the exit code `a`.
     Exit = "exit",
+    /// Ends the sandbox at once, with `data` as the message of its error.
+    Abort = "abort",
     /// Nanoseconds on the wall clock (`a` = 0) or since the run began (`a` = 1).
     Clock = "clock",
     /// Replies with `a` random bytes.
@@ -62,6 +67,8 @@ operations! {
     Open = "open",
     /// Closes the file `a`.
     Close = "close",
+    /// Opens the file `a` again under another number. The two share their position.
+    Duplicate = "duplicate",
     /// Replies with up to `b` bytes of the file `a`.
     Read = "read",
     /// Writes `data` to the file `a`. Files 1 and 2 are the logs.
@@ -93,11 +100,11 @@ operations! {
 impl Op {
     /// The operation that a guest calls by this number.
     pub fn from_number(number: u32) -> Option<Self> {
-        ALL.get(number as usize).map(|(op, _)| *op)
+        Self::ALL.get(number as usize).map(|(op, _)| *op)
     }
 
     /// The operation that guests know by this name.
     pub fn from_name(name: &str) -> Option<Self> {
-        ALL.iter().find(|(_, known)| *known == name).map(|(op, _)| *op)
+        Self::ALL.iter().find(|(_, known)| *known == name).map(|(op, _)| *op)
     }
 }

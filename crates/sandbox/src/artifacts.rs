@@ -27,10 +27,10 @@ pub(crate) struct Artifacts {
 pub(crate) struct Key(String);
 
 impl Artifacts {
-    pub(crate) fn new(engine: Engine, cache_dir: Option<&Path>, notices: Notices) -> Self {
+    pub(crate) fn new(engine: Engine, cache_dir: Option<&Path>, cache_size: u64, notices: Notices) -> Self {
         let cache = cache_dir.and_then(|folder| {
             let report = |error: &_| notices(&format!("cannot use the cache in {}: {error}", folder.display()));
-            Cache::open(folder).inspect_err(report).ok().map(Arc::new)
+            Cache::open(folder, cache_size).inspect_err(report).ok().map(Arc::new)
         });
         let mut hasher = StableHasher(blake3::Hasher::new());
         (engine.precompile_compatibility_hash(), env!("CARGO_PKG_VERSION")).hash(&mut hasher);
@@ -49,11 +49,16 @@ impl Artifacts {
         self.cache.as_ref()?.get(&key.0).map(Artifact::File)
     }
 
+    /// Whether there is such an entry, without checking it.
+    pub(crate) fn has(&self, key: &Key) -> bool {
+        self.cache.as_ref().is_some_and(|cache| cache.has(&key.0))
+    }
+
     pub(crate) fn put(&self, key: &Key, bytes: Vec<u8>) -> Artifact {
         match self.cache.as_ref().map(|cache| cache.put(&key.0, &bytes)) {
             Some(Ok(file)) => return Artifact::File(file),
             Some(Err(error)) => {
-                (self.notices)(&format!("cannot write to the cache, so this is compiled again next time: {error}"))
+                (self.notices)(&format!("cannot write to the cache, so this is made again next time: {error}"))
             }
             None => {}
         }

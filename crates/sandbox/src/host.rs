@@ -80,8 +80,8 @@ pub struct RunOutcome {
     pub duration: Duration,
     /// The time spent waiting for a slot or a processor.
     pub queued: Duration,
-    /// The time spent on work that an image would have saved.
-    pub preparing: Duration,
+    /// The work that an image would have saved, as a share of the work of making one.
+    pub share_of_image: f64,
 }
 
 impl From<StepError> for RunOutcome {
@@ -92,7 +92,7 @@ impl From<StepError> for RunOutcome {
             peak_memory: 0,
             duration: Duration::ZERO,
             queued: Duration::ZERO,
-            preparing: Duration::ZERO,
+            share_of_image: 0.0,
         }
     }
 }

@@ -24,7 +24,9 @@ pub use clock::Time;
 pub use clock_log::{ClockLog, Timeline};
 pub use component::{Components, MAX_COMPONENT_BYTES, PreparedComponent};
 pub use host::{Host, HostReply, PureHost, Run, RunOutcome};
-pub use interpreter::{Instance, Interpreters, Language, PreparedScript, Program};
+pub use interpreter::{
+    FailedImport, Instance, Interpreters, Language, Libraries, Modules, Package, PreparedScript, Preparing, Program,
+};
 pub use mount::OpenMount;
 pub use pool::Settings;
 pub use sandboxes::Sandboxes;

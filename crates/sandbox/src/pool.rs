@@ -22,6 +22,8 @@ pub struct Settings {
     pub total_memory: u64,
     /// Where compiled code is kept.
     pub cache_dir: Option<PathBuf>,
+    /// The bytes that it may hold.
+    pub cache_size: u64,
     /// Folders that no mount may expose to writing.
     pub protected_dirs: Vec<PathBuf>,
     /// Takes messages about slow one-time work and fallbacks.
@@ -50,7 +52,12 @@ impl Pool {
             }
         };
         Ok(Self {
-            artifacts: Artifacts::new(engine, settings.cache_dir.as_deref(), settings.notices.clone()),
+            artifacts: Artifacts::new(
+                engine,
+                settings.cache_dir.as_deref(),
+                settings.cache_size,
+                settings.notices.clone(),
+            ),
             layout,
             budget: Arc::new(Budget::new(settings.total_memory)),
             scheduler: Scheduler::new(settings.slots, settings.queue_timeout),

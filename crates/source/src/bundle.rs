@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use stepbox_policy::{ErrorKind, StepError, format_size};
 
-use crate::{Language, Signature, SourceMaps, decode};
+use crate::content::Content;
+use crate::{Language, Package, Signature, SourceMaps, decode};
 
 /// Where JavaScript's packages lie in a bundle.
 pub(crate) const NODE_MODULES: &str = "node_modules/";
 
 /// The largest source file of a step or its workspace.
 pub const MAX_SOURCE_BYTES: usize = 1 << 20;
-/// The most that a step's sources and packages may hold together.
+/// The most that a step's sources and JavaScript packages may hold together.
 const MAX_BUNDLE_BYTES: usize = 128 << 20;
 
 /// The files of a step's own workspace.
@@ -32,6 +31,9 @@ pub struct Surroundings<'a> {
     pub modules: Option<&'a dyn Modules>,
     /// Folders of Python packages, or `node_modules` folders, or folders that hold one.
     pub package_dirs: &'a [PathBuf],
+    /// A step that needs any native code gets all that is installed. Code that was not there to be installed
+    /// for then finds its interpreter compiled, whichever packages it combines.
+    pub shares_interpreter: bool,
 }
 
 /// A step's sources, and nothing compiled.
@@ -47,38 +49,12 @@ pub struct Bundle {
     /// For JavaScript, which file each specifier of each file leads to.
     #[serde(default)]
     pub(crate) imports: BTreeMap<String, BTreeMap<String, String>>,
+    /// Its Python packages. In format 1 they are among the files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub packages: Vec<Package>,
     /// A snippet before it was rewritten.
     #[serde(skip)]
     pub(crate) written: Option<Content>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "StoredContent", into = "StoredContent")]
-pub(crate) struct Content(pub(crate) Vec<u8>);
-
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum StoredContent {
-    Text(String),
-    Binary { base64: String },
-}
-
-impl From<Content> for StoredContent {
-    fn from(content: Content) -> Self {
-        String::from_utf8(content.0)
-            .map_or_else(|error| Self::Binary { base64: BASE64_STANDARD.encode(error.as_bytes()) }, Self::Text)
-    }
-}
-
-impl TryFrom<StoredContent> for Content {
-    type Error = base64::DecodeError;
-
-    fn try_from(stored: StoredContent) -> Result<Self, Self::Error> {
-        match stored {
-            StoredContent::Text(text) => Ok(Self(text.into())),
-            StoredContent::Binary { base64 } => BASE64_STANDARD.decode(base64).map(Self),
-        }
-    }
 }
 
 /// A script in the form that its interpreter loads.
@@ -87,16 +63,39 @@ pub struct Compiled {
     pub signature: Signature,
     /// Tells the runtime what to load and call.
     pub manifest: Value,
-    /// The imports that lead into packages.
-    pub packages: Vec<String>,
+    /// The step and the modules of its workspace.
+    pub own: Loadable,
+    /// Its JavaScript packages.
+    pub libraries: Loadable,
+    /// Its Python packages.
+    pub packages: Vec<Package>,
+    /// The imports that lead into packages, and may be made before the step is known.
+    pub preloads: Vec<String>,
+    /// The way back from generated JavaScript to TypeScript.
+    pub source_maps: SourceMaps,
+}
+
+/// What an interpreter is served.
+#[derive(Default)]
+pub struct Loadable {
     /// The files that the runtime reads.
     pub files: BTreeMap<String, Vec<u8>>,
     /// JavaScript modules by name.
     pub modules: BTreeMap<String, String>,
     /// The module that each referrer and specifier lead to.
     pub resolutions: BTreeMap<(String, String), String>,
-    /// The way back from generated JavaScript to TypeScript.
-    pub source_maps: SourceMaps,
+}
+
+/// A third-party package that a step or its workspace modules import.
+pub struct Requirement {
+    /// As its package manager would be asked for it.
+    pub name: String,
+    /// The name is taken from that of a module, which a package of another name may give.
+    pub is_guessed: bool,
+    /// The step may run without it.
+    pub is_optional: bool,
+    /// Always false for JavaScript, where a missing package fails to compile.
+    pub is_installed: bool,
 }
 
 impl Bundle {
@@ -108,7 +107,7 @@ impl Bundle {
     /// The same under the name `entry`.
     pub fn at(language: Language, entry: String, content: Vec<u8>) -> Self {
         let files = [(entry.clone(), Content(content))].into();
-        Self { language, entry, entrypoint: None, files, imports: BTreeMap::new(), written: None }
+        Self { language, entry, entrypoint: None, files, imports: BTreeMap::new(), packages: Vec::new(), written: None }
     }
 
     /// A hash of everything in the bundle.
@@ -119,7 +118,16 @@ impl Bundle {
         for part in std::iter::once(header.as_bytes()).chain(files) {
             hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
         }
+        for package in &self.packages {
+            hasher.update(package.content_hash().as_bytes());
+        }
         hasher.finalize()
+    }
+
+    /// The step's own part, for a store that keeps each package once.
+    #[must_use]
+    pub fn without_packages(&self) -> Self {
+        Self { packages: Vec::new(), ..self.clone() }
     }
 
     /// The bytes of the step's own file.

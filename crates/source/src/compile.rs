@@ -1,10 +1,10 @@
 //! Hands a bundle to the front end of its language.
 
-use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use stepbox_policy::StepError;
 
-use crate::{Bundle, Compiled, Language, Signature, Surroundings, javascript, python};
+use crate::{Bundle, Compiled, Language, Requirement, Signature, Surroundings, javascript, python};
 
 impl Bundle {
     /// The step `content`, at the path `entry` of its workspace, with everything that it imports.
@@ -38,18 +38,33 @@ impl Bundle {
         if self.language == Language::Python { python::compile(self) } else { javascript::compile(self) }
     }
 
-    /// The third-party packages that the step and its workspace modules import, as its package
-    /// manager would be asked for them.
-    pub fn requirements(&self) -> Result<BTreeSet<String>, StepError> {
+    /// The third-party packages that the step and its workspace modules import.
+    pub fn requirements(&self) -> Result<Vec<Requirement>, StepError> {
+        let from_npm = |name| Requirement { name, is_guessed: false, is_optional: false, is_installed: false };
         match self.language {
             Language::Python => python::requirements(self),
-            Language::Component => Ok(BTreeSet::new()),
-            _ => javascript::requirements(self),
+            Language::Component => Ok(Vec::new()),
+            _ => Ok(javascript::requirements(self)?.into_iter().map(from_npm).collect()),
         }
     }
 
-    /// The Python packages that the step imports and does not have. JavaScript's fail to compile.
-    pub fn missing_packages(&self) -> BTreeSet<String> {
-        if self.language == Language::Python { python::missing(self).unwrap_or_default() } else { BTreeSet::new() }
+    /// The modules that a Python step imports with no way to go on if that fails.
+    pub fn required_modules(&self) -> Vec<String> {
+        self.in_python(python::required_modules)
+    }
+
+    /// A sentence for each import of a Python step that no package can mend. JavaScript's fail to compile.
+    pub fn impossible_imports(&self) -> Vec<String> {
+        self.in_python(python::impossible_imports)
+    }
+
+    fn in_python(&self, list: fn(&Self) -> Result<Vec<String>, StepError>) -> Vec<String> {
+        if self.language == Language::Python { list(self).unwrap_or_default() } else { Vec::new() }
+    }
+
+    /// What [`Bundle::content_hash`] gave for this step in format 1.
+    pub fn hash_in_format_1(&self, package_dirs: &[PathBuf]) -> blake3::Hash {
+        let gathered = (!self.packages.is_empty()).then(|| python::gathered_in_format_1(self, package_dirs).ok());
+        gathered.flatten().as_ref().unwrap_or(self).content_hash()
     }
 }

@@ -6,8 +6,10 @@
 
 mod bundle;
 mod compile;
+mod content;
 mod javascript;
 mod language;
+mod package;
 mod python;
 mod signature;
 mod snippet;
@@ -15,9 +17,10 @@ mod source_map;
 mod stack;
 mod text;
 
-pub use bundle::{Bundle, Compiled, MAX_SOURCE_BYTES, Modules, Surroundings};
+pub use bundle::{Bundle, Compiled, Loadable, MAX_SOURCE_BYTES, Modules, Requirement, Surroundings};
 pub use javascript::{Chain, Expression, Key, Link, Read};
 pub use language::Language;
+pub use package::Package;
 pub use signature::Signature;
 pub use source_map::SourceMaps;
 pub use text::decode;

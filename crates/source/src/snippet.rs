@@ -48,7 +48,7 @@ impl Bundle {
                 "{before}$result = ({expression}){after}\n;var $result; export const {FUNCTION} = () => $result;\n"
             ),
         };
-        self.written = self.files.insert(self.entry.clone(), crate::bundle::Content(rewritten.into_bytes()));
+        self.written = self.files.insert(self.entry.clone(), crate::content::Content(rewritten.into_bytes()));
         self.entrypoint = Some(FUNCTION.to_owned());
         self
     }

@@ -5,6 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use etcetera::BaseStrategy;
+use stepbox_policy::{ErrorKind, StepError, parse_size};
+
+const DEFAULT_CACHE_BYTES: u64 = 2 << 30;
 
 /// The settings of an [`Executor`](crate::Executor). Start from the default and change fields.
 #[derive(Clone)]
@@ -20,6 +23,9 @@ pub struct Config {
     /// Where compiled code is kept. By default `STEPBOX_CACHE_DIR`, or the user's cache folder.
     /// With `None`, each executor compiles the interpreters again.
     pub cache_dir: Option<PathBuf>,
+    /// The bytes that the cache may hold. With `None`, `STEPBOX_CACHE_SIZE` or else 2 GiB. Images give way when it is
+    /// full. The interpreters that are in use never do, even if they are larger than this.
+    pub cache_size: Option<u64>,
     /// Where runs are stored. By default `STEPBOX_STATE_DIR`, or the user's state folder.
     /// No mount may let a step write there.
     pub state_dir: Option<PathBuf>,
@@ -38,8 +44,20 @@ impl Default for Config {
             queue_timeout: Duration::from_secs(60),
             total_memory: machine_memory().map_or(u64::MAX, |bytes| bytes / 2),
             cache_dir: named("STEPBOX_CACHE_DIR").or_else(|| Some(usual.as_ref()?.cache_dir().join("stepbox"))),
+            cache_size: None,
             state_dir: named("STEPBOX_STATE_DIR").or_else(usual_state),
             notices: Arc::new(|_| {}),
+        }
+    }
+}
+
+impl Config {
+    pub(crate) fn cache_bytes(&self) -> Result<u64, StepError> {
+        let invalid = |error| StepError::new(ErrorKind::Host, format!("STEPBOX_CACHE_SIZE: {error}"));
+        match (self.cache_size, std::env::var_os("STEPBOX_CACHE_SIZE").filter(|text| !text.is_empty())) {
+            (Some(bytes), _) => Ok(bytes),
+            (None, Some(text)) => parse_size(&text.to_string_lossy()).map_err(invalid),
+            (None, None) => Ok(DEFAULT_CACHE_BYTES),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The entry to the library. Each method only hands over to the module that does the work.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::Value;
@@ -8,7 +9,7 @@ use crate::engine::{self, Engine, Loaded};
 use crate::workspace::description;
 use crate::{
     Batch, Config, Diagnostic, Flow, LoadError, Record, Replay, RunOptions, SavedCase, Step, StepError, StepInputs,
-    StoreError, StoredRun, Target, TestReport, ToolSpec, Workspace, testkit, validate,
+    StoreError, StoredRun, Target, TestReport, ToolSpec, Workspace, imports, testkit, validate,
 };
 
 /// Prepares and runs steps. Clones share one engine and one set of slots, so make one per process.
@@ -154,6 +155,20 @@ impl Executor {
         options: &RunOptions,
     ) -> Result<Batch, StepError> {
         Batch::of_step(&self.0, flow, id, inputs, options).await
+    }
+}
+
+impl Executor {
+    /// The path of each native module of `step` that cannot be linked, and why.
+    #[doc(hidden)] // For the command.
+    pub async fn refused_modules(&self, step: &Step) -> Result<BTreeMap<String, String>, StepError> {
+        self.0.refused_modules(step).await
+    }
+
+    /// Caches what the runs of `step` share with others, and gives a sentence for each package that fails to import.
+    #[doc(hidden)] // For the command.
+    pub async fn preload(&self, step: &Step) -> Result<Vec<String>, StepError> {
+        imports::failing_packages(&self.0, step).await
     }
 }
 

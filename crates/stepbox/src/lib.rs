@@ -27,6 +27,8 @@
 //! hidden from these pages serves the `stepbox` command, and may change in any release.
 
 // From the bottom up. No module uses one that stands in a later group.
+mod imports;
+mod items;
 mod json;
 mod paths;
 mod tasks;
@@ -91,6 +93,6 @@ pub use self::tool_spec::ToolSpec;
 pub use self::tools::Tools;
 pub use self::validate::{Diagnostic, Severity};
 pub use self::variables::Variables;
-#[doc(hidden)] // For the command.
-pub use self::workspace::Requirements;
 pub use self::workspace::{Catalog, LoadError, Workspace};
+#[doc(hidden)] // For the command.
+pub use self::{imports::Survey, workspace::Requirements};

@@ -20,6 +20,8 @@ pub struct Step {
     /// Its path where it was read from, under which its state is kept.
     pub(crate) path: Option<Arc<str>>,
     pub(crate) home: Option<Arc<Home>>,
+    /// Where its packages were looked for.
+    pub(crate) package_dirs: Arc<[PathBuf]>,
     hash: Arc<OnceLock<blake3::Hash>>,
 }
 
@@ -73,7 +75,12 @@ impl Step {
     /// A workspace's own step if it has a `path` there, and otherwise an outsider's.
     pub(crate) fn of(bundle: impl Into<Arc<Bundle>>, path: Option<Arc<str>>) -> Self {
         let author = if path.is_some() { Author::Workspace } else { Author::Outsider };
-        Self { bundle: bundle.into(), author, path, home: None, hash: Arc::default() }
+        Self { bundle: bundle.into(), author, path, home: None, package_dirs: Arc::default(), hash: Arc::default() }
+    }
+
+    /// The same code as the workspace's own script at `path`.
+    pub(crate) fn owned_at(self, path: &str) -> Self {
+        Self { author: Author::Workspace, path: Some(path.into()), ..self }
     }
 
     /// The same step, unless it has no `main` or ends by calling it. Then its result is its last
@@ -125,5 +132,9 @@ impl Step {
     /// Identifies the code, wherever it is from.
     pub(crate) fn hash(&self) -> blake3::Hash {
         *self.hash.get_or_init(|| self.bundle.content_hash())
+    }
+
+    pub(crate) fn hash_in_format_1(&self) -> blake3::Hash {
+        self.bundle.hash_in_format_1(&self.package_dirs)
     }
 }

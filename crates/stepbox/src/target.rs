@@ -66,9 +66,19 @@ impl Target {
     /// Changes whenever its code does, or that of anything it refers to. A batch keeps it for resuming.
     #[doc(hidden)] // For the command.
     pub fn fingerprint(&self) -> String {
+        self.hash_with(Step::hash)
+    }
+
+    /// Whether it had `fingerprint`, in this format or in an earlier one.
+    #[doc(hidden)] // For the command.
+    pub fn has_fingerprint(&self, fingerprint: &str) -> bool {
+        self.fingerprint() == fingerprint || self.hash_with(Step::hash_in_format_1) == fingerprint
+    }
+
+    fn hash_with(&self, hash_of: fn(&Step) -> blake3::Hash) -> String {
         match self {
-            Self::Step(step) => step.hash(),
-            Self::Flow(flow) => flow.hash(),
+            Self::Step(step) => hash_of(step),
+            Self::Flow(flow) => flow.hash_with(hash_of),
         }
         .to_string()
     }

@@ -11,7 +11,9 @@ use tokio::runtime::Handle;
 
 use crate::engine::Engine;
 use crate::flow::Parsed;
-use crate::paths::{flow_path, is_flow_file, split_ending};
+use crate::imports;
+use crate::items::{Items, items_at, nothing_at};
+use crate::paths::flow_path;
 use crate::schema::Form;
 use crate::tasks::blocking;
 use crate::{ErrorKind, Fix, LoadError, Step, StepError, Workspace};
@@ -74,7 +76,10 @@ pub(crate) async fn validate(
 fn find_problems(engine: &Arc<Engine>, workspace: &Workspace, path: &str) -> Result<Vec<Diagnostic>, LoadError> {
     let mut validation =
         Validation { engine, workspace, found: BTreeSet::new(), calls: BTreeMap::new(), schemas: HashMap::new() };
-    let (mut flows, scripts) = items_at(workspace, path)?;
+    let Items { mut flows, scripts, .. } = items_at(workspace, path)?;
+    if flows.is_empty() && scripts.is_empty() {
+        return Err(nothing_at(path));
+    }
     while let Some(file) = flows.pop() {
         if !validation.calls.contains_key(&file) {
             let calls = validation.flow(&file);
@@ -87,52 +92,6 @@ fn find_problems(engine: &Arc<Engine>, workspace: &Workspace, path: &str) -> Res
     }
     validation.cycles();
     Ok(validation.found.into_iter().collect())
-}
-
-/// The files of the flows and of the scripts.
-fn items_at(workspace: &Workspace, path: &str) -> Result<(Vec<String>, Vec<String>), LoadError> {
-    if let Some(file) = workspace.flow_file(path)? {
-        return Ok((vec![file], Vec::new()));
-    }
-    let missing = match workspace.script_file(path) {
-        Ok((file, _)) => return Ok((Vec::new(), vec![file])),
-        Err(missing) => missing,
-    };
-    let folder = format!("{}/", path.trim_end_matches('/'));
-    let all = workspace.files()?;
-    let (flows, others): (Vec<_>, Vec<_>) = all
-        .iter()
-        .filter(|file| path.is_empty() || file.starts_with(&folder))
-        .cloned()
-        .partition(|file| is_flow_file(file));
-    // In a synced workspace, a script is a file that has metadata beside it.
-    let is_item = |file: &String| {
-        let has_metadata = |stem: &str| {
-            ["yaml", "json"].iter().any(|ending| all.binary_search(&format!("{stem}.script.{ending}")).is_ok())
-        };
-        let in_app =
-            [".app/", "__app/", ".raw_app/", "__raw_app/", "__mod/"].iter().any(|folder| file.contains(folder));
-        let in_flow = in_app
-            || flows.iter().any(|flow| {
-                flow.rsplit_once('/')
-                    .is_some_and(|(folder, name)| name.starts_with("flow.") && file.starts_with(&format!("{folder}/")))
-            });
-        split_ending(file).is_some_and(|(stem, _)| {
-            has_metadata(stem) || ((file.starts_with("f/") || file.starts_with("u/")) && !in_flow)
-        })
-    };
-    let scripts: Vec<_> = others.into_iter().filter(is_item).collect();
-    match flows.is_empty() && scripts.is_empty() {
-        true if path.is_empty() => {
-            Err(LoadError::Unreadable("the folder holds no flow, and no script under f/ or u/".to_owned()))
-        }
-        true => Err(if let LoadError::Unreadable(_) = missing {
-            LoadError::Unreadable(format!("there is no flow or script at {path}"))
-        } else {
-            missing
-        }),
-        false => Ok((flows, scripts)),
-    }
 }
 
 /// `("a.py", 3, "why")` for `a.py:3:7: why`.
@@ -217,13 +176,8 @@ impl Validation<'_> {
     fn script(&mut self, loaded: Result<Step, LoadError>, spot: Spot<'_>, may_be_module: bool) -> Option<Value> {
         let checked = match loaded {
             Ok(step) => {
-                let missing = Vec::from_iter(step.bundle.missing_packages()).join(", ");
-                if !missing.is_empty() {
-                    self.add(
-                        spot,
-                        Severity::Warning,
-                        format!("it imports what is not installed ({missing}); run `stepbox install`"),
-                    );
+                for problem in Handle::current().block_on(imports::problems(self.engine, &step)) {
+                    self.add(spot, Severity::Warning, problem);
                 }
                 Handle::current().block_on(self.engine.schema(&step))
             }

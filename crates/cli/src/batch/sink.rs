@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
-use stepbox::{BatchRequest, RowOutcome, Status, StepError};
+use stepbox::{BatchRequest, RowOutcome, Status, StepError, Target};
 
 use super::Batch;
 use super::json_rows::one_line;
@@ -15,7 +15,7 @@ use super::row::Kept;
 use super::summary::Summary;
 
 /// What an output was made from. It lies in a hidden file beside the output.
-#[derive(PartialEq, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Origin {
     format: u32,
     /// A hash of its bytes, if it is a file.
@@ -46,7 +46,7 @@ impl Origin {
         output.with_file_name(format!(".{}.stepbox", output.file_name().unwrap_or_default().to_string_lossy()))
     }
 
-    fn require_same(&self, output: &Path) -> Result<()> {
+    fn require_same(&self, output: &Path, target: &Target) -> Result<()> {
         let json = std::fs::read(Self::beside(output)).unwrap_or_default();
         let format = serde_json::from_slice::<serde_json::Value>(&json).unwrap_or_default()["format"].as_u64();
         let why = match serde_json::from_slice::<Self>(&json).ok() {
@@ -58,8 +58,8 @@ impl Origin {
                 "only an input that is a file can be checked to be the same".to_owned()
             }
             Some(earlier) if earlier.input != self.input => "the input has changed".to_owned(),
-            Some(earlier) if earlier.step != self.step => "the step has changed".to_owned(),
-            Some(earlier) if earlier != *self => {
+            Some(earlier) if !target.has_fingerprint(&earlier.step) => "the step has changed".to_owned(),
+            Some(earlier) if earlier.settings != self.settings => {
                 "one of --keep, --logs, --encoding, --decimal-comma, --seed, --now, --strict and --step's flags has changed".to_owned()
             }
             Some(_) => return Ok(()),
@@ -118,7 +118,7 @@ fn open_file(path: &Path, flags: &Batch, job: &BatchRequest, summary: &mut Summa
     let mut file = File::options().read(true).write(true).create(true).truncate(false).open(path)?;
     ensure!(!matches!(file.try_lock(), Err(std::fs::TryLockError::WouldBlock)), "another batch is writing to it");
     if flags.resume && file.metadata()?.len() > 0 {
-        origin.require_same(path)?;
+        origin.require_same(path, &job.target)?;
         take_over(&mut file, summary)?;
     } else {
         // In this order, no crash leaves old lines under a new origin.

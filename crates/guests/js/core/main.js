@@ -15,6 +15,7 @@ const FAIL = operation("fail");
 const INPUT = operation("input");
 const SUCCEED = operation("succeed");
 const PREPARE_PHASE = 1;
+const RUN_PHASE = 2;
 /** The function that the host adds to code that has no `main`. */
 const SNIPPET = "__snippet__";
 
@@ -38,7 +39,8 @@ export const trackRejection = (promise, reason, handled) =>
 /** @param {number} phase */
 export function enter(phase) {
   try {
-    call(SUCCEED, 0, 0, phase === PREPARE_PHASE ? stringify(prepare(parse(String(ask(INPUT))))) : run());
+    if (phase === RUN_PHASE) call(SUCCEED, 0, 0, run());
+    else call(SUCCEED, 0, 0, (phase === PREPARE_PHASE ? prepare : preload)(parse(String(ask(INPUT)))));
   } catch (error) {
     for (const [promise, reason] of unhandled) if (reason === error) unhandled.delete(promise);
     call(FAIL, 0, 0, report(error, phase === PREPARE_PHASE && error instanceof SyntaxError ? "syntax" : undefined));
@@ -81,27 +83,24 @@ function load(name) {
   return watched;
 }
 
-/** @param {{step: Step, packages: string[]}} input */
-function prepare(input) {
-  step = input.step;
+/** @param {Step} manifest */
+function prepare(manifest) {
+  step = manifest;
   step.provided.forEach(load);
-  const rejected = input.packages.length > 0 ? firstThatCannotWait(input.packages) : undefined;
-  if (rejected !== undefined) return { rejected };
-
   if (!step.links_late) {
     call(DEFER_MODULES);
     loading = load(step.module);
     if (loading.state === "rejected") throw loading.value;
   }
   preparing.active = false;
-  return { unset_variables: [...preparing.unsetVariables] };
+  return "null";
 }
 
 /**
  * Loads `packages`, up to one that fails or does something that must happen in every run.
  * @param {string[]} packages
  */
-function firstThatCannotWait(packages) {
+function preload(packages) {
   const { random } = Math;
   let draws = 0;
   Math.random = () => (draws++, random());
@@ -110,7 +109,7 @@ function firstThatCannotWait(packages) {
     (name) => load(name).state !== "fulfilled" || draws > 0 || call(AMBIENT_USES) !== uses,
   );
   Math.random = random;
-  return rejected;
+  return stringify({ rejected, unset_variables: [...preparing.unsetVariables] });
 }
 
 function run() {

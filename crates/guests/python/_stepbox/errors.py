@@ -10,6 +10,7 @@ from _stepbox import importer
 
 MAX_TEXT = 65536
 NOT_INSTALLED = "if it is a package, it is not installed"
+FOREIGN = "it is native code for another platform, and only that of pyemscripten wheels runs here"
 
 
 class StepError(Exception):
@@ -34,12 +35,17 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
         current = current.__cause__ or current.__context__
 
 
+def _is_foreign(name: str) -> bool:
+    folder, stem = os.path.split(f"{importer.PACKAGES}/{name.replace('.', '/')}")
+    files = os.listdir(folder) if os.path.isdir(folder) else []
+    return any(file.startswith(f"{stem}.") and file.endswith((".so", ".pyd")) for file in files)
+
+
 def _missing_module(name: str) -> tuple[str, str]:
     """The kind of a failed import, and its cause."""
     top, _, _ = name.partition(".")
-    folder, stem = os.path.split(f"{importer.PACKAGES}/{name.replace('.', '/')}")
-    if os.path.isdir(folder) and any(file.startswith(f"{stem}.") for file in os.listdir(folder)):
-        return "unsupported", "it is native code, which a sandbox cannot load"
+    if _is_foreign(name):
+        return "unsupported", FOREIGN
     if top in sys.stdlib_module_names:
         return "unsupported", "this part of the standard library does not exist in a sandbox"
     if top in ("f", "u"):
@@ -61,9 +67,15 @@ def _classify(error: BaseException) -> tuple[str, str]:
     for cause in _chain(error):
         if isinstance(cause, StepError) and (cause is error or cause.kind in ("denied", "unsupported")):
             return cause.kind, message if str(cause) in message else f"{message} ({cause})"
-        if isinstance(cause, ModuleNotFoundError) and isinstance(error, ImportError) and cause.name:
+        if not isinstance(cause, ImportError) or not isinstance(error, ImportError) or not cause.name:
+            continue
+        if isinstance(cause, importer.NativeCodeError):
+            return "unsupported", str(cause)
+        if isinstance(cause, ModuleNotFoundError):
             kind, why = _missing_module(cause.name)
             return kind, f"{cause}: {why}"
+        if _is_foreign(module := f"{cause.name}.{cause.name_from}"):
+            return "unsupported", f"No module named {module!r}: {FOREIGN}"
     return "exception", message
 
 

@@ -5,11 +5,12 @@ from typing import Any
 
 from _stepbox import abi
 from _stepbox.errors import StepError
+from _stepbox.result import substitute
 
 
 def start(request: dict[str, Any], body: bytes = b"") -> int:
     """Starts a request and returns its id, for `abi.wait` or `abi.CANCEL`."""
-    head = json.dumps(request, default=str, allow_nan=False).encode()
+    head = json.dumps(request, default=substitute, allow_nan=False).encode()
     if body:
         abi.call(abi.ATTACH, 0, 0, body)
     return abi.call(abi.START, 0, 0, head)

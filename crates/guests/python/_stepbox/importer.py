@@ -4,9 +4,9 @@ import marshal
 import os
 import sys
 from _frozen_importlib import ModuleSpec
-from _frozen_importlib_external import FileFinder, PathFinder, SourceFileLoader
+from _frozen_importlib_external import ExtensionFileLoader, FileFinder, PathFinder, SourceFileLoader
 
-from _stepbox import abi
+from _stepbox import abi, stand_ins
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,10 +47,14 @@ class Loader:
         code = self.get_code(name)
         if name not in compiled:
             self._code = None
-        if observer is None:
-            exec(code, module.__dict__)
-        else:
-            observer(name, lambda: exec(code, module.__dict__))
+        offered = stand_ins.offer(name, self.path.startswith(PACKAGES))
+        try:
+            if observer is None:
+                exec(code, module.__dict__)
+            else:
+                observer(name, lambda: exec(code, module.__dict__))
+        finally:
+            stand_ins.restore(offered)
         apply_patch(name)
 
     def get_data(self, path: str) -> bytes:
@@ -74,6 +78,28 @@ class Loader:
 
 # `warnings` looks past frames with such a file name, and so blames the line that imports a deprecated module.
 Loader.exec_module.__code__ = Loader.exec_module.__code__.replace(co_filename="<frozen importlib._bootstrap_stepbox>")
+
+
+class NativeLoader(ExtensionFileLoader):
+    """Starts a module that was linked into the interpreter."""
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        try:
+            return super().create_module(spec)  # type: ignore[arg-type]
+        except ImportError as error:
+            if error.path != spec.origin:
+                raise
+            raise NativeCodeError(f"the native module {spec.name} cannot be loaded: {error}", name=spec.name) from None
+
+
+class NativeCodeError(ImportError):
+    """The linker left the module out. To a step it is a plain `ImportError`."""
+
+    __module__ = "builtins"
+    __qualname__ = "ImportError"
+
+
+NativeCodeError.__name__ = "ImportError"
 
 
 def apply_patch(name: str) -> None:
@@ -103,9 +129,12 @@ class Finder:
             if isinstance(code, bytes):
                 return _spec(name, f"{LIBRARY}/{file}", marshal.loads(code))
         spec = PathFinder.find_spec(name, path, target)
-        if spec is not None and spec.origin is not None and spec.origin.endswith(".py"):
-            return _spec(name, spec.origin, None)
-        return spec
+        if spec is None:
+            return stand_ins.distutils_spec(path) if name == "distutils" else None
+        if isinstance(spec.loader, NativeLoader):
+            # Code for another platform is an empty file. A package's optional speed-ups are then simply not found.
+            return spec if os.path.getsize(spec.loader.path) else None
+        return _spec(name, spec.origin, None) if spec.origin is not None and spec.origin.endswith(".py") else spec
 
     invalidate_caches = PathFinder.invalidate_caches
     find_distributions = PathFinder.find_distributions
@@ -121,8 +150,11 @@ def install() -> None:
             )
             add(stem.replace("/", "."), path, path)
     sys.meta_path[sys.meta_path.index(PathFinder)] = Finder
-    # Without the loader of native code, so that a package's optional speed-ups are simply not found.
-    sys.path_hooks[-1] = FileFinder.path_hook((SourceFileLoader, [".py"]))
+    sys.path_hooks[-1] = FileFinder.path_hook(
+        (NativeLoader, [".cpython-314-wasm32-emscripten.so"]),
+        (SourceFileLoader, [".py"]),
+        (NativeLoader, [".abi3.so", ".so"]),
+    )
     sys.path[:] = [STEP, PACKAGES]
     for name in list(sys.modules):
         apply_patch(name)

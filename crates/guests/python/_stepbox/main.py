@@ -12,6 +12,7 @@ from typing import Any
 from _stepbox import abi, arguments, environment, errors, importer, preload, result
 
 PREPARE_PHASE = 1
+RUN_PHASE = 2
 # The function that the host adds to code that has no `main`.
 SNIPPET = "__snippet__"
 ALLOW_TOP_LEVEL_AWAIT = 0x2000
@@ -91,7 +92,22 @@ def boot() -> None:
     gc.freeze()
 
 
-def prepare(manifest: dict[str, Any], packages: list[str]) -> dict[str, object]:
+def preload_packages(packages: list[str]) -> dict[str, object]:
+    # The standard library's own settings are not worth giving up the image for.
+    looked_for: set[str] = set()
+    environment.unset_variables = looked_for
+    if rejection := preload.first_that_cannot_wait(packages):
+        name, error = rejection
+        return {"rejected": name, "failure": error and json.loads(errors.report(error))}
+    environment.unset_variables = set()
+    environment.forget()
+    sys.path_importer_cache.pop(importer.STEP, None)
+    gc.collect()
+    gc.freeze()
+    return {"unset_variables": sorted(looked_for)}
+
+
+def prepare(manifest: dict[str, Any]) -> None:
     global step
     for name, path in manifest["modules"].items():
         is_snippet = name == manifest["module"] and manifest["function"] == SNIPPET
@@ -102,19 +118,11 @@ def prepare(manifest: dict[str, Any], packages: list[str]) -> dict[str, object]:
     preload.provided(manifest["provided"] + preload.implied(manifest["modules"]))
     if manifest["patterns"]:
         preload.patterns(manifest["patterns"])
-    # The standard library's own settings are not worth giving up the image for.
-    looked_for: set[str] = set()
-    environment.unset_variables = looked_for
-    environment.forget()
-    if packages and (rejected := preload.first_that_cannot_wait(packages)):
-        return {"rejected": rejected}
-
     step = Step(manifest)
     environment.unset_variables = None
     environment.forget()
     # A collection then skips the image's objects, and leaves their pages untouched.
     gc.freeze()
-    return {"unset_variables": sorted(looked_for)}
 
 
 def _functions(module: CodeType, name: str) -> list[CodeType]:
@@ -123,11 +131,13 @@ def _functions(module: CodeType, name: str) -> list[CodeType]:
 
 def enter(phase: int) -> None:
     try:
-        if phase == PREPARE_PHASE:
-            request = json.loads(abi.ask(abi.INPUT))
-            abi.call(abi.SUCCEED, 0, 0, json.dumps(prepare(request["step"], request["packages"])).encode())
-        else:
+        if phase == RUN_PHASE:
             abi.call(abi.SUCCEED, 0, 0, step.run())
+        elif phase == PREPARE_PHASE:
+            prepare(json.loads(abi.ask(abi.INPUT)))
+            abi.call(abi.SUCCEED, 0, 0, b"null")
+        else:
+            abi.call(abi.SUCCEED, 0, 0, json.dumps(preload_packages(json.loads(abi.ask(abi.INPUT)))).encode())
     except BaseException as error:
         sys.setrecursionlimit(RECURSION_LIMIT)
         is_syntax = phase == PREPARE_PHASE and isinstance(error, SyntaxError)

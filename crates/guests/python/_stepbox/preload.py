@@ -1,17 +1,29 @@
 """Imports libraries while a step is prepared, so that its runs find them in the image."""
 
 import marshal
+import os
 import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-from _stepbox import abi, importer
+from _stepbox import abi, importer, warm_ups
 
 # They do their work when they are imported.
 _SCRIPTS = ("this", "antigravity", "__hello__", "__phello__")
 # It notes the current year when it is imported, to read years of two digits.
 _DATE_PARSER = "dateutil.parser._parser"
+_SYMPY_GENERATORS = "sympy.core.random"
+# `refreshers` makes good what the first three read. The others seed hash tables, number symbols and count processors.
+_EXCUSED = (
+    _DATE_PARSER,
+    "numpy.random",
+    _SYMPY_GENERATORS,
+    *warm_ups.HASH_SEEDERS,
+    "pydantic warm-up",
+    "sympy.core.symbol",
+    "pandas warm-up",
+)
 # Functions that import a module when they are first called.
 _IMPORTED_BY = {b"strptime": "_strptime", b"to_thread": "concurrent.futures.thread"}
 
@@ -43,7 +55,7 @@ def patterns(found: list[tuple[str, list[str]]]) -> None:
                 re.compile(pattern, sum({re.RegexFlag[name].value for name in flags} - {re.DEBUG.value}))
 
 
-def first_that_cannot_wait(packages: list[str]) -> str | None:
+def first_that_cannot_wait(packages: list[str]) -> tuple[str, BaseException | None] | None:
     """Imports `packages`, up to one that fails or does something that must happen in every run.
 
     The standard library reads the clock and seeds itself when it is imported. That is made good
@@ -58,8 +70,11 @@ def first_that_cannot_wait(packages: list[str]) -> str | None:
         unexcused = abi.call(abi.AMBIENT_USES) - excused
         try:
             execute()
+            if name in warm_ups.HASH_SEEDERS:
+                with suppress(Exception):
+                    warm_ups.HASH_SEEDERS[name](sys.modules[name])
         finally:
-            if name.partition(".")[0] in sys.stdlib_module_names or name == _DATE_PARSER:
+            if name.partition(".")[0] in sys.stdlib_module_names or name in _EXCUSED:
                 excused = abi.call(abi.AMBIENT_USES) - unexcused
 
     def marks() -> object:
@@ -71,10 +86,17 @@ def first_that_cannot_wait(packages: list[str]) -> str | None:
         for name in packages:
             try:
                 __import__(name)
-            except BaseException:
-                return name
+            except BaseException as error:
+                return name, error
             if marks() != before:
-                return name
+                return name, None
+        for name, warm_up in warm_ups.BY_PACKAGE.items():
+            if name in sys.modules:
+                # Its version may lack what the warm-up uses. It is then only slower.
+                with suppress(Exception):
+                    observe(f"{name} warm-up", warm_up)
+        if marks() != before:
+            return packages[-1], None
     finally:
         importer.observer = None
     return None
@@ -85,12 +107,22 @@ def _refresh_year() -> None:
     vars(sys.modules[_DATE_PARSER].DEFAULTPARSER.info).update(_year=year, _century=year // 100 * 100)
 
 
+def _reseed_numpy() -> None:
+    """Seeding from words skips the slow `SeedSequence` that `seed()` would make."""
+    numpy = sys.modules["numpy"]
+    numpy.random.seed(numpy.frombuffer(os.urandom(32), numpy.uint32))
+
+
 def refreshers() -> list[Callable[[], object]]:
     """What each run must call, because the modules in the image hold a seed or a start time."""
     found: list[Callable[[], object]] = []
     # Otherwise nothing holds one of its functions yet, and its patch seeds it on first use.
     if "random" in sys.modules and "seed" in vars(sys.modules["random"]):
         found.append(sys.modules["random"].seed)
+    if "numpy.random" in sys.modules:
+        found.append(_reseed_numpy)
+    if _SYMPY_GENERATORS in sys.modules:
+        found.append(sys.modules[_SYMPY_GENERATORS].seed)
     if "logging" in sys.modules:
         found.append(lambda: vars(sys.modules["logging"]).update(_startTime=time.time_ns()))
     if _DATE_PARSER in sys.modules:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import AsyncIterator, Awaitable
 from json.encoder import c_make_encoder, encode_basestring  # type: ignore[attr-defined]
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from typing import Any
 
 from _stepbox.errors import StepError
 
@@ -15,8 +16,20 @@ MAX_DEPTH = 100
 # Types whose value is not the result yet.
 UNFINISHED = (CoroutineType, GeneratorType, AsyncGeneratorType)
 
+
+def substitute(value: Any) -> object:
+    """What stands in JSON for a value that it has no type for: numpy's numbers and arrays as such, all else as text."""
+    numpy = sys.modules.get("numpy")
+    if numpy is None or not isinstance(value, numpy.generic | numpy.ndarray):
+        return str(value)
+    if value.dtype.kind in "mM":
+        return value.astype(str).tolist()
+    plain = value.tolist()
+    return str(value) if isinstance(plain, numpy.generic) else plain
+
+
 # It keeps no list of visited objects: a cycle ends in RecursionError, and is then looked for.
-_encode = c_make_encoder(None, str, encode_basestring, None, ":", ",", False, False, False)
+_encode = c_make_encoder(None, substitute, encode_basestring, None, ":", ",", False, False, False)
 
 
 def _joined(chunks: list[object]) -> object:
@@ -62,11 +75,12 @@ def _plain(value: object, path: str, parents: list[int]) -> object:
         return value if math.isfinite(value) else None
     if value is None or isinstance(value, int):
         return value
-    if not isinstance(value, dict | list | tuple):
-        text = value if isinstance(value, str) else str(value)
-        if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
+    if isinstance(value, str):
+        if not value.isascii() and any("\ud800" <= character <= "\udfff" for character in value):
             raise _fault(f"text with half of a surrogate pair, which is not valid Unicode, at {path}")
-        return text
+        return value
+    if not isinstance(value, dict | list | tuple):
+        return _plain(substitute(value), path, parents)
     if id(value) in parents:
         raise _fault(f"a cycle at {path}")
     if len(parents) == MAX_DEPTH:

@@ -13,8 +13,9 @@ const PYTHON_MINOR: u32 = 14;
 /// How much of a wheel runs in the sandbox. The best comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Kind {
-    Wasm,
+    /// Where there are both, the native code is only a speed-up, and not worth an interpreter of its own.
     Pure,
+    Wasm,
     /// A Linux wheel, of which only the Python files are of use.
     Half,
 }

@@ -26,8 +26,8 @@ pub(super) struct Change {
     pub notes: Vec<String>,
 }
 
-const NUMPY_NOTE: &str = "in this 32-bit sandbox numpy's default integer is 32 bits and overflows silently \
-    (use dtype=np.int64), and floating-point errors raise no warnings";
+const NUMPY_NOTE: &str = "numpy's default integer has 32 bits here, so arithmetic on it overflows silently past \
+    2,147,483,647 (use dtype=np.int64), and floating-point errors raise no warnings";
 
 pub(super) fn plan(resolution: &Resolution, requests: &Requests, recipes: &Recipes) -> Plan {
     let mut plan = Plan::default();

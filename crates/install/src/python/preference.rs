@@ -29,6 +29,7 @@ pub(super) fn rank(
     } else if candidates.iter().any(|it| it.kind == Kind::Wasm) {
         candidates.retain(|it| it.kind != Kind::Half);
     }
+    let with_wasm: Vec<_> = candidates.iter().filter(|it| it.kind == Kind::Wasm).map(|it| it.version.clone()).collect();
     // Among equals the installed one stays, since the sort is stable.
     candidates.sort_by_key(|it| (it.version.clone(), it.kind == Kind::Half, it.origin != Origin::Installed, it.kind));
     candidates.dedup_by(|later, first| later.version == first.version);
@@ -38,7 +39,7 @@ pub(super) fn rank(
         candidates.into_iter().partition(|it| range.contains(&it.version));
     inside.sort_by_key(|it| {
         let is_prerelease = it.version.any_prerelease();
-        let wins_as_wasm = it.kind == Kind::Wasm && !(is_prerelease && is_pure_now);
+        let wins_as_wasm = with_wasm.contains(&it.version) && !is_pure_now;
         (!is_installed(it), !wins_as_wasm, is_prerelease, Reverse(it.version.clone()))
     });
 
@@ -98,7 +99,8 @@ mod tests {
     #[test]
     fn wasm_beats_linux_even_as_an_older_version_or_a_prerelease() {
         assert_eq!(ranked("a", "1:l 2rc1:w 3:l").unwrap(), "2rc1:Wasm");
-        assert_eq!(ranked("a", "1:w 1:p 2rc1:w 3:l").unwrap(), "1:Wasm 2rc1:Wasm");
+        assert_eq!(ranked("a", "1:w 1:p 2rc1:w 3:l").unwrap(), "1:Pure 2rc1:Wasm");
+        assert_eq!(ranked("a", "1:w 1:p 2:p").unwrap(), "2:Pure 1:Pure");
         assert_eq!(ranked("a", "1:p 2rc1:w").unwrap(), "1:Pure 2rc1:Wasm");
     }
 

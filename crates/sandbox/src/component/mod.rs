@@ -244,7 +244,7 @@ impl Components {
             peak_memory: store.data().meter.memory,
             duration: started.elapsed().saturating_sub(admission.queued - queued_before),
             queued: admission.queued,
-            preparing: Duration::ZERO,
+            share_of_image: 0.0,
         })
     }
 }

@@ -10,7 +10,6 @@ use serde_json::value::RawValue;
 use stepbox_guests::Op;
 use stepbox_policy::{ErrorKind, StepError};
 
-use super::Phase;
 use super::argument_encoding::EncodedArguments;
 use super::files::{FIRST_FILE, Files, standard_stream_stat};
 use super::pending::Pending;
@@ -26,6 +25,18 @@ use crate::text::{MAX_ERROR_TEXT, checked_result};
 use crate::{HostReply, Run};
 
 const MAX_RANDOM_BYTES: usize = 1 << 20;
+
+/// `guests/glue/abi.h` has the same numbers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Phase {
+    /// Starts the interpreter.
+    Boot = 0,
+    /// Compiles a step.
+    Prepare = 1,
+    Run = 2,
+    /// Imports libraries, before any step is known.
+    Preload = 3,
+}
 
 /// What a phase delivered.
 pub(super) enum Delivery {
@@ -125,7 +136,7 @@ impl Dispatcher {
             Op::Succeed => {
                 self.outcome = Some(match self.phase {
                     Phase::Run => checked_result(data, &self.run.limits).map(Delivery::Result),
-                    Phase::Boot | Phase::Prepare => Ok(Delivery::Bytes(data.to_vec())),
+                    Phase::Boot | Phase::Preload | Phase::Prepare => Ok(Delivery::Bytes(data.to_vec())),
                 });
                 DONE
             }
@@ -138,6 +149,10 @@ impl Dispatcher {
                 DONE
             }
             Op::Exit => return Err(exit_error(a)),
+            Op::Abort => {
+                let message = String::from_utf8_lossy(&data[..data.len().min(MAX_ERROR_TEXT)]);
+                return Err(StepError::new(ErrorKind::Exception, message).named("Abort"));
+            }
             Op::Clock => {
                 let reading = self.clock.read(if a == 0 { Reading::Wall } else { Reading::Monotonic });
                 Returned::Number(i64::try_from(reading).unwrap_or(i64::MAX))

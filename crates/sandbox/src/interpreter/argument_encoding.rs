@@ -1,7 +1,7 @@
 //! JSON as instructions for a stack machine, which an interpreter follows much faster than it parses text.
 //!
 //! Objects with the same keys share a template, so their keys are read and hashed once. Whatever the
-//! interpreters would read differently from `serde_json` is left as text. `glue/arguments.wat` is the machine.
+//! interpreters would read differently from `serde_json` is left as text. `glue/arguments.h` is the machine.
 
 use std::borrow::Cow;
 use std::collections::HashMap;

@@ -5,18 +5,20 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use bytes::Bytes;
-use stepbox_guests::{COMPONENT, Pack};
+use stepbox_guests::{COMPONENT, FINGERPRINT, Pack};
 use stepbox_policy::{Limits, StepError};
 use wasmtime::Module;
 
-use super::abi::{Delivery, Dispatcher};
+use super::abi::{Delivery, Dispatcher, Phase};
 use super::instance::{Code, Image, Sandbox};
 use super::no_grants::NoGrants;
+use super::program::{Language, NativeModules};
 use super::sources::Sources;
-use super::{Language, Phase, image};
-use crate::artifacts::{Artifacts, host_fault};
+use super::{image, linking};
+use crate::artifacts::host_fault;
 use crate::engine::BOOT_SLOTS;
 use crate::meter::Budget;
+use crate::pool::Pool;
 use crate::scheduler::{Queueing, Scheduler};
 
 pub(super) struct Interpreter {
@@ -27,40 +29,51 @@ pub(super) struct Interpreter {
     pub(super) hash: blake3::Hash,
 }
 
+/// All that the linked module is made from.
+fn identity(language: Language, native: &NativeModules) -> Vec<u8> {
+    [FINGERPRINT, stepbox_linker::FINGERPRINT.as_bytes(), &[language as u8], native.hash.as_bytes()].concat()
+}
+
 impl Interpreter {
+    pub(super) fn is_compiled(language: Language, native: &NativeModules, pool: &Pool) -> bool {
+        pool.artifacts.has(&pool.artifacts.key("code", &[&identity(language, native)]))
+    }
+
     /// Blocks for some seconds if the cache has nothing yet. Needs a Tokio runtime.
-    pub(super) fn load(language: Language, artifacts: &Artifacts) -> Result<Self, StepError> {
-        let (engine, guest) = (&artifacts.engine, language.guest());
+    pub(super) fn load(language: Language, native: &NativeModules, pool: &Pool) -> Result<Self, StepError> {
+        let (artifacts, guest) = (&pool.artifacts, language.guest());
+        let engine = &artifacts.engine;
         let announced = Once::new();
-        let announce = || {
-            let notice = format!("compiling the {language:?} interpreter; this takes some seconds, and only once");
-            announced.call_once(|| (artifacts.notices)(&notice));
-        };
-        let code = artifacts.get_or_make(&artifacts.key("code", &[guest.fingerprint]), || {
+        let announce = || announced.call_once(|| (artifacts.notices)(&linking::announcement(language, native)));
+        let identity = identity(language, native);
+        let code = artifacts.get_or_make(&artifacts.key("code", &[&identity]), || {
             announce();
-            engine.precompile_module(guest.code).map_err(host_fault)
+            linking::compiled(language, native, engine, pool.layout)
         })?;
         let component = artifacts.get_or_make(&artifacts.key("component", &[COMPONENT.as_bytes()]), || {
             engine.precompile_component(&wat::parse_str(COMPONENT).map_err(host_fault)?).map_err(host_fault)
         })?;
         let code =
             Code::new(engine, component.into_component(engine)?, &code.into_module(engine)?).map_err(host_fault)?;
-        let unstarted =
-            || code.with_image(&Module::from_binary(engine, &image::encode(guest.data)).map_err(host_fault)?);
+        let unstarted = || {
+            let module = image::encode(&linking::data(language, native)?);
+            code.with_image(&Module::from_binary(engine, &module).map_err(host_fault)?)
+        };
 
-        let mut sources = Sources { language, runtime: guest.runtime, bytecode: Bytes::new(), program: None };
+        let mut sources =
+            Sources { language, runtime: guest.runtime, bytecode: Bytes::new(), libraries: None, program: None };
         let script = |name| Pack::new(sources.runtime).get(name).unwrap_or_default();
         let boot_script = script(if language == Language::Python { "boot.py" } else { "boot.js" });
         if language == Language::Python {
             let compiler = script("compile_library.py");
-            let bytecode = artifacts.get_or_make(&artifacts.key("library", &[guest.fingerprint, compiler]), || {
+            let bytecode = artifacts.get_or_make(&artifacts.key("library", &[FINGERPRINT, compiler]), || {
                 announce();
                 compile_library(&unstarted()?, &sources, compiler)
             })?;
             sources.bytecode = bytecode.into_bytes()?;
         }
 
-        let hash = blake3::Hasher::new().update(guest.fingerprint).update(sources.runtime).finalize();
+        let hash = blake3::Hasher::new().update(&identity).update(sources.runtime).finalize();
         let base = artifacts.get_or_make(&artifacts.key("base", &[hash.as_bytes()]), || {
             let image = unstarted()?;
             let module = tokio::runtime::Handle::current().block_on(async {

@@ -1,6 +1,7 @@
 //! The host ABI's file operations, in the terms of WASI libc.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::{BufMut, Bytes};
 use stepbox_guests::Op;
@@ -19,8 +20,16 @@ const O_WRONLY: i64 = 1 << 28;
 pub(super) const FIRST_FILE: i64 = 3;
 
 enum Handle {
-    File { file: Arc<dyn File>, position: u64, append: bool },
-    Directory { path: String, entries: Option<fs::Listing> },
+    /// Duplicates share the position.
+    File {
+        file: Arc<dyn File>,
+        position: Arc<AtomicU64>,
+        append: bool,
+    },
+    Directory {
+        path: String,
+        entries: Option<fs::Listing>,
+    },
 }
 
 pub(super) struct Files {
@@ -39,6 +48,11 @@ impl Files {
         match op {
             Op::Open => self.open(self.path(b, data)?, if data.ends_with(b"/") { a | O_DIRECTORY } else { a }),
             Op::Close => self.slot(a)?.take().map(|_| Returned::Number(0)).ok_or(Errno::BADF),
+            Op::Duplicate => {
+                let Some(Handle::File { file, position, append }) = self.slot(a)? else { return Err(Errno::BADF) };
+                let copy = Handle::File { file: file.clone(), position: position.clone(), append: *append };
+                self.free_slot().map(|free| self.fill(free, copy))
+            }
             Op::Stat => self.system.metadata(&self.path(b, data)?, a == 1).map(stat),
             Op::ReadLink => self.system.read_link(&self.path(b, data)?).map(|target| Returned::Bytes(target.into())),
             Op::MakeDirectory => self.system.make_directory(&self.path(b, data)?).map(done),
@@ -64,29 +78,29 @@ impl Files {
             (Handle::File { file, .. }, Op::FileStat) => file.metadata().map(stat),
             (Handle::File { file, .. }, Op::Truncate) => file.set_length(unsigned(b)?).map(|()| Returned::Number(0)),
             (Handle::File { file, position, .. }, Op::Read) => {
-                let bytes = file.read_at(*position, (unsigned(b)? as usize).min(MAX_TRANSFER))?;
-                *position += bytes.len() as u64;
+                let bytes = file.read_at(position.load(Relaxed), (unsigned(b)? as usize).min(MAX_TRANSFER))?;
+                position.fetch_add(bytes.len() as u64, Relaxed);
                 Ok(Returned::Bytes(bytes))
             }
             (Handle::File { file, position, append }, Op::Write) => {
                 let data = &data[..data.len().min(MAX_TRANSFER)];
                 if *append {
                     file.append(data)?;
-                    *position = file.metadata()?.size;
+                    position.store(file.metadata()?.size, Relaxed);
                 } else {
-                    file.write_at(*position, data)?;
-                    *position += data.len() as u64;
+                    file.write_at(position.load(Relaxed), data)?;
+                    position.fetch_add(data.len() as u64, Relaxed);
                 }
                 Ok(Returned::Number(data.len() as i64))
             }
             (Handle::File { file, position, .. }, Op::Seek) => {
                 let origin = match a >> 32 {
                     0 => 0,
-                    1 => *position,
+                    1 => position.load(Relaxed),
                     _ => file.metadata()?.size,
                 };
-                *position = unsigned((origin as i64).checked_add(b).ok_or(Errno::INVAL)?)?;
-                Ok(Returned::Number(*position as i64))
+                position.store(unsigned((origin as i64).checked_add(b).ok_or(Errno::INVAL)?)?, Relaxed);
+                Ok(Returned::Number(position.load(Relaxed) as i64))
             }
             (Handle::File { .. }, _) => Err(Errno::NOTDIR),
             (Handle::Directory { path, .. }, Op::FileStat) => self.system.metadata(path, true).map(stat),
@@ -102,20 +116,26 @@ impl Files {
     }
 
     fn open(&mut self, path: String, flags: i64) -> Result<Returned> {
-        let free = self.handles.iter().position(Option::is_none).unwrap_or(self.handles.len());
-        if free == MAX_OPEN_FILES {
-            return Err(Errno::MFILE);
-        }
+        let free = self.free_slot()?;
         let has = |flag| flags & flag != 0;
         let options =
             OpenOptions { write: has(O_WRONLY), create: has(O_CREAT), exclusive: has(O_EXCL), truncate: has(O_TRUNC) };
         let handle = match self.system.open_file_or_directory(&path, options, has(O_DIRECTORY))? {
-            Some(file) => Handle::File { file, position: 0, append: has(O_APPEND) },
+            Some(file) => Handle::File { file, position: Arc::default(), append: has(O_APPEND) },
             None => Handle::Directory { path, entries: None },
         };
+        Ok(self.fill(free, handle))
+    }
+
+    fn free_slot(&self) -> Result<usize> {
+        let free = self.handles.iter().position(Option::is_none).unwrap_or(self.handles.len());
+        if free < MAX_OPEN_FILES { Ok(free) } else { Err(Errno::MFILE) }
+    }
+
+    fn fill(&mut self, free: usize, handle: Handle) -> Returned {
         self.handles.resize_with(self.handles.len().max(free + 1), || None);
         self.handles[free] = Some(handle);
-        Ok(Returned::Number(free as i64 + FIRST_FILE))
+        Returned::Number(free as i64 + FIRST_FILE)
     }
 
     fn slot(&mut self, file: i64) -> Result<&mut Option<Handle>> {

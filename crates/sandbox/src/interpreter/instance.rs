@@ -13,6 +13,9 @@ use crate::engine::BACKTRACE_FRAMES;
 use crate::meter::{Budget, Meter, Metered, explain, fuel_used, limited_store};
 use crate::scheduler::Admission;
 
+const MISDECLARED_FUNCTION: &str = "the native code of a package has a function with other parameters than it is \
+    called with, which Wasm does not allow; a later version of the package may mend that";
+
 struct StoreData {
     meter: Meter,
     /// Taken out during a call, which needs it while also borrowing the guest's memory.
@@ -63,7 +66,9 @@ impl Code {
         image.initialize_copy_on_write_image().map_err(host_fault)?;
         let mut linker = self.linker.clone();
         linker.root().module("image", image).map_err(host_fault)?;
-        Ok(Arc::new(Image { linked: linker.instantiate_pre(&self.component).map_err(host_fault)?, enter: self.enter }))
+        let linked = linker.instantiate_pre(&self.component).map_err(host_fault)?;
+        let range = image.image_range();
+        Ok(Arc::new(Image { linked, enter: self.enter, bytes: range.end.addr() - range.start.addr() }))
     }
 }
 
@@ -71,6 +76,7 @@ impl Code {
 pub(super) struct Image {
     linked: InstancePre<StoreData>,
     enter: ComponentExportIndex,
+    pub(super) bytes: usize,
 }
 
 pub(super) struct Sandbox {
@@ -119,6 +125,9 @@ impl Sandbox {
         let result = match stopped {
             Err(interrupted) => Err(interrupted),
             Ok(Err(error)) if is_c_stack_overflow(&error) => Err(limits.exceeded(Limit::Stack)),
+            Ok(Err(error)) if error.downcast_ref() == Some(&Trap::BadSignature) => {
+                Err(StepError::new(ErrorKind::Unsupported, MISDECLARED_FUNCTION).named("Trap"))
+            }
             Ok(Err(error)) => Err(explain(&error, &limits)),
             Ok(Ok(())) => delivered.unwrap_or_else(|| {
                 Err(StepError::new(ErrorKind::Exception, "the interpreter stopped without a result; see the logs"))

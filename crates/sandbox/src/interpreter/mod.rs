@@ -1,8 +1,8 @@
 //! Scripts: preparing them in an interpreter, and running them.
 //!
-//! A run starts either from the step's own image, or from the base image with the preparing done
-//! first. Preparing sees nothing that differs between runs, so both ways reach the same memory
-//! and give the same result for the same fuel.
+//! Images build on each other: the interpreter's, then that of a set of libraries, then a script's own. A run starts
+//! from the script's, or from the one before with the preparing done first. Preparing sees nothing that differs
+//! between runs, so both ways reach the same memory and give the same result for the same fuel.
 
 mod abi;
 mod argument_encoding;
@@ -10,58 +10,50 @@ mod boot;
 mod files;
 mod image;
 mod instance;
+mod linking;
 mod no_grants;
 mod pending;
+mod preloading;
+mod preparing;
+mod program;
+mod recent;
 mod report;
 mod returned;
 mod sources;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use stepbox_policy::{ErrorKind, Limits, StepError};
-use tokio::sync::OnceCell;
+use serde::de::IgnoredAny;
+use stepbox_policy::StepError;
+use tokio::sync::{OnceCell, Semaphore};
 
-use self::abi::{Delivery, Dispatcher};
+use self::abi::{Delivery, Dispatcher, Phase};
 use self::boot::Interpreter;
 use self::instance::{Image, Sandbox};
-use self::no_grants::NoGrants;
+pub use self::preloading::FailedImport;
+use self::preloading::{Preloaded, Preloading};
+use self::preparing::Attempt;
+pub use self::preparing::Preparing;
+pub use self::program::{Language, Libraries, Modules, Package, Program};
+use self::recent::Recent;
 use self::sources::Sources;
-pub use self::sources::{Language, Program};
 use crate::artifacts::{blocking, host_fault};
 use crate::cache::Artifact;
 use crate::pool::Pool;
 use crate::scheduler::{Admission, Queueing};
-use crate::{PureHost, Run, RunOutcome};
+use crate::{Run, RunOutcome};
 
-/// Preparing imports libraries, which a run's tight timeout is not meant for.
-const LEAST_PREPARE_TIME: Duration = Duration::from_secs(30);
-/// Failures that depend on the machine or the limits, and not on the packages alone.
-const PASSING_FAILURES: [ErrorKind; 5] =
-    [ErrorKind::Timeout, ErrorKind::Fuel, ErrorKind::Memory, ErrorKind::Busy, ErrorKind::Host];
+/// How many interpreters with native modules, and how many images of libraries, stay loaded. Both are mapped files.
+const NATIVE_INTERPRETERS: usize = 16;
+const LIBRARY_IMAGES: usize = 64;
+/// About how many bytes of an image are made in a microsecond.
+const IMAGE_BYTES_PER_MICROSECOND: usize = 400;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Phase {
-    Boot = 0,
-    Prepare = 1,
-    Run = 2,
-}
-
-/// What a runtime says after preparing.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-struct Preparation {
-    /// A package that must not be imported ahead of the run. The sandbox is spoilt by it.
-    rejected: Option<String>,
-    /// Environment variables that packages looked for, and were told are not set.
-    unset_variables: Vec<String>,
-    /// The packages were left out because importing them met a limit.
-    #[serde(skip)]
-    met_limit: bool,
-}
+/// Each takes all cores.
+static NATIVE_COMPILERS: Semaphore = Semaphore::const_new(1);
 
 /// A script with its image.
 pub struct PreparedScript {
@@ -98,7 +90,7 @@ impl Instance {
             peak_memory: self.sandbox.peak_memory(),
             duration: started.elapsed().saturating_sub(queued - queued_before),
             queued,
-            preparing: Duration::ZERO,
+            share_of_image: 0.0,
         }
     }
 }
@@ -106,71 +98,80 @@ impl Instance {
 /// Prepares and runs scripts.
 pub struct Interpreters {
     pool: Arc<Pool>,
-    loaded: [Arc<OnceCell<Arc<Interpreter>>>; 2],
+    plain: [Arc<OnceCell<Arc<Interpreter>>>; 2],
+    native: Recent<OnceCell<Arc<Interpreter>>>,
+    libraries: Recent<Preloading>,
 }
 
 impl Interpreters {
     pub(crate) fn new(pool: Arc<Pool>) -> Self {
-        Self { pool, loaded: Default::default() }
+        let (native, libraries) = (Recent::new(NATIVE_INTERPRETERS), Recent::new(LIBRARY_IMAGES));
+        Self { pool, plain: Default::default(), native, libraries }
     }
 
-    async fn interpreter(&self, language: Language) -> Result<Arc<Interpreter>, StepError> {
-        let cell = &self.loaded[language as usize];
+    async fn interpreter(&self, program: &Program) -> Result<Arc<Interpreter>, StepError> {
+        let (language, native) = (program.language, &program.libraries.native);
+        let is_plain = native.by_path.is_empty();
+        let cell =
+            if is_plain { self.plain[language as usize].clone() } else { self.native.get_or_default(native.hash) };
         if let Some(interpreter) = cell.get() {
             return Ok(interpreter.clone());
         }
+        let (pool, native) = (self.pool.clone(), native.clone());
+        let load = async move || {
+            let is_quick = is_plain || Interpreter::is_compiled(language, &native, &pool);
+            let _turn = if is_quick { None } else { NATIVE_COMPILERS.acquire().await.ok() };
+            blocking(move || Interpreter::load(language, &native, &pool).map(Arc::new)).await
+        };
         // In a task of its own, so that a cancelled run does not waste the compilation.
-        let (cell, artifacts) = (cell.clone(), self.pool.artifacts.clone());
-        let load = move || blocking(move || Interpreter::load(language, &artifacts).map(Arc::new));
         tokio::spawn(async move { cell.get_or_try_init(load).await.cloned() }).await.map_err(host_fault)?
     }
 
-    /// Makes the image of `program`. Images with packages in them are worth keeping, and are cached on disk.
-    ///
-    /// Gives `None` if importing its packages met a limit. Another try may go better, so no image without
-    /// them takes the place of the one that it would make.
+    /// `None` while importing the libraries meets a limit.
+    async fn preloaded(
+        &self,
+        interpreter: &Interpreter,
+        program: &Program,
+        preparing: &Preparing,
+    ) -> Result<Option<Arc<Preloaded>>, StepError> {
+        let libraries = &program.libraries;
+        if libraries.imports.is_empty() {
+            return Ok(Some(Arc::new(Preloaded::nothing(interpreter))));
+        }
+        let key = blake3::keyed_hash(interpreter.hash.as_bytes(), libraries.hash.as_bytes());
+        self.libraries.get_or_default(key).get(&self.pool, interpreter, program, preparing).await
+    }
+
+    /// Makes and caches the interpreter of `program` and the image of its libraries, and says which imports fail.
+    pub async fn preload(&self, program: &Program, preparing: &Preparing) -> Result<Vec<FailedImport>, StepError> {
+        let preloaded = self.preloaded(&*self.interpreter(program).await?, program, preparing).await?;
+        Ok(preloaded.map(|preloaded| preloaded.facts.failures.clone()).unwrap_or_default())
+    }
+
+    /// The path of each native module of `program` that cannot be linked, and why.
+    pub async fn refused_modules(&self, program: &Program) -> Result<BTreeMap<String, String>, StepError> {
+        let native = program.libraries.native.clone();
+        blocking(move || linking::refusals(&native)).await
+    }
+
+    /// Makes the image of `program`. Gives `None` while importing its libraries meets a limit.
     pub async fn prepare(
         &self,
         program: Arc<Program>,
-        limits: &Limits,
-        pure_host: Arc<dyn PureHost>,
-        queueing: Queueing,
+        preparing: &Preparing,
     ) -> Result<Option<PreparedScript>, StepError> {
-        let interpreter = self.interpreter(program.language).await?;
-        let sources = interpreter.sources_with(&program);
-        let artifacts = self.pool.artifacts.clone();
-        let [image_key, facts_key] = ["image", "facts"]
-            .map(|label| artifacts.key(label, &[interpreter.hash.as_bytes(), program.hash.as_bytes()]));
-        let cached = || {
-            let facts = serde_json::from_slice::<Preparation>(&artifacts.get(&facts_key)?.into_bytes().ok()?).ok()?;
-            Some((artifacts.get(&image_key)?.into_module(&artifacts.engine).ok()?, facts))
-        };
-        let keep = !program.packages.is_empty();
-        let (module, facts) = match keep.then(cached).flatten() {
-            Some(found) => found,
-            None => {
-                let (instance, facts) = self
-                    .prepare_instance(&interpreter, &sources, &program.packages, limits, pure_host, queueing)
-                    .await?;
-                if facts.met_limit {
-                    return Ok(None);
-                }
-                let module = instance.sandbox.snapshot().await.map_err(host_fault)?;
-                blocking(move || {
-                    let compiled = artifacts.engine.precompile_module(&module).map_err(host_fault)?;
-                    let artifact = if keep {
-                        artifacts.put(&facts_key, serde_json::to_vec(&facts).map_err(host_fault)?);
-                        artifacts.put(&image_key, compiled)
-                    } else {
-                        Artifact::Bytes(compiled)
-                    };
-                    Ok((artifact.into_module(&artifacts.engine)?, facts))
-                })
-                .await?
-            }
-        };
-        let image = interpreter.code.with_image(&module)?;
-        Ok(Some(PreparedScript { image, sources, program, unset_variables: facts.unset_variables }))
+        let interpreter = self.interpreter(&program).await?;
+        let Some(preloaded) = self.preloaded(&interpreter, &program, preparing).await? else { return Ok(None) };
+        let instance = self.prepare_instance(&interpreter, &preloaded.image, &program, preparing).await?;
+        let snapshot = instance.sandbox.snapshot().await.map_err(host_fault)?;
+        drop(instance.admission);
+        let engine = self.pool.artifacts.engine.clone();
+        let image = blocking(move || {
+            let compiled = Artifact::Bytes(engine.precompile_module(&snapshot).map_err(host_fault)?);
+            interpreter.code.with_image(&compiled.into_module(&engine)?)
+        });
+        let unset_variables = preloaded.facts.unset_variables.clone();
+        Ok(Some(PreparedScript { image: image.await?, sources: instance.sources, program, unset_variables }))
     }
 
     /// A fresh instance of the image of `script`.
@@ -182,8 +183,7 @@ impl Interpreters {
 
     /// Runs `script` in a fresh instance of its image. `args` must have passed `check_arguments`.
     pub async fn run(&self, script: &PreparedScript, args: Bytes, run: Run) -> RunOutcome {
-        let is_set = |(name, _): &(String, String)| script.unset_variables.contains(name);
-        if !script.unset_variables.is_empty() && run.host.environment().iter().any(is_set) {
+        if !suits(&script.unset_variables, &run) {
             return Box::pin(self.run_without_image(&script.program, args, run)).await;
         }
         match self.instantiate(script, run.queueing).await {
@@ -192,77 +192,47 @@ impl Interpreters {
         }
     }
 
-    /// Prepares and runs `program` in one instance. Its packages are imported during the run.
+    /// Prepares and runs `program` in one instance.
     pub async fn run_without_image(&self, program: &Arc<Program>, args: Bytes, run: Run) -> RunOutcome {
         let started = async {
-            let interpreter = self.interpreter(program.language).await?;
-            let (sources, started) = (interpreter.sources_with(program), Instant::now());
-            let (mut instance, _) =
-                self.prepare_instance(&interpreter, &sources, &[], &run.limits, run.host.clone(), run.queueing).await?;
-            let preparing = started.elapsed().saturating_sub(instance.admission.queued);
-            Ok(RunOutcome { preparing, ..instance.call(args, run).await })
+            let preparing = Preparing { limits: run.limits, queueing: run.queueing };
+            let interpreter = self.interpreter(program).await?;
+            let preloaded = self.preloaded(&interpreter, program, &preparing).await?;
+            // From the interpreter's own image, the run imports the libraries itself.
+            let image = preloaded.as_ref().filter(|preloaded| suits(&preloaded.facts.unset_variables, &run));
+            let (image, started) = (image.map_or(&interpreter.base, |preloaded| &preloaded.image), Instant::now());
+            let mut instance = self.prepare_instance(&interpreter, image, program, &preparing).await?;
+            let spent = started.elapsed().saturating_sub(instance.admission.queued);
+            let image_cost = Duration::from_micros((image.bytes / IMAGE_BYTES_PER_MICROSECOND) as u64);
+            Ok(RunOutcome { share_of_image: spent.div_duration_f64(image_cost), ..instance.call(args, run).await })
         };
         started.await.unwrap_or_else(|error: StepError| error.into())
     }
 
-    /// Prepares with as many of `packages` as can be imported ahead of the run.
     async fn prepare_instance(
         &self,
         interpreter: &Interpreter,
-        sources: &Arc<Sources>,
-        packages: &[String],
-        run_limits: &Limits,
-        pure_host: Arc<dyn PureHost>,
-        queueing: Queueing,
-    ) -> Result<(Instance, Preparation), StepError> {
-        let mut admission = self.pool.scheduler.admit(1, queueing).await?;
-        let mut limits = Limits::default();
-        limits.fuel = limits.fuel.max(run_limits.fuel);
-        limits.memory = limits.memory.max(run_limits.memory);
-        let allowed = LEAST_PREPARE_TIME.max(run_limits.timeout);
-        let (started, queued_before) = (Instant::now(), admission.queued);
-        let host = Arc::new(NoGrants::new(Some(pure_host)));
-        let (mut packages, mut met_limit) = (packages.to_vec(), false);
-        loop {
-            // All attempts with packages share the time. The last one only compiles the step.
-            let used = started.elapsed().saturating_sub(admission.queued - queued_before);
-            limits.timeout = if packages.is_empty() { allowed } else { allowed.saturating_sub(used) };
-            let input =
-                json!({ "step": sources.program.as_ref().map(|program| &program.manifest), "packages": packages });
-            let dispatcher =
-                Dispatcher::new(Phase::Prepare, host.clone().run(limits), sources.clone(), input.to_string().into());
-            let mut sandbox = Sandbox::new(interpreter.base.clone(), &self.pool.budget)?;
-            let preparation = match sandbox.enter(Box::new(dispatcher), &mut admission).await.0 {
-                Ok(Delivery::Bytes(json)) => serde_json::from_slice::<Preparation>(&json).ok(),
-                Ok(Delivery::Result(_)) => None,
-                Err(error) if packages.is_empty() => return Err(error),
-                Err(error) => {
-                    met_limit |= PASSING_FAILURES.contains(&error.kind);
-                    None
-                }
-            };
-            let count = packages.len();
-            match preparation {
-                Some(preparation @ Preparation { rejected: None, .. }) => {
-                    let instance = Instance { sandbox, admission, sources: sources.clone() };
-                    return Ok((instance, Preparation { met_limit, ..preparation }));
-                }
-                Some(Preparation { rejected, .. }) => packages.retain(|name| Some(name) != rejected.as_ref()),
-                None => {}
-            }
-            if count == 0 {
-                return Err(host_fault("the runtime did not say how preparing went"));
-            }
-            // Whatever went wrong happens again in the run, under the run's limits and with its logs.
-            if packages.len() == count {
-                packages.clear();
-            }
-        }
+        image: &Arc<Image>,
+        program: &Arc<Program>,
+        preparing: &Preparing,
+    ) -> Result<Instance, StepError> {
+        let libraries = Some(program.libraries.clone());
+        let sources = Arc::new(Sources { libraries, program: Some(program.clone()), ..interpreter.sources.clone() });
+        let mut admission = self.pool.scheduler.admit(1, preparing.queueing).await?;
+        let attempt = Attempt {
+            phase: Phase::Prepare,
+            image,
+            sources: &sources,
+            input: program.manifest.get().to_owned(),
+            limits: preparing.own_limits(),
+            pure_host: program.pure_host.clone(),
+        };
+        let (sandbox, IgnoredAny) = attempt.make(&self.pool, &mut admission).await?;
+        Ok(Instance { sandbox, admission, sources })
     }
 }
 
-impl Interpreter {
-    fn sources_with(&self, program: &Arc<Program>) -> Arc<Sources> {
-        Arc::new(Sources { program: Some(program.clone()), ..self.sources.clone() })
-    }
+/// Not if the run sets a variable that a library took to be unset.
+fn suits(unset: &[String], run: &Run) -> bool {
+    unset.is_empty() || !run.host.environment().iter().any(|(name, _)| unset.contains(name))
 }

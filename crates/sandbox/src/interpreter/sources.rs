@@ -1,11 +1,11 @@
 //! The code and read-only files that a script's sandbox is served.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use bytes::Bytes;
 use stepbox_guests::Pack;
 
+use super::program::{Language, Libraries, Modules, Program};
 use crate::fs::{self, PackedVolume, Volume};
 
 /// Names a module of our JavaScript runtime.
@@ -15,83 +15,14 @@ const STEP_SCHEME: &str = "step:";
 /// A module that imports this is linked when the step is prepared, and evaluated when it runs.
 const GATE_IMPORT: &str = "\n;import \"stepbox:core/gate.js\";";
 
-/// The languages that have an interpreter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Language {
-    /// QuickJS.
-    JavaScript,
-    /// CPython.
-    Python,
-}
-
-impl Language {
-    pub(super) fn guest(self) -> &'static stepbox_guests::Interpreter {
-        match self {
-            Self::JavaScript => &stepbox_guests::JAVASCRIPT,
-            Self::Python => &stepbox_guests::PYTHON,
-        }
-    }
-}
-
-/// A script in the form that its interpreter loads.
-pub struct Program {
-    pub(super) language: Language,
-    pub(super) manifest: Box<serde_json::value::RawValue>,
-    pub(super) packages: Vec<String>,
-    files: Bytes,
-    modules: HashMap<String, Bytes>,
-    resolutions: HashMap<String, String>,
-    pub(super) hash: blake3::Hash,
-}
-
-impl Program {
-    /// - `manifest` tells the runtime what to call, and with which parameters.
-    /// - `packages` are the imports to load ahead of the run, if they allow it.
-    /// - `files` appear under `/step`.
-    /// - `modules` holds JavaScript by module name, and `resolutions` the module that each
-    ///   referrer and specifier lead to.
-    pub fn new(
-        language: Language,
-        manifest: Box<serde_json::value::RawValue>,
-        packages: Vec<String>,
-        files: &BTreeMap<String, impl AsRef<[u8]>>,
-        modules: BTreeMap<String, String>,
-        resolutions: BTreeMap<(String, String), String>,
-    ) -> Self {
-        let files = Bytes::from(Pack::write(files));
-        let resolutions: BTreeMap<_, _> = resolutions
-            .into_iter()
-            .map(|((referrer, specifier), name)| (format!("{referrer}\0{specifier}"), name))
-            .collect();
-        let mut hasher = blake3::Hasher::new();
-        for part in [
-            manifest.get().as_bytes(),
-            packages.join("\0").as_bytes(),
-            &files,
-            &Pack::write(&modules),
-            &Pack::write(&resolutions),
-        ] {
-            hasher.update(&part.len().to_le_bytes()).update(part);
-        }
-        let modules = modules.into_iter().map(|(name, code)| (name, code.into())).collect();
-        Self {
-            language,
-            manifest,
-            packages,
-            files,
-            modules,
-            resolutions: resolutions.into_iter().collect(),
-            hash: hasher.finalize(),
-        }
-    }
-}
-
 #[derive(Clone)]
 pub(super) struct Sources {
     pub(super) language: Language,
     pub(super) runtime: &'static [u8],
     /// Python's standard library, compiled.
     pub(super) bytecode: Bytes,
+    pub(super) libraries: Option<Arc<Libraries>>,
+    /// `None` while libraries are preloaded, since their image serves other steps too.
     pub(super) program: Option<Arc<Program>>,
 }
 
@@ -102,21 +33,31 @@ impl Sources {
         str::from_utf8(path).ok().and_then(|path| fs::resolve(fs::WORKING_DIRECTORY, path).ok()).is_some_and(inside)
     }
 
+    fn modules(&self) -> impl Iterator<Item = &Modules> {
+        self.program.iter().map(|program| &program.own).chain(self.libraries.iter().map(|libraries| &libraries.modules))
+    }
+
     pub(super) fn volumes(&self) -> Vec<(String, Box<dyn Volume>)> {
-        let fixed = |bytes: Bytes| PackedVolume(Box::new(move || bytes.clone()));
+        let built_in = |bytes| PackedVolume::of([Bytes::from_static(bytes)]);
         let mut volumes = Vec::new();
         if self.language == Language::Python {
-            volumes.push(("/usr/lib/python3.14", fixed(Bytes::from_static(self.language.guest().library))));
-            volumes.push(("/usr/lib/stepbox", fixed(Bytes::from_static(self.runtime))));
+            volumes.push(("/usr/lib/python3.14", built_in(self.language.guest().library)));
+            volumes.push(("/usr/lib/stepbox", built_in(self.runtime)));
             volumes.push(("/usr/share/zoneinfo", PackedVolume(Box::new(fs::time_zones))));
         }
-        volumes.extend(self.program.as_ref().map(|program| ("/step", fixed(program.files.clone()))));
+        if let Some(libraries) = &self.libraries {
+            let files: Vec<_> = self.modules().map(|modules| modules.files.clone()).collect();
+            volumes.push(("/step", PackedVolume::of(files)));
+            if !libraries.packs.is_empty() {
+                volumes.push(("/step/site-packages", PackedVolume::of(libraries.packs.clone())));
+            }
+        }
         volumes.into_iter().map(|(root, volume)| (root.to_owned(), Box::new(volume) as _)).collect()
     }
 
     /// What cannot be resolved gets the explanation as its name, which the loader then throws.
     pub(super) fn resolve(&self, referrer_and_specifier: &str) -> String {
-        if let Some(name) = self.program.as_ref().and_then(|program| program.resolutions.get(referrer_and_specifier)) {
+        if let Some(name) = self.modules().find_map(|modules| modules.resolutions.get(referrer_and_specifier)) {
             return name.clone();
         }
         let (referrer, specifier) = referrer_and_specifier.split_once('\0').unwrap_or_default();
@@ -140,7 +81,7 @@ impl Sources {
         if let Some(path) = name.strip_prefix(RUNTIME_SCHEME) {
             return Pack::new(self.runtime).get(path).map(Bytes::from_static);
         }
-        let code = self.program.as_ref()?.modules.get(name)?;
+        let code = self.modules().find_map(|modules| modules.code.get(name))?;
         Some(if deferred { [code, GATE_IMPORT.as_bytes()].concat().into() } else { code.clone() })
     }
 }

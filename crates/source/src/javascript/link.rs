@@ -14,7 +14,7 @@ use super::specifier::{Specifier, classify};
 use super::transpile::to_javascript;
 use super::{NODE_MODULES, signature};
 use crate::SourceMaps;
-use crate::{Bundle, Compiled};
+use crate::{Bundle, Compiled, Loadable};
 
 const COMMONJS: &str = "stepbox:core/commonjs.js";
 /// Loads the runtime's modules that `require` may ask for, since it cannot wait for them.
@@ -54,7 +54,7 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     modules.extend(linker.facades.iter().map(|(target, names)| (facade_name(target), facade(target, names))));
     modules.insert(REQUIRED.to_owned(), required_module(&linker.required));
 
-    let (packages, provided): (Vec<_>, Vec<_>) =
+    let (preloads, provided): (Vec<_>, Vec<_>) =
         linker.eager.into_iter().partition(|name| name.starts_with(NODE_MODULES));
     // QuickJS never finishes a later import of a module that once had to wait, as linked ones do.
     let mut own_requests =
@@ -62,7 +62,22 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     let links_late =
         own_requests.any(|request| request.how == How::Dynamic && request.specifier.starts_with(['.', '/']));
     let manifest = json!({ "links_late": links_late, "module": bundle.entry, "function": bundle.function_name(), "signature": signature, "provided": provided });
-    Ok(Compiled { signature, manifest, packages, files, modules, resolutions: linker.resolutions, source_maps })
+    let mut own = Loadable { files, modules, resolutions: linker.resolutions };
+    let libraries = take_libraries(&mut own, bundle);
+    Ok(Compiled { signature, manifest, own, libraries, packages: Vec::new(), preloads, source_maps })
+}
+
+/// Takes the packages out of `all`, with the generated modules that they import.
+fn take_libraries(all: &mut Loadable, bundle: &Bundle) -> Loadable {
+    let is_package = |name: &str| name.starts_with(NODE_MODULES);
+    let resolutions: BTreeMap<_, _> = all.resolutions.extract_if(.., |(referrer, _), _| is_package(referrer)).collect();
+    let imported: BTreeSet<_> = resolutions.values().filter(|name| !bundle.files.contains_key(*name)).collect();
+    let is_needed = |name: &String| is_package(name) || imported.contains(name) || name == REQUIRED;
+    Loadable {
+        files: all.files.extract_if(.., |path, _| is_package(path)).collect(),
+        modules: all.modules.extract_if(.., |name, _| is_needed(name)).collect(),
+        resolutions,
+    }
 }
 
 struct Linker<'a> {

@@ -1,9 +1,13 @@
 //! Python steps. CPython compiles them; the host only reads their imports and signature.
 
+mod closure;
+mod format_1;
 mod imports;
-mod packages;
+mod names;
+mod needs;
 mod patterns;
 mod signature;
+mod site;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,14 +15,19 @@ use ruff_python_ast::Stmt;
 use serde_json::json;
 use stepbox_policy::{ErrorKind, StepError};
 
-use self::imports::{imports_of, module_name};
-use self::packages::{PACKAGES, PackageFolders, distribution_for, is_provided};
+pub(crate) use self::format_1::gathered as gathered_in_format_1;
+use self::imports::{Imports, Need, imports_of, module_name};
+use self::names::{is_provided, top_level};
+pub(crate) use self::needs::{impossible_imports, required_modules, requirements};
 use self::patterns::{MOST_PATTERNS, patterns_of};
 pub(crate) use self::signature::signature;
 use crate::bundle::Allowance;
 use crate::stack::{Trial, with_stack};
 use crate::text::located;
-use crate::{Bundle, Compiled, Surroundings};
+use crate::{Bundle, Compiled, Loadable, Package, Surroundings};
+
+/// Where packages lie in a bundle of format 1.
+const PACKAGES: &str = "site-packages/";
 
 fn with_tree<T: Send>(
     path: &str,
@@ -49,36 +58,14 @@ pub(crate) fn last_expression(path: &str, source: &str) -> Result<Option<std::op
     with_tree(path, source, |module| Ok(module.last().and_then(Stmt::as_expr_stmt).map(|last| last.range.into())))
 }
 
-/// The distributions that the step imports and that are not in the bundle.
-pub(crate) fn missing(bundle: &Bundle) -> Result<BTreeSet<String>, StepError> {
-    let is_there = |name: &str| {
-        [".py", "/"]
-            .iter()
-            .any(|ending| bundle.files.keys().any(|path| path.starts_with(&format!("{PACKAGES}{name}{ending}"))))
-    };
-    let there: BTreeSet<_> = outside_imports(bundle)?
-        .iter()
-        .map(|module| top_level(module))
-        .filter(|name| is_there(name))
-        .map(|name| distribution_for(name).to_owned())
-        .collect();
-    Ok(&requirements(bundle)? - &there)
-}
-
-fn top_level(module: &str) -> &str {
-    module.split('.').next().unwrap_or(module)
-}
-
 pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Result<(), StepError> {
     let mut allowance = Allowance::default();
-    let (mut queue, mut seen) = (vec![bundle.entry.clone()], BTreeSet::new());
+    let (mut queue, mut imports) = (vec![bundle.entry.clone()], Imports::default());
     while let Some(path) = queue.pop() {
-        for module in bundle.text(&path).and_then(|source| imports_of(&path, &source)).unwrap_or_default() {
+        let found = bundle.text(&path).and_then(|source| imports_of(&path, &source)).unwrap_or_default();
+        for module in found.modules.keys().filter(|module| !imports.modules.contains_key(*module)) {
+            let Some(modules) = surroundings.modules else { break };
             let stem = module.replace('.', "/");
-            let Some(modules) = surroundings.modules.filter(|_| !seen.contains(&module)) else {
-                seen.insert(module);
-                continue;
-            };
             for candidate in [format!("{stem}/__init__.py"), format!("{stem}.py")] {
                 if !bundle.files.contains_key(&candidate)
                     && let Some(content) = modules.read(&candidate)?
@@ -88,12 +75,11 @@ pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Res
                     break;
                 }
             }
-            seen.insert(module);
         }
+        imports.extend(found);
     }
-    let own = own_top_levels(bundle);
-    let wanted = seen.iter().map(|module| top_level(module)).filter(|name| !own.contains(*name));
-    PackageFolders::open(surroundings.package_dirs).add_closure(wanted, bundle, &mut allowance)
+    bundle.packages = closure::packages_for(&without_own(bundle, imports), surroundings)?;
+    Ok(())
 }
 
 fn own_files(bundle: &Bundle) -> impl Iterator<Item = &String> {
@@ -106,58 +92,61 @@ fn own_top_levels(bundle: &Bundle) -> BTreeSet<String> {
     importable.map(|path| top_level(&module_name(path)).to_owned()).collect()
 }
 
-/// The modules from outside the workspace that its files import.
-fn outside_imports(bundle: &Bundle) -> Result<BTreeSet<String>, StepError> {
-    let (own, mut imports) = (own_top_levels(bundle), BTreeSet::new());
+fn without_own(bundle: &Bundle, mut imports: Imports) -> Imports {
+    let own = own_top_levels(bundle);
+    imports.modules.retain(|module, _| !own.contains(top_level(module)));
+    imports
+}
+
+fn all_imports(bundle: &Bundle) -> Result<Imports, StepError> {
+    let mut imports = Imports::default();
     for path in own_files(bundle) {
-        imports.extend(
-            imports_of(path, &bundle.text(path)?)?.into_iter().filter(|module| !own.contains(top_level(module))),
-        );
+        imports.extend(imports_of(path, &bundle.text(path)?)?);
     }
     Ok(imports)
 }
 
-pub(crate) fn requirements(bundle: &Bundle) -> Result<BTreeSet<String>, StepError> {
-    let imports = outside_imports(bundle)?;
-    let names =
-        imports.iter().map(|module| top_level(module)).filter(|name| !is_provided(name) && !matches!(*name, "f" | "u"));
-    Ok(names.map(|name| distribution_for(name).to_owned()).collect())
+/// What the step's files import from outside the workspace.
+fn outside_imports(bundle: &Bundle) -> Result<Imports, StepError> {
+    Ok(without_own(bundle, all_imports(bundle)?))
+}
+
+impl Bundle {
+    /// Also those of a bundle of format 1.
+    fn python_packages(&self) -> Vec<Package> {
+        let inlined =
+            self.files.iter().filter_map(|(path, content)| Some((path.strip_prefix(PACKAGES)?.to_owned(), content)));
+        let inlined = Some(inlined.collect::<BTreeMap<_, _>>()).filter(|files| !files.is_empty());
+        self.packages.iter().cloned().chain(inlined.as_ref().map(Package::new)).collect()
+    }
 }
 
 pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     let signature = bundle.signature()?;
-    let (mut files, mut modules, mut patterns) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let (mut own, mut modules, mut patterns) = (Loadable::default(), BTreeMap::new(), Vec::new());
     let mut entry_module = module_name(&bundle.entry);
     if !entry_module.contains('.') {
         entry_module = "__step__".to_owned();
     }
-    for (path, content) in &bundle.files {
-        if path.starts_with(PACKAGES) {
-            files.insert(path.clone(), content.0.clone());
-        } else {
-            let source = bundle.text(path)?;
-            patterns.extend(patterns_of(path, &source)?.into_iter().take(MOST_PATTERNS - patterns.len()));
-            files.insert(path.clone(), source.into_bytes());
-            modules.insert(if *path == bundle.entry { entry_module.clone() } else { module_name(path) }, path);
-        }
+    for path in own_files(bundle) {
+        let source = bundle.text(path)?;
+        patterns.extend(patterns_of(path, &source)?.into_iter().take(MOST_PATTERNS - patterns.len()));
+        own.files.insert(path.clone(), source.into_bytes());
+        modules.insert(if *path == bundle.entry { entry_module.clone() } else { module_name(path) }, path);
     }
-    let (provided, mut packages): (Vec<_>, Vec<_>) =
-        outside_imports(bundle)?.into_iter().partition(|module| is_provided(top_level(module)));
-    packages.retain(|module| {
-        let stem = format!("{PACKAGES}{}", module.replace('.', "/"));
-        files.contains_key(&format!("{stem}.py")) || files.contains_key(&format!("{stem}/__init__.py"))
-    });
+
+    let packages = bundle.python_packages();
+    let is_installed = |module: &String| packages.iter().any(|package| package.has_module(module));
+    let imported = outside_imports(bundle)?.modules.into_iter().filter(|(_, need)| *need > Need::Named);
+    let (provided, mut preloads): (Vec<_>, Vec<_>) =
+        imported.map(|(module, _)| module).partition(|module| is_provided(top_level(module)));
+    // A package must get the workspace's module where that hides an installed one, and an image knows no workspace.
+    let hides_a_package = own_top_levels(bundle).iter().any(is_installed);
+    preloads.retain(|module| !hides_a_package && is_installed(module));
     let manifest = json!({
         "module": entry_module, "function": bundle.function_name(), "signature": signature, "modules": modules,
         "provided": provided, "patterns": patterns,
     });
-    Ok(Compiled {
-        signature,
-        manifest,
-        packages,
-        files,
-        modules: BTreeMap::new(),
-        resolutions: BTreeMap::new(),
-        source_maps: Default::default(),
-    })
+    let (libraries, source_maps) = Default::default();
+    Ok(Compiled { signature, manifest, own, libraries, packages, preloads, source_maps })
 }

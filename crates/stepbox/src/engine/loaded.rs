@@ -1,26 +1,24 @@
 //! A step between its source and its runs.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use serde_json::Value;
 use stepbox_sandbox::{
-    self as sandbox, PreparedComponent, PreparedScript, Program, Queueing, Run, RunOutcome, Sandboxes,
+    self as sandbox, Libraries, Modules, PreparedComponent, PreparedScript, Preparing, Program, Queueing, Run,
+    RunOutcome, Sandboxes,
 };
-use stepbox_source::SourceMaps;
+use stepbox_source::{Loadable, SourceMaps};
 use tokio::sync::OnceCell;
 
 use crate::host::Queries;
 use crate::json::to_json;
-use crate::tasks::locked;
 use crate::{Language, Limits, Step, StepError};
 
-/// After a second image has met a limit, the next is tried this much later, and then twice as late each time.
-const RETRY_DELAY: Duration = Duration::from_secs(30);
-const MOST_DOUBLINGS: u32 = 6;
+/// What an image is worth, in the units of [`Script::spent`].
+const IMAGE_COST: u64 = 1_000_000;
 
 pub(crate) enum Loaded {
     Script(Script),
@@ -32,10 +30,8 @@ pub(crate) struct Script {
     schema: Value,
     source_maps: Arc<SourceMaps>,
     image: OnceCell<PreparedScript>,
-    /// How many more microseconds may go on preparing in place before an image is the cheaper way.
-    image_after_us: AtomicU64,
-    /// How many images have met a limit, and when the next may be tried.
-    failed_images: Mutex<(u32, Instant)>,
+    /// How much has gone on preparing in place. Once that is what an image costs, one is the cheaper way.
+    spent: AtomicU64,
 }
 
 impl Script {
@@ -46,20 +42,12 @@ impl Script {
         limits: &Limits,
         queueing: Queueing,
     ) -> Result<Option<&PreparedScript>, StepError> {
-        let make = async || {
-            if locked(&self.failed_images).1 > Instant::now() {
-                return Err(None);
-            }
-            let queries = Arc::new(Queries(self.source_maps.clone()));
-            let image = sandboxes.interpreters.prepare(self.program.clone(), limits, queries, queueing).await?;
-            image.ok_or_else(|| {
-                let (failures, retry_at) = &mut *locked(&self.failed_images);
-                *retry_at = Instant::now() + RETRY_DELAY * ((1 << (*failures).min(MOST_DOUBLINGS)) / 2);
-                *failures += 1;
-                None
-            })
+        // With its type erased, for the reason that `Loaded::run` gives.
+        let make = || -> BoxFuture<'_, _> {
+            let preparing = Preparing { limits: *limits, queueing };
+            Box::pin(async move { sandboxes.interpreters.prepare(self.program.clone(), &preparing).await?.ok_or(None) })
         };
-        match self.image.get_or_try_init(|| Box::pin(make())).await {
+        match self.image.get_or_try_init(make).await {
             Ok(image) => Ok(Some(image)),
             Err(error) => error.map_or(Ok(None), Err),
         }
@@ -69,14 +57,13 @@ impl Script {
 impl Loaded {
     pub(crate) fn new(step: &Step) -> Result<Self, StepError> {
         let bundle = &step.bundle;
-        // About what making an image takes.
-        let (language, image_cost_us) = match bundle.language {
+        let language = match bundle.language {
             Language::Component => {
                 let (source, entrypoint) = (Bytes::copy_from_slice(bundle.entry_content()), bundle.entrypoint.clone());
                 return Ok(Self::Component { source, entrypoint, compiled: OnceCell::new() });
             }
-            Language::Python => (sandbox::Language::Python, 30_000),
-            _ => (sandbox::Language::JavaScript, 5_000),
+            Language::Python => sandbox::Language::Python,
+            _ => sandbox::Language::JavaScript,
         };
         let (feature, is_built) = match language {
             sandbox::Language::Python => ("python", cfg!(feature = "python")),
@@ -89,24 +76,30 @@ impl Loaded {
             ));
         }
         let compiled = bundle.compile()?;
-        // Packages are slow to import, and their images are kept on disk for the next process.
-        let image_after_us = if compiled.packages.is_empty() { image_cost_us } else { 0 };
-        let program = Program::new(
-            language,
-            to_json(&compiled.manifest),
-            compiled.packages,
-            &compiled.files,
-            compiled.modules,
-            compiled.resolutions,
-        );
+        let source_maps = Arc::new(compiled.source_maps);
+        let modules = |Loadable { files, modules, resolutions }| Modules::new(&files, modules, resolutions);
+        let packages = compiled.packages.iter().map(|package| sandbox::Package {
+            files: package.files().clone(),
+            hash: package.content_hash(),
+            native_modules: package.native_modules().to_vec(),
+        });
+        let libraries = Libraries::new(compiled.preloads, modules(compiled.libraries), packages.collect());
+        let queries = Arc::new(Queries(source_maps.clone()));
+        let program = Program::new(language, to_json(&compiled.manifest), modules(compiled.own), libraries, queries);
         Ok(Self::Script(Script {
             program: Arc::new(program),
             schema: compiled.signature.schema(),
-            source_maps: Arc::new(compiled.source_maps),
+            source_maps,
             image: OnceCell::new(),
-            image_after_us: image_after_us.into(),
-            failed_images: Mutex::new((0, Instant::now())),
+            spent: AtomicU64::new(0),
         }))
+    }
+
+    pub(super) fn program(&self) -> Option<&Program> {
+        match self {
+            Self::Script(script) => Some(&script.program),
+            Self::Component { .. } => None,
+        }
     }
 
     /// A component's is known once it is prepared.
@@ -154,13 +147,12 @@ impl Loaded {
 
     async fn choose_and_run(&self, sandboxes: &Sandboxes, args: Bytes, run: Run) -> RunOutcome {
         let Sandboxes { interpreters, components, .. } = sandboxes;
-        if let Self::Script(Script { program, image, image_after_us, .. }) = self
+        if let Self::Script(Script { program, image, spent, .. }) = self
             && !image.initialized()
-            && image_after_us.load(Ordering::Relaxed) > 0
+            && spent.load(Ordering::Relaxed) < IMAGE_COST
         {
             let outcome = Box::pin(interpreters.run_without_image(program, args, run)).await;
-            let spend = |left: u64| Some(left.saturating_sub(outcome.preparing.as_micros() as u64));
-            let _ = image_after_us.fetch_update(Ordering::Relaxed, Ordering::Relaxed, spend);
+            spent.fetch_add((outcome.share_of_image.min(1.0) * IMAGE_COST as f64) as u64, Ordering::Relaxed);
             return outcome;
         }
         match self.prepare(sandboxes, &run.limits, run.queueing).await {

@@ -10,12 +10,14 @@ mod sandbox;
 mod script_runs;
 mod stored_runs;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use futures::FutureExt;
 use indexmap::IndexMap;
 use serde_json::{Value, json};
 use stepbox_flow::{Definition, Module};
-use stepbox_sandbox::{Queueing, Sandboxes, Settings};
+use stepbox_sandbox::{FailedImport, Preparing, Queueing, Sandboxes, Settings};
 use tokio::sync::Semaphore;
 use tracing::Instrument;
 
@@ -51,7 +53,8 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn new(config: Config) -> Result<Self, StepError> {
-        let Config { slots, queue_timeout, total_memory, cache_dir, state_dir, notices } = config;
+        let cache_size = config.cache_bytes()?;
+        let Config { slots, queue_timeout, total_memory, cache_dir, state_dir, notices, .. } = config;
         let (slots, protected_dirs) =
             (slots.clamp(1, MOST_SLOTS), cache_dir.iter().chain(&state_dir).cloned().collect());
         Ok(Self {
@@ -60,6 +63,7 @@ impl Engine {
                 queue_timeout,
                 total_memory,
                 cache_dir,
+                cache_size,
                 protected_dirs,
                 notices,
             })?,
@@ -109,6 +113,23 @@ impl Engine {
         let span = tracing::info_span!("prepare", name = step.name());
         loaded.prepare(&self.sandboxes, limits, Queueing::Bounded).instrument(span).await?;
         Ok(loaded)
+    }
+
+    /// Makes the interpreter of `step` and the image of its libraries, and says which of its imports fail.
+    pub(crate) async fn preload(self: &Arc<Self>, step: &Step) -> Result<Vec<FailedImport>, StepError> {
+        let preparing = Preparing { limits: Limits::default(), queueing: Queueing::Bounded };
+        match self.load(step).await?.program() {
+            Some(program) => self.sandboxes.interpreters.preload(program, &preparing).boxed().await,
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The path of each native module of `step` that cannot be linked, and why.
+    pub(crate) async fn refused_modules(self: &Arc<Self>, step: &Step) -> Result<BTreeMap<String, String>, StepError> {
+        match self.load(step).await?.program() {
+            Some(program) => self.sandboxes.interpreters.refused_modules(program).await,
+            None => Ok(BTreeMap::new()),
+        }
     }
 
     /// Runs `target` once, with `args` as a JSON object.

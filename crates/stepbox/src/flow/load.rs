@@ -8,7 +8,7 @@ use stepbox_flow::{Definition, Problem, Target};
 use super::{Flow, Script, Sources};
 use crate::paths::{DOCUMENT_ENDINGS, FLOW_FOLDER_ENDINGS, beside, flow_path, split_ending, without_ending};
 use crate::workspace::{Document, description, inline_file};
-use crate::{Author, ErrorKind, Language, LoadError, Requirements, Step, StepError, Workspace};
+use crate::{Author, ErrorKind, Language, LoadError, Step, StepError, Workspace};
 
 const MAX_FLOWS: usize = 1000;
 /// A flow's own document, parsed.
@@ -38,29 +38,6 @@ impl Workspace {
         Ok(Flow { home: Some(Arc::new((self.clone(), file))), ..Flow::of(loader.definitions, sources, loader.steps) })
     }
 
-    /// What the script or flow at `path` needs installed, for each of its scripts.
-    #[doc(hidden)] // For the command.
-    pub fn requirements(&self, path: &str) -> Result<Vec<Requirements>, LoadError> {
-        if self.flow_file(path)?.is_none() {
-            return Ok(vec![self.script_requirements(path)?]);
-        }
-        let (flow, mut needs) = (self.flow(path)?, Vec::new());
-        for definition in flow.definitions() {
-            let file = flow.file_of(&definition.path)?;
-            for module in definition.all_modules() {
-                let Ok((step, _)) = flow.script(definition, module) else { continue };
-                let need = match module.step().map(|step| &step.target) {
-                    Some(Target::Inline { lock, .. }) => {
-                        self.needs_of(step, self.inline_lock(&file, lock.as_deref())?.as_deref())
-                    }
-                    _ => self.script_requirements(step.path.as_deref().unwrap_or_default()),
-                };
-                needs.extend(need.ok().filter(|need| !needs.contains(need)));
-            }
-        }
-        Ok(needs)
-    }
-
     pub(crate) fn flow_file(&self, path: &str) -> Result<Option<String>, LoadError> {
         let path = path.trim_end_matches('/');
         let is_file = DOCUMENT_ENDINGS.iter().any(|ending| without_ending(path, ending).is_some());
@@ -82,7 +59,7 @@ impl Workspace {
         Ok(Parsed { document, definition, problems })
     }
 
-    fn inline_lock(&self, file: &str, lock: Option<&str>) -> Result<Option<String>, LoadError> {
+    pub(crate) fn inline_lock(&self, file: &str, lock: Option<&str>) -> Result<Option<String>, LoadError> {
         match lock.and_then(|lock| inline_file(&lock.into()).map(str::to_owned)) {
             Some(name) => self.read_text(&beside(file, &name)),
             None => Ok(lock.map(str::to_owned)),
@@ -113,7 +90,7 @@ impl Workspace {
                     beside(file, &format!("{}.{}", id.replace(['/', '.'], "_"), language.extension()))
                 });
                 let lock = self.inline_lock(file, lock.as_deref())?;
-                let step = self.bundle(language, &entry, content, Some(&format!("{path}/{id}")), lock.as_deref())?;
+                let step = self.bundle(language, &entry, content, &format!("{path}/{id}"), lock.as_deref())?;
                 if id == "preprocessor" { step.with_entrypoint(id) } else { step }
             }
             (Target::Script { path, hash }, None) => {
@@ -126,7 +103,7 @@ impl Workspace {
                     Language::of_file(&entry)?,
                     &entry,
                     source.to_vec(),
-                    Some(path),
+                    path,
                     self.script_lock(path)?.as_deref(),
                 )?
             }
@@ -208,7 +185,7 @@ impl<'a> Loader<'a> {
 }
 
 impl Flow {
-    pub(super) fn file_of(&self, path: &str) -> Result<String, LoadError> {
+    pub(crate) fn file_of(&self, path: &str) -> Result<String, LoadError> {
         let unreadable =
             || LoadError::Unreadable("a flow that was not read from a workspace cannot be changed".to_owned());
         let (home, file) = self.home.as_deref().ok_or_else(unreadable)?;

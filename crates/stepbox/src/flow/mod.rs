@@ -204,10 +204,14 @@ impl Flow {
 
     /// Changes with any change to the flow or to what it refers to.
     pub(crate) fn hash(&self) -> blake3::Hash {
+        self.hash_with(Step::hash)
+    }
+
+    pub(crate) fn hash_with(&self, hash_of: fn(&Step) -> blake3::Hash) -> blake3::Hash {
         let mut hasher = blake3::Hasher::new();
         hasher.update(crate::json::to_json(self.sources()).get().as_bytes());
         for step in self.steps() {
-            hasher.update(step.hash().as_bytes());
+            hasher.update(hash_of(step).as_bytes());
         }
         hasher.finalize()
     }

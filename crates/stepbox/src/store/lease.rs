@@ -31,9 +31,9 @@ pub(crate) struct NewRun<'a> {
     pub(crate) workspace_id: Option<&'a str>,
     pub(crate) setup: Setup,
     pub(crate) start: Row,
-    /// The hash of each of its steps.
+    /// The hash of each of its steps, and of each of their packages.
     pub(crate) hashes: Vec<&'a str>,
-    /// The sources of the step at a position, which is asked for only if the store lacks them.
+    /// The sources at a position, which are asked for only if the store lacks them.
     pub(crate) bundle: &'a dyn Fn(usize) -> Row,
 }
 

@@ -169,7 +169,7 @@ impl Workspace {
         let (file, content) = self.script_file(path)?;
         let stem = split_ending(&file).map_or(path, |(stem, _)| stem);
         let mut step =
-            self.bundle(Language::of_file(&file)?, &file, content, Some(stem), self.script_lock(stem)?.as_deref())?;
+            self.bundle(Language::of_file(&file)?, &file, content, stem, self.script_lock(stem)?.as_deref())?;
         step.home = Some(Arc::new(self.home_of(file)));
         Ok(locked(&self.scripts).entry(path.to_owned()).or_insert(step).clone())
     }
@@ -177,7 +177,7 @@ impl Workspace {
     /// A step that can import the workspace's scripts and packages, as if it were the file `file`,
     /// but is not one of the workspace's own: it reads no variable unless that is granted.
     pub fn outside_step(&self, language: Language, file: &str, source: impl Into<Vec<u8>>) -> Result<Step, LoadError> {
-        self.bundle(language, file, source.into(), None, None)
+        self.gather(language, file, source.into(), None, true)
     }
 
     /// The path of every file, without hidden ones and installed packages.
@@ -250,12 +250,25 @@ impl Workspace {
         language: Language,
         file: &str,
         content: Vec<u8>,
-        path: Option<&str>,
+        path: &str,
         lock: Option<&str>,
     ) -> Result<Step, LoadError> {
+        Ok(self.gather(language, file, content, lock, false)?.owned_at(path))
+    }
+
+    fn gather(
+        &self,
+        language: Language,
+        file: &str,
+        content: Vec<u8>,
+        lock: Option<&str>,
+        shares_interpreter: bool,
+    ) -> Result<Step, LoadError> {
         let package_dirs = self.package_dirs_for(language, lock);
-        let surroundings = Surroundings { modules: Some(self), package_dirs: &package_dirs };
-        Ok(Step::of(Bundle::gather(language, file, content, surroundings)?, path.map(Arc::from)))
+        let surroundings = Surroundings { modules: Some(self), package_dirs: &package_dirs, shares_interpreter };
+        let mut step = Step::of(Bundle::gather(language, file, content, surroundings)?, None);
+        step.package_dirs = package_dirs.into();
+        Ok(step)
     }
 
     pub(crate) fn read(&self, file: &str) -> Result<Option<Vec<u8>>, LoadError> {

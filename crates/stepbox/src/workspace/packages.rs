@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use stepbox_source::Requirement;
+
 use super::document::inline_file;
 use super::{LoadError, Workspace};
-use crate::paths::split_ending;
 use crate::{Language, Step};
 
-/// What to install for one script. stepbox itself installs nothing while it runs a step.
+/// What to install into one folder. stepbox itself installs nothing while it runs a step.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[doc(hidden)] // For the command.
@@ -16,41 +17,63 @@ pub struct Requirements {
     pub language: Language,
     /// Names for the package manager, with the versions of the script's lock file if it has one.
     pub packages: Vec<String>,
+    /// Names taken from modules that a lock may give under another name. They are wanted if it does not.
+    pub beyond_lock: Vec<String>,
+    /// Those of both lists without which the steps may still run.
+    pub optional: Vec<String>,
     /// Where the script's runs will look for them.
     pub folder: PathBuf,
 }
 
+impl Requirements {
+    pub(crate) fn merge(&mut self, other: Self) {
+        let is_required = |needs: &Self, name: &String| {
+            (needs.packages.contains(name) || needs.beyond_lock.contains(name)) && !needs.optional.contains(name)
+        };
+        let optional = self.optional.iter().chain(&other.optional);
+        self.optional =
+            optional.filter(|name| !is_required(self, name) && !is_required(&other, name)).cloned().collect();
+        for (list, more) in [(&mut self.packages, other.packages), (&mut self.beyond_lock, other.beyond_lock)] {
+            let new: Vec<_> = more.into_iter().filter(|name| !list.contains(name)).collect();
+            list.extend(new);
+        }
+    }
+}
+
+/// The name at the start of a requirement.
+fn name_of(requirement: &str) -> String {
+    let end = requirement.char_indices().skip(1).find(|(_, character)| "@=<>~![; ".contains(*character));
+    requirement[..end.map_or(requirement.len(), |(at, _)| at)].to_lowercase().replace(['_', '.'], "-")
+}
+
 impl Workspace {
-    /// What the script at `path` needs installed.
-    pub(crate) fn script_requirements(&self, path: &str) -> Result<Requirements, LoadError> {
-        let (file, _) = self.script_file(path)?;
-        let lock = self.script_lock(split_ending(&file).map_or(path, |(stem, _)| stem))?;
-        self.needs_of(&self.script(path)?, lock.as_deref())
+    /// `packages`, for the folder that snippets and the scripts with no lock share.
+    #[doc(hidden)] // For the command.
+    pub fn shared_requirements(&self, language: Language, packages: Vec<String>) -> Result<Requirements, LoadError> {
+        self.requirements_of(language, &[]).map(|nothing| Requirements { packages, ..nothing })
+    }
+
+    fn requirements_of(&self, language: Language, pins: &[String]) -> Result<Requirements, LoadError> {
+        let folder = self.install_folder(language, pins);
+        let folder =
+            folder.ok_or_else(|| LoadError::Unreadable("only a workspace on disk holds packages".to_owned()))?;
+        Ok(Requirements { language, packages: pins.to_vec(), beyond_lock: Vec::new(), optional: Vec::new(), folder })
     }
 
     pub(crate) fn needs_of(&self, step: &Step, lock: Option<&str>) -> Result<Requirements, LoadError> {
-        let (language, imported) = (step.language(), step.bundle.requirements()?);
-        let pins = pins(language, lock);
-        let folder = self
-            .install_folder(language, &pins)
-            .ok_or_else(|| LoadError::Unreadable("only a workspace on disk holds packages".to_owned()))?;
-        let name_of = |pin: &str| {
-            let end = pin
-                .char_indices()
-                .skip(1)
-                .find(|(_, character)| "@=<>~![; ".contains(*character))
-                .map_or(pin.len(), |(at, _)| at);
-            pin[..end].to_lowercase().replace('_', "-")
-        };
-        let unpinned: Vec<_> =
-            imported.iter().filter(|name| !pins.iter().any(|pin| name_of(pin) == name_of(name))).cloned().collect();
-        // A Python lock lists every package, under names that need not be those of its modules.
-        let packages = match language {
-            _ if imported.is_empty() => Vec::new(),
-            Language::Python if !pins.is_empty() => pins,
-            _ => pins.into_iter().chain(unpinned).collect(),
-        };
-        Ok(Requirements { language, packages, folder })
+        let (imported, pins) = (step.bundle.requirements()?, pins(step.language(), lock));
+        let mut needs = self.requirements_of(step.language(), &pins)?;
+        if imported.is_empty() {
+            needs.packages.clear();
+        }
+        for Requirement { name, is_guessed, is_optional, is_installed } in imported {
+            if pins.iter().any(|pin| name_of(pin) == name_of(&name)) || is_guessed && is_installed {
+                continue;
+            }
+            needs.optional.extend(is_optional.then(|| name.clone()));
+            if is_guessed && !pins.is_empty() { &mut needs.beyond_lock } else { &mut needs.packages }.push(name);
+        }
+        Ok(needs)
     }
 
     pub(crate) fn script_lock(&self, path: &str) -> Result<Option<String>, LoadError> {

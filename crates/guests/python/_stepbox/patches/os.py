@@ -1,10 +1,20 @@
-"""Names the ways to start a program, which WASI leaves out, so that using one says why it fails."""
+"""Adds what WASI leaves out: `dup`, and the ways to start a program, so that using one says why it fails."""
 
+import os
 from typing import Any
 
+from _stepbox import abi
 from _stepbox.missing import refusal
 
 
+def dup(file: int, /) -> int:
+    copy = abi.call(abi.DUPLICATE, file)
+    if copy < 0:
+        raise OSError(-copy, os.strerror(-copy))
+    return copy
+
+
 def apply(module: Any) -> None:
+    module.dup = dup
     for name in ("system", "popen", "execv", "execve"):
         setattr(module, name, refusal(f"starting a program (os.{name})"))

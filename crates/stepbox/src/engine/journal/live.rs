@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use stepbox_flow::Halt;
 
 use super::reader::{Audience, Reader, Recalled};
+use super::start::code_of;
 use super::{Attempt, Begun, Entry, Journal, Settled, Sleep, Start};
 use crate::context::{Changes, Missing, RunContext};
 use crate::host::{CallLog, Job};
@@ -64,15 +65,15 @@ impl Live {
             home_id: home.as_ref().map(|home| home.workspace_id.to_string()),
             source: home.and_then(|home| Some((home.location?, home.file))),
         };
-        let start = Start::new(target, args, options);
+        let (start, code) = (Start::new(target, args, options), code_of(target));
         let run = NewRun {
             target: target.name(),
             is_flow: matches!(target, Target::Flow(_)),
             workspace_id: context.scope.workspace.as_deref(),
             setup,
             start: context.row(&start),
-            hashes: start.steps.iter().map(|(hash, _)| hash.as_str()).collect(),
-            bundle: &|position| context.row(&target.steps()[position].bundle),
+            hashes: code.iter().map(|(key, _)| key.as_str()).collect(),
+            bundle: &|position| context.row(&code[position].1),
         };
         let journal = Self::new(context.clone(), Lease::create(store, run)?, false);
         options.emit(&Event::Stored { run_id: &journal.lease.run.id });

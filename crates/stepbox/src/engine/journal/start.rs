@@ -1,8 +1,10 @@
 //! What a run was started with that may hold a secret.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use stepbox_source::{Bundle, Package};
 
 use crate::flow::Sources;
 use crate::json::{Json, to_json};
@@ -17,10 +19,39 @@ pub(crate) struct Start {
     pub(super) certificates: Option<Arc<str>>,
     flow: Option<Sources>,
     /// The hash and the path of each script.
-    pub(super) steps: Vec<(String, Option<Arc<str>>)>,
+    steps: Vec<(String, Option<Arc<str>>)>,
+    /// By the hash of a script, those of its Python packages, which are stored apart so that scripts share them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    packages: BTreeMap<String, Vec<String>>,
     /// Format 1 has none. There, only the workspace's own scripts have a path.
     #[serde(default)]
     author: Option<Author>,
+}
+
+/// What a row of the table of steps holds.
+pub(super) enum Code<'a> {
+    Script(&'a Bundle),
+    Package(&'a Package),
+}
+
+impl Serialize for Code<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Script(bundle) => bundle.without_packages().serialize(serializer),
+            Self::Package(package) => package.serialize(serializer),
+        }
+    }
+}
+
+fn key_of(package: &Package) -> String {
+    format!("package-{}", package.content_hash())
+}
+
+/// All code of `target`, each part with its key.
+pub(super) fn code_of(target: &Target) -> Vec<(String, Code<'_>)> {
+    let scripts = target.steps().iter().map(|step| (step.hash().to_string(), Code::Script(&step.bundle)));
+    let packages = target.steps().iter().flat_map(|step| &step.bundle.packages);
+    scripts.chain(packages.map(|package| (key_of(package), Code::Package(package)))).collect()
 }
 
 impl Start {
@@ -32,6 +63,9 @@ impl Start {
             certificates: options.extra_certificates.clone(),
             flow: if let Target::Flow(flow) = target { Some(flow.sources().clone()) } else { None },
             steps: target.steps().iter().map(|step| (step.hash().to_hex().to_string(), step.path.clone())).collect(),
+            packages: (target.steps().iter().filter(|step| !step.bundle.packages.is_empty()))
+                .map(|step| (step.hash().to_string(), step.bundle.packages.iter().map(key_of).collect()))
+                .collect(),
             author: Some(target.author()),
         }
     }
@@ -45,8 +79,15 @@ impl Start {
 
     pub(crate) fn target(&self, store: &Store) -> Result<Target, StoreError> {
         let author = self.author();
+        let mut packages = BTreeMap::<_, Package>::new();
+        for key in self.packages.values().flatten() {
+            if !packages.contains_key(key) {
+                packages.insert(key, store.parse(&store.bundle(key)?.json)?);
+            }
+        }
         let load = |(hash, path): &(String, Option<Arc<str>>)| {
-            let bundle: stepbox_source::Bundle = store.parse(&store.bundle(hash)?.json)?;
+            let mut bundle: Bundle = store.parse(&store.bundle(hash)?.json)?;
+            bundle.packages = self.packages.get(hash).into_iter().flatten().map(|key| packages[key].clone()).collect();
             let mut step = Step::of(bundle, path.clone());
             step.author = author;
             Ok(step)

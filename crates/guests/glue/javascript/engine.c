@@ -1,0 +1,48 @@
+// QuickJS itself, and the functions that need its private structures.
+
+#include "engine.h"
+
+#include "quickjs.c"  // NOLINT(bugprone-suspicious-include)
+
+typedef JSValue Value;
+#include "arguments.h"
+
+enum {
+  // A collection touches every object of the image, so it waits for this much of new ones.
+  BYTES_BEFORE_COLLECTING = 4 << 20,
+  // The stack grows down to address 0. This much is left for the frames that make no check.
+  STACK_MARGIN = 64 << 10,
+};
+
+static JSContext *building_in;
+
+void begin_phase(JSContext *context, uint64_t seed) {
+  context->random_state = seed | 1;  // The generator is stuck at 0.
+  JS_SetGCThreshold(context->rt, context->rt->malloc_state.malloc_size + BYTES_BEFORE_COLLECTING);
+}
+
+void limit_stack(JSRuntime *runtime) { runtime->stack_limit = STACK_MARGIN; }
+
+JSValue build_arguments(JSContext *context, JSValueConst constants) {
+  JSValue *items = NULL;
+  uint32_t count = 0;
+  if (!js_get_fast_array(context, constants, &items, &count)) return JS_ThrowTypeError(context, "not an array");
+  building_in = context;
+  return decode_arguments(items);
+}
+
+static Value make_integer(int64_t number) { return js_int64(number); }
+
+static Value make_float(double number) { return js_float64(number); }
+
+static Value make_text(const char *utf8, uint32_t length) { return JS_NewStringLen(building_in, utf8, length); }
+
+static Value make_array(Value *items, uint32_t count) { return JS_NewArrayFrom(building_in, (int)count, items); }
+
+// The template's shape lists the keys in the order of the text.
+static Value make_object(Value template, Value *fields, uint32_t count) {
+  _Static_assert(sizeof(JSProperty) == sizeof(Value), "plain properties are copied from an array of values");
+  (void)count;
+  JSShape *shape = js_dup_shape(JS_VALUE_GET_OBJ(template)->shape);
+  return JS_NewObjectFromShape(building_in, shape, JS_CLASS_OBJECT, (JSProperty *)fields);
+}

@@ -1,0 +1,163 @@
+// Starts QuickJS and gives it the host ABI, a module loader, a job loop and a rejection hook.
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "abi.h"
+#include "engine.h"
+
+enum { SPARE_HEAP = 1 << 20 };
+
+static JSContext *the_context;
+static JSValue entry_point;
+static JSValue rejection_hook;
+
+// Functions for the runtime; `js/natives.d.ts` describes them. Missing arguments read as undefined.
+
+enum { NATIVE_PARAMETERS = 4 };
+#define NATIVE(name)                                                                           \
+  static JSValue name([[maybe_unused]] JSContext *context, [[maybe_unused]] JSValueConst self, \
+                      [[maybe_unused]] int count, [[maybe_unused]] JSValueConst *arguments)
+
+static int64_t to_integer(JSValueConst value) {
+  if (JS_VALUE_GET_TAG(value) == JS_TAG_INT) return JS_VALUE_GET_INT(value);
+  // Wasm's conversion saturates.
+  return JS_IsNumber(value) ? (int64_t)JS_VALUE_GET_FLOAT64(value) : 0;
+}
+
+static bool is_bytes(JSValueConst value) { return JS_GetTypedArrayType(value) == JS_TYPED_ARRAY_UINT8; }
+
+NATIVE(native_call) {
+  JSValueConst data = arguments[3];
+  const void *address = NULL;
+  const char *text = NULL;
+  size_t length = 0;
+  if (!JS_IsUndefined(data)) {
+    if (is_bytes(data)) {
+      address = JS_GetUint8Array(context, &length, data);
+    } else {
+      address = text = JS_ToCStringLen(context, &length, data);
+    }
+    if (!address && JS_HasException(context)) return JS_EXCEPTION;
+  }
+  int op = (int)to_integer(arguments[0]);
+  int64_t result = abi_call(op, to_integer(arguments[1]), to_integer(arguments[2]), address, length);
+  if (text) JS_FreeCString(context, text);
+  return JS_NewInt64(context, result);
+}
+
+NATIVE(native_ask) {
+  JSValue result = native_call(context, self, count, arguments);
+  if (JS_VALUE_GET_TAG(result) != JS_TAG_INT || JS_VALUE_GET_INT(result) < 0) return result;
+  size_t length = JS_VALUE_GET_INT(result);
+  char *text = abi_receive_text(length);
+  JSValue reply = JS_NewStringLen(context, text, length);
+  free(text);
+  return reply;
+}
+
+NATIVE(native_fill) {
+  size_t length = 0;
+  uint8_t *target = JS_GetUint8Array(context, &length, arguments[0]);
+  if (!target && JS_HasException(context)) return JS_EXCEPTION;
+  abi_receive(target);
+  return JS_UNDEFINED;
+}
+
+NATIVE(native_wait) { return JS_NewInt64(context, abi_wait(to_integer(arguments[0]))); }
+
+NATIVE(native_run_jobs) {
+  JSContext *of_job = NULL;
+  int ran = 0;
+  do {
+    ran = JS_ExecutePendingJob(JS_GetRuntime(context), &of_job);
+  } while (ran > 0);
+  return ran < 0 ? JS_EXCEPTION : JS_UNDEFINED;
+}
+
+NATIVE(native_evaluate) {
+  size_t length = 0;
+  const char *source = JS_ToCStringLen(context, &length, arguments[0]);
+  const char *name = JS_ToCString(context, arguments[1]);
+  JSValue result = source && name ? JS_Eval(context, source, length, name, JS_EVAL_TYPE_GLOBAL) : JS_EXCEPTION;
+  JS_FreeCString(context, source);
+  JS_FreeCString(context, name);
+  return result;
+}
+
+NATIVE(native_build) { return build_arguments(context, arguments[0]); }
+
+static void track_rejection(JSContext *context, JSValueConst promise, JSValueConst reason, bool handled,
+                            [[maybe_unused]] void *opaque) {
+  JSValueConst arguments[] = {promise, reason, JS_NewInt32(context, handled)};
+  JS_FreeValue(context, JS_Call(context, rejection_hook, JS_UNDEFINED, 3, arguments));
+}
+
+NATIVE(native_register) {
+  entry_point = JS_DupValue(context, arguments[0]);
+  rejection_hook = JS_DupValue(context, arguments[1]);
+  JS_SetHostPromiseRejectionTracker(JS_GetRuntime(context), track_rejection, NULL);
+  return JS_UNDEFINED;
+}
+
+// Every specifier resolves; one that names nothing resolves to a module that fails to load.
+static char *resolve_module(JSContext *context, const char *referrer, const char *specifier,
+                            [[maybe_unused]] void *opaque) {
+  size_t referrer_bytes = strlen(referrer) + 1;
+  size_t specifier_bytes = strlen(specifier) + 1;
+  char *both = malloc(referrer_bytes + specifier_bytes);
+  memcpy(both, referrer, referrer_bytes);
+  memcpy(both + referrer_bytes, specifier, specifier_bytes);
+  size_t length = abi_call(OP_RESOLVE, 0, 0, both, referrer_bytes + specifier_bytes - 1);
+  free(both);
+  char *name = js_mallocz(context, length + 1);
+  if (name) abi_receive(name);
+  return name;
+}
+
+static JSModuleDef *load_module(JSContext *context, const char *name, [[maybe_unused]] void *opaque) {
+  int64_t length = abi_call(OP_MODULE, 0, 0, name, strlen(name));
+  if (length < 0) {
+    // The name of a missing module is the explanation.
+    JS_ThrowTypeError(context, "%s", name);
+    return NULL;
+  }
+  char *source = abi_receive_text(length);
+  JSValue module = JS_Eval(context, source, length, name, JS_EVAL_TYPE_MODULE | JS_EVAL_FLAG_COMPILE_ONLY);
+  free(source);
+  return JS_IsException(module) ? NULL : JS_VALUE_GET_PTR(module);
+}
+
+static void boot(void) {
+  // In the order of the boot script's parameters.
+  static JSCFunction *const NATIVES[] = {native_call,     native_ask,      native_fill,  native_wait,
+                                         native_run_jobs, native_evaluate, native_build, native_register};
+  enum { COUNT = sizeof(NATIVES) / sizeof(NATIVES[0]) };
+
+  initialize_libraries();
+  JSRuntime *runtime = JS_NewRuntime();
+  limit_stack(runtime);
+  JS_SetModuleLoaderFunc(runtime, resolve_module, load_module, NULL);
+  JSContext *context = the_context = JS_NewContext(runtime);
+
+  JSValue natives[COUNT];
+  for (int index = 0; index < COUNT; index++) {
+    natives[index] = JS_NewCFunction(context, NATIVES[index], "", NATIVE_PARAMETERS);
+  }
+  size_t length = abi_call_with_number(OP_INPUT, 0);
+  char *source = abi_receive_text(length);
+  JSValue script = JS_Eval(context, source, length, "stepbox:boot.js", JS_EVAL_TYPE_GLOBAL);
+  free(source);
+  JS_Call(context, script, JS_UNDEFINED, COUNT, natives);
+}
+
+EXPORT("enter") void enter(enum Phase phase, uint64_t seed) {
+  if (phase == PHASE_BOOT) {
+    boot();
+    return;
+  }
+  begin_phase(the_context, seed);
+  JSValue argument = JS_NewInt32(the_context, phase);
+  JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument);
+  if (phase != PHASE_RUN) reserve_heap(SPARE_HEAP);
+}

@@ -1,0 +1,15 @@
+//! Hashes the linker's source, since what it has linked is cached.
+
+use std::{fs, io};
+
+fn main() -> io::Result<()> {
+    let mut files = fs::read_dir("src")?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.sort();
+    let mut hasher = blake3::Hasher::new();
+    for file in files {
+        hasher.update(&fs::read(file)?);
+    }
+    println!("cargo::rerun-if-changed=src");
+    println!("cargo::rustc-env=SOURCE_HASH={}", hasher.finalize());
+    Ok(())
+}

@@ -1,0 +1,153 @@
+//! Finds what the native modules of packages import, and leaves out those that cannot be linked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::library::{Library, STACK_POINTER};
+use crate::review::is_reviewed;
+use crate::symbols::{Definition, INITIALIZERS, Interpreter, Scope};
+
+/// The most functions that may have an address in the linked module.
+pub const MAX_TABLE_SLOTS: usize = 100_000;
+/// The most static data of all libraries together.
+const MAX_DATA_BYTES: u64 = 128 << 20;
+/// How many missing imports a refusal names.
+const MOST_NAMED: usize = 8;
+
+/// How the exports start that stand in for a function of Emscripten's C library.
+const ADAPTER_PREFIX: &str = "emscripten.";
+const LINKER_GLOBALS: [&str; 3] = [STACK_POINTER, "__memory_base", "__table_base"];
+
+/// A native module that is not linked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// As it was given.
+    pub path: String,
+    /// A sentence about "it".
+    pub reason: String,
+}
+
+/// The package that a module belongs to: the first part of its path.
+pub(crate) fn package_of(path: &str) -> &str {
+    path.split('/').next().unwrap_or(path)
+}
+
+pub(crate) fn is_entry_point(name: &str) -> bool {
+    ["PyInit_", "PyInitU_"].iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// The names that packages see.
+pub(crate) struct Packages<'a> {
+    libraries: &'a [Library<'a>],
+    interpreter: &'a Interpreter<'a>,
+    by_package: BTreeMap<&'a str, Scope<'a>>,
+    all: Scope<'a>,
+}
+
+impl<'a> Packages<'a> {
+    /// The native modules are `libraries` from `first` on.
+    pub(crate) fn new(libraries: &'a [Library<'a>], first: usize, interpreter: &'a Interpreter<'a>) -> Self {
+        let mut packages = Self { libraries, interpreter, by_package: BTreeMap::new(), all: Scope::default() };
+        for (library, parts) in libraries.iter().enumerate().skip(first) {
+            packages.by_package.entry(package_of(parts.name)).or_default().add(library, parts);
+            packages.all.add(library, parts);
+        }
+        packages
+    }
+
+    fn scopes(&self, library: usize) -> [&Scope<'a>; 2] {
+        [&self.by_package[package_of(self.libraries[library].name)], &self.all]
+    }
+
+    pub(crate) fn function(&self, library: usize, name: &str) -> Option<Definition> {
+        let own = self.libraries[library].function_exports.get(name).map(|at| Definition { library, at: *at });
+        own.or_else(|| self.interpreter.function(&format!("{ADAPTER_PREFIX}{name}")))
+            .or_else(|| self.interpreter.function(name).filter(|_| is_reviewed(name)))
+            .or_else(|| self.scopes(library).iter().find_map(|scope| scope.functions.get(name).copied()))
+    }
+
+    /// A package's modules share their data, as they do in Pyodide. numpy's error flags depend on that.
+    pub(crate) fn data(&self, library: usize, name: &str) -> Option<Definition> {
+        let provided = self.interpreter.scope.data.get(name).filter(|_| is_reviewed(name));
+        provided.or_else(|| self.scopes(library).iter().find_map(|scope| scope.data.get(name))).copied()
+    }
+
+    /// The other libraries that `library` takes something from, unless it cannot be linked.
+    pub(crate) fn providers(&self, library: usize) -> Result<BTreeSet<usize>> {
+        let parts = &self.libraries[library];
+        let (mut providers, mut missing) = (BTreeSet::new(), BTreeSet::new());
+        let mut note = |found: Option<Definition>, is_ordinary: bool, name| match found.filter(|_| is_ordinary) {
+            Some(definition) => drop(providers.insert(definition.library)),
+            None if is_ordinary && parts.weak.contains(name) => {}
+            None => drop(missing.insert(name)),
+        };
+        for ((module, name), index) in parts.function_imports.iter().zip(0..) {
+            let found = self.function(library, name);
+            if let Some(Definition { library, at }) = found {
+                let (wanted, provided) = (parts.type_of(index), self.libraries[library].type_of(at));
+                ensure!(wanted == provided, "it imports `{name}` as {wanted}, which here is {provided}");
+            }
+            note(found, *module == "env", *name);
+        }
+        for (module, name) in &parts.global_imports {
+            match *module {
+                "env" if LINKER_GLOBALS.contains(name) => {}
+                "GOT.func" => note(self.function(library, name), true, *name),
+                _ => note(self.data(library, name), *module == "GOT.mem", *name),
+            }
+        }
+        if !missing.is_empty() {
+            let named: Vec<_> = missing.iter().take(MOST_NAMED).map(|name| format!("`{name:.200}`")).collect();
+            let more = if missing.len() > MOST_NAMED { " and more" } else { "" };
+            bail!("it needs {}{more}, which stepbox does not give to packages", named.join(", "));
+        }
+        for index in INITIALIZERS.iter().filter_map(|name| parts.function_exports.get(name)) {
+            let ty = parts.type_of(*index);
+            ensure!(ty.params().is_empty() && ty.results().is_empty(), "its constructor takes or returns something");
+        }
+        Ok(providers)
+    }
+}
+
+/// Removes from `libraries[first..]` each module that cannot be linked, and so each that needs such a one.
+pub(crate) fn keep_linkable(libraries: &mut Vec<Library<'_>>, first: usize, refusals: &mut Vec<Refusal>) {
+    loop {
+        let interpreter = Interpreter::of(&libraries[..first]);
+        let packages = Packages::new(libraries, first, &interpreter);
+        let mut room = Room::default();
+        let mut refused = Vec::new();
+        for (library, parts) in libraries.iter().enumerate() {
+            let providers = if library < first { Ok(()) } else { packages.providers(library).map(drop) };
+            refused.extend(providers.and_then(|()| room.take(parts)).err().map(|error| (library, error)));
+        }
+        refused.retain(|(library, _)| *library >= first);
+        if refused.is_empty() {
+            return;
+        }
+        for (library, error) in refused.into_iter().rev() {
+            refusals.push(Refusal { path: libraries.remove(library).name.to_owned(), reason: format!("{error:#}") });
+        }
+    }
+}
+
+/// What the libraries so far have used.
+#[derive(Default)]
+struct Room {
+    data_bytes: u64,
+    table_slots: usize,
+}
+
+impl Room {
+    fn take(&mut self, library: &Library<'_>) -> Result<()> {
+        let data_bytes = self.data_bytes + u64::from(library.data_bytes) + u64::from(library.alignment);
+        let addressed = library.global_imports.iter().filter(|(module, _)| *module == "GOT.func").count();
+        let entry_points = library.function_exports.keys().filter(|name| is_entry_point(name)).count();
+        // One more for its package's initializer.
+        let table_slots = self.table_slots + library.table.len() + addressed + entry_points + 1;
+        ensure!(data_bytes <= MAX_DATA_BYTES, "with it, native modules have more than 128MiB of static data");
+        ensure!(table_slots < MAX_TABLE_SLOTS, "with it, more than {MAX_TABLE_SLOTS} functions have an address");
+        *self = Self { data_bytes, table_slots };
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Packages with native modules, here written by hand. They are one set, so that one interpreter serves all tests.
+
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::{Duration, UNIX_EPOCH};
+
+use serde_json::json;
+use stepbox::{ErrorKind, Language, Record, RunOptions, Step, Workspace};
+
+use crate::support::{EXECUTOR, failure, folder, result, stepbox, with_limits};
+
+const SUFFIX: &str = "cpython-314-wasm32-emscripten.so";
+
+/// Each with its fields, and words of the reason.
+const REFUSED: [(&str, &str, &str); 9] = [
+    ("forks", r#"(import "env" "fork" (func (result i32)))"#, "it needs `fork`"),
+    ("unreviewed", r#"(import "env" "opendir" (func (param i32) (result i32)))"#, "it needs `opendir`"),
+    ("calls_host", r#"(import "abi" "wait" (func (param i32) (result i32)))"#, "it needs `wait`"),
+    ("enters", r#"(import "GOT.func" "enter" (global (mut i32)))"#, "it needs `enter`"),
+    ("reads_cell", r#"(import "GOT.mem" "reply_cell" (global (mut i32)))"#, "it needs `reply_cell`"),
+    ("mistyped", r#"(import "env" "malloc" (func (param i64) (result i32)))"#, "it imports `malloc` as"),
+    ("stateful", "(global (mut i32) (i32.const 0)) (func (global.set 0 (i32.const 1)))", "state in a Wasm global"),
+    ("vast", "(@dylink.0 (mem-info (memory 4000000000 2)))", "more than 128MiB of static data"),
+    (
+        "overwrites",
+        r#"(import "env" "memory" (memory 0)) (import "env" "__memory_base" (global i32)) (data (global.get 0) "x")"#,
+        "its data lies outside",
+    ),
+];
+
+fn write_packages(site: &Path) {
+    let write = |path: String, content: &[u8]| {
+        std::fs::create_dir_all(site.join(&path).parent().unwrap()).unwrap();
+        std::fs::write(site.join(path), content).unwrap();
+    };
+    let wasm = |text: &str| wat::parse_str(text).unwrap();
+    write("probe/__init__.py".to_owned(), b"");
+    write(format!("probe/core.{SUFFIX}"), &wasm(include_str!("native/core.wat")));
+    write("probe/libs/sibling.so".to_owned(), &wasm(include_str!("native/sibling.wat")));
+    write(format!("probe/cut_short.{SUFFIX}"), &wasm(include_str!("native/core.wat"))[..300]);
+    for (name, fields, _) in REFUSED {
+        write(format!("probe/{name}.{SUFFIX}"), &wasm(&format!("(module {fields})")));
+    }
+}
+
+static WORKSPACE: LazyLock<Workspace> = LazyLock::new(|| {
+    let site = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("native-packages-{}", std::process::id()));
+    write_packages(&site);
+    Workspace::empty().with_packages([site])
+});
+
+fn step(source: &str) -> Step {
+    WORKSPACE.outside_step(Language::Python, "step.py", source).unwrap().or_snippet()
+}
+
+async fn call(method: &str, options: &RunOptions) -> Record {
+    EXECUTOR.run(&step(&format!("from probe import core\ncore.{method}()")), "{}", options).await
+}
+
+#[tokio::test]
+async fn exceptions_are_caught_inside_a_module_and_never_leave_it() {
+    let options = RunOptions::default();
+    assert_eq!(result(&call("catches", &options).await), 107);
+    failure(&call("throws", &options).await, ErrorKind::Exception, "threw an exception that it did not catch");
+}
+
+#[tokio::test]
+async fn modules_share_data_within_a_run_and_none_across_runs() {
+    let options = RunOptions::default();
+    let step = step("from probe import core\n[core.counts(), core.counts()]");
+    let prepared = EXECUTOR.prepare(&step, &options).await.unwrap();
+    for _ in 0..3 {
+        assert_eq!(result(&prepared.run("{}", &options).await), json!([41, 42]));
+    }
+}
+
+#[tokio::test]
+async fn native_code_meets_every_limit() {
+    failure(&call("spins", &with_limits(&[("fuel", "1e8")])).await, ErrorKind::Fuel, "--fuel");
+    failure(&call("spins", &with_limits(&[("timeout", "200ms")])).await, ErrorKind::Timeout, "--timeout");
+    failure(&call("grows", &RunOptions::default()).await, ErrorKind::Memory, "--memory");
+    failure(&call("recurses", &RunOptions::default()).await, ErrorKind::Stack, "");
+    failure(&call("strays", &RunOptions::default()).await, ErrorKind::Exception, "out of bounds");
+}
+
+#[tokio::test]
+async fn native_code_reads_the_runs_clock() {
+    let mut options = RunOptions::default();
+    options.now = Some(UNIX_EPOCH + Duration::from_secs(1_700_000_000));
+    assert_eq!(result(&call("seconds", &options).await), 1_700_000_000);
+}
+
+#[tokio::test]
+async fn a_function_with_too_few_parameters_is_named_as_the_cause() {
+    failure(&call("misdeclared", &RunOptions::default()).await, ErrorKind::Unsupported, "other parameters");
+}
+
+#[tokio::test]
+async fn a_module_that_cannot_be_linked_fails_by_name_and_alone() {
+    let refused = REFUSED.map(|(name, _, words)| (name, words));
+    for (name, words) in refused.into_iter().chain([("cut_short", "not Wasm that can run here")]) {
+        let record = EXECUTOR.run(&step(&format!("import probe.{name}")), "{}", &RunOptions::default()).await;
+        let error = failure(&record, ErrorKind::Unsupported, words);
+        assert!(error.message.contains(&format!("probe.{name}")), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_serialised_step_carries_its_native_code() {
+    let json = serde_json::to_string(&step("from probe import core\ncore.catches()")).unwrap();
+    let step: Step = serde_json::from_str(&json).unwrap();
+    assert_eq!(result(&EXECUTOR.run(&step, "{}", &RunOptions::default()).await), 107);
+}
+
+#[test]
+fn validate_names_a_refused_module_and_a_stored_run_keeps_its_packages() {
+    let root = folder(&[
+        ("wmill.yaml", ""),
+        ("f/a/bad.py", "import probe.forks\ndef main(): pass"),
+        ("f/a/good.py", "from probe import core\ndef main(): return core.counts()"),
+    ]);
+    let site = root.path().join(".stepbox/packages/python");
+    write_packages(&site);
+    let problems = stepbox(&root, &["validate", "--json"]).json(0)["problems"].take();
+    assert_eq!(problems.as_array().unwrap().len(), 1, "{problems}");
+    let message = problems[0]["message"].as_str().unwrap();
+    assert!(message.contains("(unsupported)") && message.contains("`fork`"), "{message}");
+
+    assert_eq!(stepbox(&root, &["run", "f/a/good", "--record"]).json(0), 41);
+    std::fs::remove_dir_all(site).unwrap();
+    let replayed = stepbox(&root, &["runs", "replay", "last"]);
+    assert!(replayed.code == 0 && replayed.stdout.contains("41"), "{replayed:?}");
+}

@@ -1,0 +1,193 @@
+//! Which installed packages a step sees, and what steps with the same ones share.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use stepbox::{ErrorKind, Language, Record, RunOptions, Workspace};
+use tempfile::TempDir;
+
+use crate::support::{EXECUTOR, Output, failure, folder, result, stepbox};
+
+const SITE: &str = ".stepbox/packages/python";
+
+/// As an installer leaves a distribution.
+fn install(root: &Path, name: &str, requires: &[&str], files: &[(&str, &str)]) {
+    let metadata: String = requires.iter().map(|requirement| format!("Requires-Dist: {requirement}\n")).collect();
+    let record: String = files.iter().map(|(path, _)| format!("{path},,\n")).collect();
+    let about = [("METADATA", format!("Name: {name}\nVersion: 1.0\n{metadata}")), ("RECORD", record)];
+    let about = about.map(|(file, text)| (format!("{name}-1.0.dist-info/{file}"), text));
+    for (path, text) in files.iter().map(|(path, text)| ((*path).to_owned(), (*text).to_owned())).chain(about) {
+        let path = root.join(SITE).join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+}
+
+fn workspace(files: &[(&str, &str)]) -> TempDir {
+    folder(&[&[("wmill.yaml", "")], files].concat())
+}
+
+async fn snippet(root: &TempDir, source: &str, args: Value) -> Record {
+    let step = Workspace::open(root).unwrap().outside_step(Language::Python, "step.py", source).unwrap().or_snippet();
+    EXECUTOR.run(&step, &args.to_string(), &RunOptions::default()).await
+}
+
+fn cached(cache: &Path, label: &str) -> usize {
+    let names = std::fs::read_dir(cache.join("compiled")).unwrap().map(|entry| entry.unwrap().path());
+    names
+        .filter(|path| path.extension().is_none() && path.file_name().unwrap().to_str().unwrap().starts_with(label))
+        .count()
+}
+
+#[tokio::test]
+async fn an_installed_package_changes_nothing_for_a_step_that_does_not_use_it() {
+    let root = workspace(&[("step.py", "import sheets\ndef main(): return sheets.compat.has_plots")]);
+    let compat = "try:\n    import plots\n    has_plots = True\nexcept ImportError:\n    has_plots = False";
+    install(
+        root.path(),
+        "sheets",
+        &[],
+        &[("sheets/__init__.py", "from . import compat"), ("sheets/compat.py", compat)],
+    );
+    let run = async || {
+        let step = Workspace::open(&root).unwrap().script("step").unwrap();
+        let record = EXECUTOR.run(&step, "{}", &RunOptions::default()).await;
+        (result(&record), record.usage.fuel, serde_json::to_string(&step).unwrap())
+    };
+    let before = run().await;
+    install(root.path(), "plots", &[], &[("plots/__init__.py", ""), ("plots/fonts.bin", "")]);
+    std::fs::File::create(root.path().join(SITE).join("plots/fonts.bin")).unwrap().set_len(600 << 20).unwrap();
+    assert_eq!(run().await, before);
+
+    let refused = Workspace::open(&root).unwrap().outside_step(Language::Python, "step.py", "import plots");
+    assert!(refused.unwrap_err().to_string().contains("more than 512MiB"));
+}
+
+#[tokio::test]
+async fn packages_are_found_by_a_name_in_a_call_by_a_computed_one_and_by_a_comment() {
+    let root = workspace(&[]);
+    install(root.path(), "sheets", &[], &[("sheets.py", "value = 1")]);
+    install(root.path(), "loader", &[], &[("loader.py", "def load(): return __import__('she' + 'ets').value")]);
+    for (source, expected) in [
+        ("import importlib.util\nimportlib.util.find_spec('sheets') is not None", json!(true)),
+        ("import importlib.util\nimportlib.util.find_spec('absent') is not None", json!(false)),
+        ("import importlib\nimportlib.import_module(name).value", json!(1)),
+        ("# extra_requirements:\n# sheets==1.0\nimport loader\nloader.load()", json!(1)),
+    ] {
+        assert_eq!(result(&snippet(&root, source, json!({"name": "sheets"})).await), expected, "{source}");
+    }
+}
+
+#[tokio::test]
+async fn a_package_gets_what_it_requires_and_its_installed_extras() {
+    let root = workspace(&[]);
+    let requires = ["base>=1", "sheets; extra == \"excel\"", "runner; extra == \"test\""];
+    let finder =
+        "from importlib.util import find_spec\nfound = [n for n in 'base sheets runner'.split() if find_spec(n)]";
+    install(root.path(), "tables", &requires, &[("tables.py", finder)]);
+    for name in ["base", "sheets", "runner"] {
+        install(root.path(), name, &[], &[(&format!("{name}.py"), "")]);
+    }
+    assert_eq!(result(&snippet(&root, "import tables\ntables.found", json!({})).await), json!(["base", "sheets"]));
+}
+
+#[tokio::test]
+async fn packages_may_import_missing_parts_of_the_standard_library_but_not_use_them() {
+    let root = workspace(&[]);
+    install(root.path(), "graphs", &[], &[("graphs.py", "import bz2\ndef read(): return bz2.BZ2File('x')")]);
+    let optional = "try:\n    import ctypes\nexcept ImportError:\n    ctypes = None";
+    install(root.path(), "arrays", &[], &[("arrays.py", optional)]);
+    install(
+        root.path(),
+        "sympy",
+        &[],
+        &[("sympy.py", "import arrays\nfrom ctypes import c_long, sizeof\nsize = sizeof(c_long)")],
+    );
+
+    let source = "import sympy, arrays, graphs\n[sympy.size, arrays.ctypes]";
+    assert_eq!(result(&snippet(&root, source, json!({})).await), json!([4, null]));
+    failure(&snippet(&root, "import graphs\ngraphs.read()", json!({})).await, ErrorKind::Unsupported, "bz2.BZ2File");
+    failure(&snippet(&root, "import graphs, bz2", json!({})).await, ErrorKind::Unsupported, "_bz2");
+}
+
+#[test]
+fn steps_with_the_same_libraries_share_one_image_and_the_cache_keeps_its_size() {
+    let root = workspace(&[("node_modules/table/index.js", "exports.size = 3;"), ("node_modules/other/index.js", "")]);
+    let cache = root.path().join("cache");
+    let run = |source: &str, size: &str| {
+        std::fs::write(root.path().join("step.js"), source).unwrap();
+        let mut command = Output::command(&root);
+        command.env("STEPBOX_CACHE_DIR", &cache).env("STEPBOX_CACHE_SIZE", size);
+        Output::of(command.args(["run", "step.js", "--packages", "node_modules"]), b"")
+    };
+    for number in 0..3 {
+        let source = format!("import {{ size }} from 'table'; export const main = () => size + {number};");
+        assert_eq!(run(&source, "1GiB").json(0), 3 + number);
+    }
+    assert_eq!((cached(&cache, "image"), cached(&cache, "code")), (1, 1));
+
+    let cramped = run("import 'other'; export const main = () => 1;", "1MiB");
+    assert!(cramped.json(0) == 1 && cramped.stderr.contains("STEPBOX_CACHE_SIZE"), "{cramped:?}");
+    assert_eq!((cached(&cache, "image"), cached(&cache, "code")), (1, 1));
+    run("export const main = () => 1;", "plenty").complains(2, "STEPBOX_CACHE_SIZE");
+}
+
+#[tokio::test]
+async fn a_new_snippet_starts_from_the_image_of_its_libraries_and_leaves_nothing_in_it() {
+    let root = workspace(&[]);
+    install(root.path(), "heavy", &[], &[("heavy.py", "total = sum(range(10**6))\nseen = []")]);
+    let plain = snippet(&root, "import json\n[0]", json!({})).await;
+    for number in 0..3 {
+        let record = snippet(&root, &format!("import heavy\nheavy.seen.append({number})\nheavy.seen"), json!({})).await;
+        assert_eq!(result(&record), json!([number]));
+        assert!(record.usage.fuel < 2 * plain.usage.fuel, "{:?} against {:?}", record.usage, plain.usage);
+    }
+}
+
+#[test]
+fn validate_tells_the_truth_about_each_import() {
+    let steps = [
+        ("absent", "import sklearn", Some("not installed (scikit-learn)")),
+        ("foreign", "from PIL import Image", Some("(unsupported): No module named 'PIL._imaging': it is native code")),
+        ("system", "import fcntl", Some("fcntl, a part of the standard library")),
+        ("script", "from f.a.gone import helper", Some("f.a.gone, and there is no such script")),
+        ("optional", "try:\n    import ujson\nexcept ImportError:\n    pass", None),
+        ("typing", "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import pandas", None),
+        ("fallback", "import markup\nfrom f.a.typing import main as other", None),
+    ];
+    let files = steps.map(|(name, imports, _)| (format!("f/a/{name}.py"), format!("{imports}\ndef main(): pass")));
+    let root = workspace(&files.each_ref().map(|(path, text)| (&**path, &**text)));
+    let linux = |stem: &str| format!("{stem}.cpython-314-x86_64-linux-gnu.so");
+    let pillow =
+        [("PIL/__init__.py", ""), ("PIL/Image.py", "from . import _imaging"), (&linux("PIL/_imaging"), "\x7fELF")];
+    install(root.path(), "pillow", &[], &pillow);
+    let fallback = "try:\n    from . import _speedups\nexcept ImportError:\n    pass";
+    install(root.path(), "markup", &[], &[("markup/__init__.py", fallback), (&linux("markup/_speedups"), "\x7fELF")]);
+
+    let problems = stepbox(&root, &["validate", "--json"]).json(0)["problems"].take();
+    for (name, _, expected) in steps {
+        let about = problems.as_array().unwrap().iter().filter(|problem| problem["file"] == format!("f/a/{name}.py"));
+        let messages: Vec<_> = about.map(|problem| problem["message"].as_str().unwrap()).collect();
+        assert_eq!(messages.len(), usize::from(expected.is_some()), "{name}: {messages:?}");
+        assert!(messages.iter().all(|message| message.contains(expected.unwrap())), "{name}: {messages:?}");
+        assert_eq!(stepbox(&root, &["run", &format!("f/a/{name}")]).code, i32::from(expected.is_some()), "{name}");
+    }
+    stepbox(&root, &["run", "f/a/foreign"]).complains(1, "(unsupported)");
+}
+
+#[test]
+fn install_takes_a_whole_workspace_and_asks_for_the_right_names() {
+    let root = workspace(&[
+        ("f/a/images.py", "import PIL, sklearn, distutils\ndef main(): pass"),
+        ("f/a/locked.py", "import six, idna\ndef main(): pass"),
+        ("f/a/locked.script.lock", "six==1.17.0\nwmill==1.500.0\n"),
+        ("f/a/shell.sh", "echo 1"),
+        ("tools/report.py", "import pandas as pd\ndef main(): return pd.read_excel('a.xlsx')"),
+        ("tools/setup.py", "import not_a_step"),
+    ]);
+    for (place, arguments) in [("", &["."][..]), ("", &[]), ("f/a", &[])] {
+        let output = stepbox(root.path().join(place), &[&["install", "--dry-run"], arguments].concat());
+        let lists: Vec<_> = output.stdout.lines().map(|line| line.split(" into ").next().unwrap()).collect();
+        assert_eq!(lists, ["Pillow scikit-learn setuptools openpyxl pandas", "six==1.17.0 idna"], "{output:?}");
+    }
+}
