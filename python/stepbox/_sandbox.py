@@ -48,7 +48,7 @@ class Sandbox:
     Args:
         workspace: The root folder of the scripts and flows that `load` reads and that code can import.
         environment: An environment of that workspace's `stepbox.toml`, whose grants then apply.
-        packages: Folders of pure Python packages, or `node_modules` folders.
+        packages: Folders of Python packages, or `node_modules` folders.
         options: See `Options`.
     """
 

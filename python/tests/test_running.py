@@ -1,6 +1,7 @@
 import asyncio
 import dataclasses
 import json
+import os
 import pickle
 import threading
 from datetime import date, datetime, timedelta, timezone
@@ -184,6 +185,12 @@ def test_a_mount_is_found_from_where_it_was_named(tmp_path, monkeypatch):
 def test_packages_are_imported(tmp_path):
     (tmp_path / "rates.py").write_text("VAT = 19")
     assert Sandbox(packages=[tmp_path]).run("import rates\nrates.VAT").unwrap() == 19
+
+
+@pytest.mark.skipif("STEPBOX_TEST_PACKAGES" not in os.environ, reason="needs the packages of tests/packages")
+def test_native_packages_are_imported():
+    sandbox = Sandbox(packages=[os.path.join(os.environ["STEPBOX_TEST_PACKAGES"], "python")])
+    assert sandbox.run("import numpy\nnumpy.arange(3) * 2").unwrap() == [0, 2, 4]
 
 
 def test_the_network_needs_a_grant_and_a_bound_secret_reaches_its_host():

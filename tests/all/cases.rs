@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use stepbox::{ErrorKind, Language, Record, RunOptions, Workspace};
 use tokio::sync::Barrier;
 
-use crate::support::{EXECUTOR, Output, Server, repository};
+use crate::support::{EXECUTOR, Output, Server, repository, result};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -198,6 +198,26 @@ async fn cases_with_real_packages() {
     let installed = from_environment("STEPBOX_TEST_PACKAGES");
     check("javascript", Some(installed.join("node_modules"))).await;
     check("python", Some(installed.join("python"))).await;
+}
+
+#[tokio::test]
+#[ignore = "needs the packages of tests/packages installed"]
+async fn real_packages_are_in_the_image_and_still_draw_fresh_randomness() {
+    let source = "import uuid, numpy as np, pydantic\n\
+        [np.random.rand(), np.random.default_rng().random(), np.random.RandomState().rand(), uuid.uuid4().hex]";
+    let workspace = Workspace::empty().with_packages([from_environment("STEPBOX_TEST_PACKAGES").join("python")]);
+    let step = workspace.outside_step(Language::Python, "step.py", source).unwrap().or_snippet();
+    let prepared = EXECUTOR.prepare(&step, &RunOptions::default()).await.unwrap();
+    let draw = async |seed| {
+        let mut options = RunOptions::default();
+        options.seed = seed;
+        let record = prepared.run("{}", &options).await;
+        assert!(record.usage.fuel < 10_000_000, "{:?}", record.usage);
+        result(&record)
+    };
+    let (first, second) = (draw(None).await, draw(None).await);
+    assert!((0..4).all(|at| first[at] != second[at]), "{first} {second}");
+    assert_eq!(draw(Some(7)).await, draw(Some(7)).await);
 }
 
 #[test]

@@ -229,7 +229,7 @@ fn the_notices_are_printed_and_are_for_the_interpreters_that_are_built_in() {
         assert!(notices.contains(std::fs::read_to_string(repository(file)).unwrap().trim()), "{file}");
     }
     let manifest = std::fs::read_to_string(repository("crates/guests/Cargo.toml")).unwrap();
-    let carriers: Vec<_> = manifest.lines().filter(|line| line.starts_with("componentize-")).collect();
+    let carriers: Vec<_> = manifest.lines().filter(|line| line.contains(" = \"=")).collect();
     assert_eq!(carriers.len(), 2);
     for carrier in carriers {
         assert!(

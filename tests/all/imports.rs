@@ -118,38 +118,19 @@ async fn a_package_that_never_finishes_loading_meets_the_runs_limits() {
 }
 
 #[test]
-fn install_asks_the_users_package_manager_for_wheels_only_and_no_scripts() {
-    // Each stand-in notes its arguments, and "installs" one module into the folder that it is given.
-    let manager = |file: &str, code: &str| {
-        format!(
-            "#!/bin/sh\nPATH=/usr/bin:/bin\necho \"$@\" > \"$0.args\"\nwhile [ \"$2\" != -- ]; do shift; done\nmkdir -p \"$1/node_modules/zod\"\necho '{code}' > \"$1/{file}\"\n"
-        )
-    };
-    let root = folder(&[
-        ("wmill.yaml", ""),
-        ("f/a/p.py", "import json, wmill, yaml\ndef main(): return yaml.value"),
-        ("f/a/p.script.lock", "# py: 3.12\npyyaml==6.0.2\nwmill==1.500.0\n"),
-        (
-            "f/a/t.ts",
-            "import z from 'npm:zod@3'; import 'windmill-client'; import 'node:fs'; export const main = () => z;",
-        ),
-        ("bin/pip", &manager("yaml.py", "value = 1")),
-        ("bin/npm", &manager("node_modules/zod/index.js", "module.exports = 2;")),
-    ]);
-    for (target, program, ending, value) in
-        [("f/a/p", "pip", "-- pyyaml==6.0.2\n", 1), ("f/a/t", "npm", "-- zod@3\n", 2)]
-    {
-        let program = root.path().join("bin").join(program);
-        std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
-        stepbox(&root, &["run", target]).complains(1, "stepbox install");
-        let installed =
-            Output::of(Output::command(&root).env("PATH", root.path().join("bin")).args(["install", target]), b"");
-        assert_eq!(installed.code, 0, "{installed:?}");
-        let asked = std::fs::read_to_string(program.with_extension("args")).unwrap();
-        assert!(
-            asked.ends_with(ending) && (asked.contains("--only-binary :all:") || asked.contains("--ignore-scripts")),
-            "{asked}"
-        );
-        assert_eq!(stepbox(&root, &["run", target]).json(0), value);
-    }
+fn install_asks_the_users_npm_to_run_no_scripts() {
+    // It notes its arguments, and "installs" one module into the folder that it is given.
+    let npm = "#!/bin/sh\nPATH=/usr/bin:/bin\necho \"$@\" > \"$0.args\"\nwhile [ \"$2\" != -- ]; do shift; done\n\
+        mkdir -p \"$1/node_modules/zod\"\necho 'module.exports = 2;' > \"$1/node_modules/zod/index.js\"\n";
+    let step = "import z from 'npm:zod@3'; import 'windmill-client'; import 'node:fs'; export const main = () => z;";
+    let root = folder(&[("wmill.yaml", ""), ("f/a/t.ts", step), ("bin/npm", npm)]);
+    let program = root.path().join("bin/npm");
+    std::fs::set_permissions(&program, std::fs::Permissions::from_mode(0o755)).unwrap();
+    stepbox(&root, &["run", "f/a/t"]).complains(1, "stepbox install");
+    let installed =
+        Output::of(Output::command(&root).env("PATH", root.path().join("bin")).args(["install", "f/a/t"]), b"");
+    assert_eq!(installed.code, 0, "{installed:?}");
+    let asked = std::fs::read_to_string(program.with_extension("args")).unwrap();
+    assert!(asked.ends_with("-- zod@3\n") && asked.contains("--ignore-scripts"), "{asked}");
+    assert_eq!(stepbox(&root, &["run", "f/a/t"]).json(0), 2);
 }

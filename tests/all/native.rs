@@ -7,7 +7,7 @@ use std::time::{Duration, UNIX_EPOCH};
 use serde_json::json;
 use stepbox::{ErrorKind, Language, Record, RunOptions, Step, Workspace};
 
-use crate::support::{EXECUTOR, failure, folder, result, stepbox, with_limits};
+use crate::support::{EXECUTOR, Output, failure, folder, result, stepbox, with_limits};
 
 const SUFFIX: &str = "cpython-314-wasm32-emscripten.so";
 
@@ -28,7 +28,7 @@ const REFUSED: [(&str, &str, &str); 9] = [
     ),
 ];
 
-fn write_packages(site: &Path) {
+pub(crate) fn write_packages(site: &Path) {
     let write = |path: String, content: &[u8]| {
         std::fs::create_dir_all(site.join(&path).parent().unwrap()).unwrap();
         std::fs::write(site.join(path), content).unwrap();
@@ -91,8 +91,9 @@ async fn native_code_reads_the_runs_clock() {
 }
 
 #[tokio::test]
-async fn a_function_with_too_few_parameters_is_named_as_the_cause() {
-    failure(&call("misdeclared", &RunOptions::default()).await, ErrorKind::Unsupported, "other parameters");
+async fn a_function_may_have_too_few_parameters_but_not_those_of_another_type() {
+    assert_eq!(result(&call("misdeclared", &RunOptions::default()).await), 5);
+    failure(&call("mistyped", &RunOptions::default()).await, ErrorKind::Unsupported, "other parameters");
 }
 
 #[tokio::test]
@@ -126,8 +127,48 @@ fn validate_names_a_refused_module_and_a_stored_run_keeps_its_packages() {
     let message = problems[0]["message"].as_str().unwrap();
     assert!(message.contains("(unsupported)") && message.contains("`fork`"), "{message}");
 
-    assert_eq!(stepbox(&root, &["run", "f/a/good", "--record"]).json(0), 41);
+    let store = || std::fs::metadata(root.path().join(".state/runs.db")).unwrap().len();
+    std::fs::write(site.join("probe/table.bin"), (0..1 << 18).flat_map(u32::to_le_bytes).collect::<Vec<_>>()).unwrap();
+    let sizes = [1, 2].map(|number| {
+        let source = format!("from probe import core\ndef main(): return core.counts() # {number}");
+        std::fs::write(root.path().join("f/a/good.py"), source).unwrap();
+        assert_eq!(stepbox(&root, &["run", "f/a/good", "--record"]).json(0), 41);
+        store()
+    });
+    assert!(sizes[0] > 1 << 19 && sizes[1] - sizes[0] < 1 << 17, "a package is stored once: {sizes:?}");
     std::fs::remove_dir_all(site).unwrap();
-    let replayed = stepbox(&root, &["runs", "replay", "last"]);
+    let replayed = stepbox(&root, &["runs", "replay", "last", "--recorded"]);
     assert!(replayed.code == 0 && replayed.stdout.contains("41"), "{replayed:?}");
+}
+
+#[test]
+#[ignore = "needs pip"]
+fn install_links_a_wheel_and_names_the_modules_that_it_refuses() {
+    let info = |release: &str, file: &str| format!("{release}/{release}.dist-info/{file}");
+    let wheels = [("probe-1", "cp314-cp314-pyemscripten_2026_0_wasm32"), ("extra-2", "py3-none-any")];
+    let mut files = vec![("extra-2/extra.py".to_owned(), "value = 1".to_owned())];
+    for (release, tags) in wheels {
+        let (name, version) = release.split_once('-').unwrap();
+        files.push((info(release, "METADATA"), format!("Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")));
+        files.push((info(release, "WHEEL"), format!("Wheel-Version: 1.0\nTag: {tags}\n")));
+    }
+    let index = folder(&files.iter().map(|(path, text)| (&**path, &**text)).collect::<Vec<_>>());
+    write_packages(&index.path().join("probe-1"));
+    for (release, tags) in wheels {
+        let mut zip = std::process::Command::new("sh");
+        zip.arg("-c").arg(format!("python3 -m zipfile -c ../{release}-{tags}.whl *"));
+        assert!(zip.current_dir(index.path().join(release)).status().unwrap().success());
+    }
+
+    // The lock lacks one of the imports.
+    let step = "import extra\nfrom probe import core\ndef main(): return core.counts() + extra.value";
+    let root = folder(&[("wmill.yaml", ""), ("f/a/good.py", step), ("f/a/good.script.lock", "probe==1\n")]);
+    let mut command = Output::command(&root);
+    command.env("PATH", std::env::var_os("PATH").unwrap()).env("PIP_NO_INDEX", "1");
+    let installed = Output::of(command.args(["install", "--index"]).arg(index.path()), b"");
+    installed.complains(1, "`fork`");
+    assert!(installed.stderr.contains("unsupported") && installed.stderr.contains("forks"), "{installed:?}");
+    let ran = stepbox(&root, &["run", "f/a/good"]);
+    assert!(ran.json(0) == 42 && !ran.stderr.contains("ompiling"), "{ran:?}");
+    assert_eq!(stepbox(&root, &["validate", "--json"]).json(0)["problems"], json!([]));
 }

@@ -66,13 +66,16 @@ fn workers_give_the_same_output_as_a_local_batch() {
         INVERT,
         FLOW,
         ("dice.ts", "import { roll } from './roll.ts';\nexport const main = (n: number) => [roll(n), Date.now()];"),
+        ("native.py", "from probe import core\ndef main(n: int): return core.counts() + n"),
         ("roll.ts", "export const roll = (n: number) => n * Math.random();"),
         ("rows.csv", &format!("id,n,a,b\nbad,x,x,x\n{rows}")),
     ]);
     let component = repository("guest-examples/components/add.wat");
+    crate::native::write_packages(&root.path().join("site"));
     for target in [
         &["invert.py", "--logs"][..],
         &["dice.ts", "--seed", "7", "--now", "2025-07-01T12:00:00Z"],
+        &["native.py", "--packages", "site", "--limit", "20"],
         &["sum.flow", "--limit", "20"],
         &["sum.flow", "--step", "times", "--limit", "20"],
         &[component.to_str().unwrap()],

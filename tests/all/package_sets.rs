@@ -191,3 +191,19 @@ fn install_takes_a_whole_workspace_and_asks_for_the_right_names() {
         assert_eq!(lists, ["Pillow scikit-learn setuptools openpyxl pandas", "six==1.17.0 idna"], "{output:?}");
     }
 }
+
+#[tokio::test]
+async fn validate_warns_of_exactly_the_standard_modules_that_cannot_be_imported() {
+    let source = "import sys\n\
+        def fails(name):\n    try: __import__(name)\n    except ImportError: return True\n\
+        names = sorted(sys.stdlib_module_names - {'this', 'antigravity'})\n\
+        {name: fails(name) for name in names if name[0] != '_'}";
+    let root = workspace(&[]);
+    let fails = result(&snippet(&root, source, json!({})).await);
+    let imports: String = fails.as_object().unwrap().keys().map(|name| format!("import {name}\n")).collect();
+    std::fs::write(root.path().join("all.py"), imports + "def main(): pass").unwrap();
+    let problems = stepbox(&root, &["validate", "all.py", "--json"]).json(0)["problems"].to_string();
+    let warned: Vec<_> = problems.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
+    let wrong = fails.as_object().unwrap().iter().filter(|(name, fails)| warned.contains(&&***name) != (*fails == true));
+    assert_eq!(wrong.collect::<Vec<_>>(), [], "{problems}");
+}

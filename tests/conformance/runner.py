@@ -1,4 +1,4 @@
-"""What both runners share: their common flags, one `stepbox run`, and the floor."""
+"""What the runners share: their common flags, one `stepbox run`, and the floor."""
 
 import argparse
 import json

@@ -19,12 +19,12 @@ static Value make_object(Value template, Value *fields, uint32_t count);
 enum Instruction { PUSH_INTEGER, PUSH_FLOAT, PUSH_CONSTANT, PUSH_TEXT, BUILD_ARRAY, BUILD_OBJECT };
 
 // Reads an operand at `at`, which need not be aligned, and moves past it.
-#define TAKE(type, at)                   \
-  ({                                     \
-    type operand;                        \
-    memcpy(&operand, at, sizeof(type));  \
-    (at) += sizeof(type);                \
-    operand;                             \
+#define TAKE(type, at)                  \
+  ({                                    \
+    type operand;                       \
+    memcpy(&operand, at, sizeof(type)); \
+    (at) += sizeof(type);               \
+    operand;                            \
   })
 
 // The constants that are pushed are null, false and true, which have no reference count in either language.

@@ -7,8 +7,9 @@ use wasm_encoder::reencode::{Reencode, RoundtripReencoder};
 use wasm_encoder::{BlockType, Encode, Instruction, InstructionSink, ValType};
 use wasmparser::{FuncType, Operator};
 
+use crate::arity;
 use crate::library::Library;
-use crate::resolved::{Function, Global, Resolved};
+use crate::resolved::{Boundary, Function, Global, Resolved};
 use crate::unwind::{Unwinder, stop_if_thrown};
 
 const STACK_POINTER: u32 = 0;
@@ -67,6 +68,7 @@ pub(crate) fn relocated(
     let mut unwinder =
         unwinds.then(|| Unwinder::new(&mut out, used_locals, parts.type_of(index).results(), &parts.tags));
     let mut constants: Vec<i32> = Vec::new();
+    let mut needs_slot_local = false;
     let (mut reader, origin) = (body.get_operators_reader()?, body.range().start);
     while !reader.eof() {
         let (operator, start) = reader.read_with_offset()?;
@@ -121,20 +123,39 @@ pub(crate) fn relocated(
         {
             continue;
         }
+        if let (Operator::CallIndirect { type_index, .. }, None, Some(boundary)) =
+            (&operator, &unwinder, resolved.boundary)
+            && let Some(given) = arity::adapted(&parts.types[*type_index as usize])
+        {
+            call_across(&mut InstructionSink::new(&mut out), numbering, boundary, given, used_locals);
+            needs_slot_local = true;
+            continue;
+        }
         match replacement {
             Some(instruction) => instruction.encode(&mut out),
             None => out.extend_from_slice(&body.as_bytes()[start - origin..reader.original_position() - origin]),
         }
-        match (&mut unwinder, resolved.uncaught) {
+        match (&mut unwinder, resolved.boundary) {
             (Some(unwinder), _) => unwinder.follow(&operator, may_throw, &mut out),
-            (None, Some(uncaught)) if may_throw => {
+            (None, Some(Boundary { uncaught, .. })) if may_throw => {
                 stop_if_thrown(&mut InstructionSink::new(&mut out), numbering.function(uncaught))
             }
             (None, _) => {}
         }
     }
     locals.extend(unwinder.map(|unwinder| (unwinder.extra_locals(), ValType::I32)));
+    locals.extend(needs_slot_local.then_some((1, ValType::I32)));
     let mut function = wasm_encoder::Function::new(locals);
     function.raw(out);
     Ok(function)
+}
+
+/// An indirect call of the interpreter's with `given` arguments. Only one into a package pays for the checks.
+fn call_across(code: &mut InstructionSink<'_>, numbering: &mut Numbering, boundary: Boundary, given: usize, slot: u32) {
+    let ty = numbering.ty(&arity::type_with(given));
+    code.local_tee(slot).i32_const(boundary.first_slot as i32).i32_lt_u().if_(BlockType::FunctionType(ty));
+    code.local_get(slot).call_indirect(0, ty).else_();
+    code.local_get(slot).call(numbering.function(Function::Adapter(given)));
+    stop_if_thrown(code, numbering.function(boundary.uncaught));
+    code.end();
 }

@@ -12,8 +12,9 @@ use wasm_encoder::{
 };
 use wasmparser::FuncType;
 
+use crate::arity;
 use crate::body::{Numbering, relocated};
-use crate::resolved::{ABI, Function, Initializer, Resolved};
+use crate::resolved::{ABI, Boundary, Function, Initializer, Resolved};
 use crate::unwind::{self, stop_if_thrown};
 
 pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
@@ -43,7 +44,7 @@ pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
     let mut globals = GlobalSection::new();
     let mutable = GlobalType { val_type: ValType::I32, mutable: true, shared: false };
     globals.global(mutable, &ConstExpr::i32_const(STACK_BYTES as i32));
-    for _ in unwind::GLOBALS.iter().filter(|_| resolved.uncaught.is_some()) {
+    for _ in unwind::GLOBALS.iter().filter(|_| resolved.boundary.is_some()) {
         globals.global(mutable, &ConstExpr::i32_const(0));
     }
 
@@ -54,6 +55,10 @@ pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
         code.function(&match function {
             Function::Defined { library, index } => relocated(resolved, &mut numbering, library, index)?,
             Function::Initializer(number) => initializer(resolved, &mut numbering, &resolved.initializers[number]),
+            Function::Adapter(given) => {
+                let boundary = resolved.boundary.context("an adapter is called where there are no packages")?;
+                arity::adapter(given, boundary.arities, |ty| numbering.ty(ty))
+            }
             Function::Missing { .. } | Function::Abi(_) => {
                 let mut body = wasm_encoder::Function::new([]);
                 body.instructions().unreachable().end();
@@ -75,6 +80,7 @@ pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
 fn type_of(resolved: &Resolved<'_>, function: Function) -> Result<FuncType> {
     let (library, index) = match function {
         Function::Initializer(_) => return Ok(FuncType::new([], [])),
+        Function::Adapter(given) => return Ok(arity::type_with(given + 1)),
         Function::Defined { library, index } | Function::Missing { library, index } => (library, index),
         Function::Abi(_) => (resolved.functions.iter().enumerate())
             .find_map(|(library, functions)| Some((library, functions.iter().position(|f| *f == function)? as u32)))
@@ -94,7 +100,7 @@ fn initializer(
     code.i32_const(0).i32_load8_u(flag).br_if(0).i32_const(0).i32_const(1).i32_store8(flag);
     for function in &initializer.calls {
         code.call(numbering.function(*function));
-        if let Some(uncaught) = resolved.uncaught {
+        if let Some(Boundary { uncaught, .. }) = resolved.boundary {
             stop_if_thrown(&mut code, numbering.function(uncaught));
         }
     }

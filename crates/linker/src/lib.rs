@@ -4,6 +4,7 @@
 //! The same libraries linked by the engine take hundreds.
 //! This crate is internal to stepbox and makes no promise of stability.
 
+mod arity;
 mod body;
 mod directory;
 mod emit;

@@ -1,16 +1,17 @@
 //! Gives the libraries fixed addresses, and resolves their imports.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 use stepbox_guests::{PAGE_BYTES, REPLY_ADDRESS_CELL, STACK_BYTES};
 
 use crate::directory::{self, Entry};
 use crate::library::{Address, Library, STACK_POINTER, Symbol};
-use crate::packages::{Packages, Refusal, is_entry_point, keep_linkable, package_of};
-use crate::resolved::{ABI, Function, Global, Initializer, Resolved};
+use crate::packages::{Packages, Refusal, is_entry_point, keep_linkable, most_slots, package_of};
+use crate::resolved::{ABI, Boundary, Function, Global, Initializer, Resolved};
 use crate::symbols::{Definition, INITIALIZERS, Interpreter};
-use crate::{emit, review};
+use crate::{arity, emit, review};
 
 /// The flags of the initializers follow the cell for replies.
 const FLAGS_ADDRESS: u32 = REPLY_ADDRESS_CELL + 16;
@@ -62,11 +63,16 @@ pub fn link(input: Input<'_>) -> Result<Linked> {
     let globals = (0..libraries.len()).map(|library| linker.globals_of(library)).collect::<Result<_>>()?;
 
     let export = |name| interpreter.function(name).map(defined).with_context(|| format!("nothing exports `{name}`"));
+    // With no module linked, there are no arities, and no slot is a package's.
+    let first_slot =
+        if libraries.len() > first_module { linker.table_bases[input.interpreter.len()] } else { u32::MAX };
+    let boundary = |uncaught| Boundary { first_slot, arities: linker.arities.start, uncaught };
+    let boundary = (!input.modules.is_empty()).then(|| export("uncaught_exception").map(boundary)).transpose()?;
     let (data, initializers) = (linker.data(), linker.initializers()?);
     let resolved = Resolved {
         libraries: &libraries,
         first_unwinding: input.interpreter.len(),
-        uncaught: (!input.modules.is_empty()).then(|| export("uncaught_exception")).transpose()?,
+        boundary,
         functions,
         globals,
         table: linker.table,
@@ -88,8 +94,8 @@ struct Linker<'a> {
     /// The number of each package's initializer.
     initializer_of: BTreeMap<&'a str, usize>,
     memory_bases: Vec<u32>,
-    /// It follows the data of the libraries, and the heap follows it.
-    directory_address: u32,
+    /// After the data of the libraries come these addresses, the directory and the heap.
+    arities: Range<u32>,
     directory: Vec<u8>,
     table_bases: Vec<u32>,
     table: Vec<Function>,
@@ -110,14 +116,16 @@ impl<'a> Linker<'a> {
             end = base + library.data_bytes;
             base
         };
+        let memory_bases = libraries.iter().map(place).collect();
+        let slots = if names.is_empty() { 0 } else { 1 + libraries.iter().map(most_slots).sum::<usize>() };
         Self {
             libraries,
             first_module,
             interpreter,
             packages,
             initializer_of: names.into_iter().zip(1..).collect(),
-            memory_bases: libraries.iter().map(place).collect(),
-            directory_address: end.next_multiple_of(4),
+            memory_bases,
+            arities: end..(end + slots as u32).next_multiple_of(4),
             directory: Vec::new(),
             table_bases: Vec::new(),
             table: Vec::new(),
@@ -180,11 +188,11 @@ impl<'a> Linker<'a> {
         for Refusal { path, reason } in refusals {
             entries.push(Entry { path, refusal: Some(reason), start: 0, entry_points: Vec::new() });
         }
-        self.directory = directory::encode(&entries, self.directory_address);
+        self.directory = directory::encode(&entries, self.arities.end);
     }
 
-    fn heap(&self) -> std::ops::Range<u32> {
-        let base = (self.directory_address + self.directory.len() as u32).next_multiple_of(HEAP_ALIGNMENT);
+    fn heap(&self) -> Range<u32> {
+        let base = (self.arities.end + self.directory.len() as u32).next_multiple_of(HEAP_ALIGNMENT);
         base..(base + PAGE_BYTES).next_multiple_of(PAGE_BYTES)
     }
 
@@ -192,7 +200,7 @@ impl<'a> Linker<'a> {
         let found = match name {
             _ if library >= self.first_module => self.packages.data(library, name),
             "reply_cell" => return Some(REPLY_ADDRESS_CELL),
-            "native_modules" => return Some(self.directory_address),
+            "native_modules" => return Some(self.arities.end),
             "__stack_low" => return Some(0),
             "__stack_high" => return Some(STACK_BYTES),
             "__heap_base" => return Some(self.heap().start),
@@ -241,7 +249,16 @@ impl<'a> Linker<'a> {
                 put(base + offset, bytes);
             }
         }
-        put(self.directory_address, &self.directory);
+        for (function, address) in
+            self.table.iter().zip(self.arities.start + 1..).filter(|_| !self.initializer_of.is_empty())
+        {
+            let found = match function {
+                Function::Defined { library, index } => arity::arity_of(self.libraries[*library].type_of(*index)),
+                _ => arity::OTHER,
+            };
+            put(address, &[found]);
+        }
+        put(self.arities.end, &self.directory);
         data
     }
 

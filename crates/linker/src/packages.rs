@@ -131,6 +131,12 @@ pub(crate) fn keep_linkable(libraries: &mut Vec<Library<'_>>, first: usize, refu
     }
 }
 
+/// The most table slots that `library` adds. One is for its package's initializer.
+pub(crate) fn most_slots(library: &Library<'_>) -> usize {
+    let addressed = library.global_imports.iter().filter(|(module, _)| *module == "GOT.func").count();
+    library.table.len() + addressed + library.function_exports.keys().filter(|name| is_entry_point(name)).count() + 1
+}
+
 /// What the libraries so far have used.
 #[derive(Default)]
 struct Room {
@@ -141,10 +147,7 @@ struct Room {
 impl Room {
     fn take(&mut self, library: &Library<'_>) -> Result<()> {
         let data_bytes = self.data_bytes + u64::from(library.data_bytes) + u64::from(library.alignment);
-        let addressed = library.global_imports.iter().filter(|(module, _)| *module == "GOT.func").count();
-        let entry_points = library.function_exports.keys().filter(|name| is_entry_point(name)).count();
-        // One more for its package's initializer.
-        let table_slots = self.table_slots + library.table.len() + addressed + entry_points + 1;
+        let table_slots = self.table_slots + most_slots(library);
         ensure!(data_bytes <= MAX_DATA_BYTES, "with it, native modules have more than 128MiB of static data");
         ensure!(table_slots < MAX_TABLE_SLOTS, "with it, more than {MAX_TABLE_SLOTS} functions have an address");
         *self = Self { data_bytes, table_slots };

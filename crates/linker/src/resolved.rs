@@ -19,6 +19,8 @@ pub(crate) enum Function {
     },
     /// One of [`Resolved::initializers`].
     Initializer(usize),
+    /// Calls a table slot with this many arguments, whatever it takes.
+    Adapter(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -34,13 +36,24 @@ pub(crate) struct Initializer {
     pub(crate) calls: Vec<Function>,
 }
 
+/// Where the interpreter's code calls into packages.
+#[derive(Clone, Copy)]
+pub(crate) struct Boundary {
+    /// Lower table slots hold the interpreter's own functions.
+    pub(crate) first_slot: u32,
+    /// The address of a byte for each slot, with the arity of its function.
+    pub(crate) arities: u32,
+    /// Ends the sandbox when an exception is about to come through.
+    pub(crate) uncaught: Function,
+}
+
 /// What each library's indices mean in the linked module.
 pub(crate) struct Resolved<'a> {
     pub(crate) libraries: &'a [Library<'a>],
     /// Exceptions can pass through the functions of this library and of all later ones.
     pub(crate) first_unwinding: usize,
-    /// Ends the sandbox when one is about to pass through any other. `None` if nothing can throw.
-    pub(crate) uncaught: Option<Function>,
+    /// `None` if there are no native modules.
+    pub(crate) boundary: Option<Boundary>,
     pub(crate) functions: Vec<Vec<Function>>,
     pub(crate) globals: Vec<Vec<Global>>,
     /// The table from slot 1; slot 0 stays null.

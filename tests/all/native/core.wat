@@ -1,6 +1,6 @@
 ;; A Python extension module in the form that Emscripten gives one. Its methods take no arguments.
 (module
-  (@dylink.0 (mem-info (memory 1024 4) (table 9 0)))
+  (@dylink.0 (mem-info (memory 1024 4) (table 10 0)))
   (import "env" "memory" (memory 0))
   (import "env" "__indirect_function_table" (table 0 funcref))
   (import "env" "__memory_base" (global $base i32))
@@ -19,8 +19,9 @@
   (data (global.get $base)
     "catches\00\00\00\00\00\00\00\00\00" "throws\00\00\00\00\00\00\00\00\00\00" "misdeclared\00\00\00\00\00"
     "spins\00\00\00\00\00\00\00\00\00\00\00" "counts\00\00\00\00\00\00\00\00\00\00" "grows\00\00\00\00\00\00\00\00\00\00\00"
-    "seconds\00\00\00\00\00\00\00\00\00" "recurses\00\00\00\00\00\00\00\00" "strays\00\00\00\00\00\00\00\00\00\00" "core\00")
-  (elem (global.get $table) func $catches $throws $misdeclared $spins $counts $grows $seconds $recurses $strays)
+    "seconds\00\00\00\00\00\00\00\00\00" "recurses\00\00\00\00\00\00\00\00" "strays\00\00\00\00\00\00\00\00\00\00"
+    "mistyped\00\00\00\00\00\00\00\00" "core\00")
+  (elem (global.get $table) func $catches $throws $misdeclared $spins $counts $grows $seconds $recurses $strays $mistyped)
   (global (export "shared_counter") i32 (i32.const 1020))
 
   (func $throw (param i32) (result i64) (throw $cpp (local.get 0)))
@@ -58,7 +59,9 @@
 
   (func $throws (param i32 i32) (result i32) (call $PyLong_FromLongLong (call $throw (i32.const 1))))
 
-  (func $misdeclared (param i32) (result i32) (local.get 0))
+  (func $misdeclared (param i32) (result i32) (call $PyLong_FromLong (i32.const 5)))
+
+  (func $mistyped (param f64) (result i32) (i32.const 0))
 
   (func $spins (param i32 i32) (result i32) (loop $again (br $again)) (unreachable))
 
@@ -87,9 +90,9 @@
       (i32.store offset=256 (local.get $name) (local.get $name))
       (i32.store offset=260 (local.get $name) (i32.add (global.get $table) (local.get $index)))
       (i32.store offset=264 (local.get $name) (i32.const 4)) ;; METH_NOARGS
-      (br_if $next (i32.lt_u (local.tee $index (i32.add (local.get $index) (i32.const 1))) (i32.const 9))))
+      (br_if $next (i32.lt_u (local.tee $index (i32.add (local.get $index) (i32.const 1))) (i32.const 10))))
     (i32.store offset=512 (global.get $base) (i32.const 1))
-    (i32.store offset=532 (global.get $base) (i32.add (global.get $base) (i32.const 144))) ;; m_name
+    (i32.store offset=532 (global.get $base) (i32.add (global.get $base) (i32.const 160))) ;; m_name
     (i32.store offset=540 (global.get $base) (i32.const -1)) ;; m_size
     (i32.store offset=544 (global.get $base) (i32.add (global.get $base) (i32.const 256))) ;; m_methods
     (call $PyModule_Create2 (i32.add (global.get $base) (i32.const 512)) (i32.const 1013))))

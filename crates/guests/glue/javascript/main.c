@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "abi.h"
 #include "engine.h"
@@ -151,6 +152,13 @@ static void boot(void) {
   JS_Call(context, script, JS_UNDEFINED, COUNT, natives);
 }
 
+// The runtime catches what a step throws, so this is a fault of its own.
+static void log_exception(JSContext *context) {
+  size_t length = 0;
+  const char *text = JS_ToCStringLen(context, &length, JS_GetException(context));
+  abi_call(OP_WRITE, STDERR_FILENO, 0, text, length);
+}
+
 EXPORT("enter") void enter(enum Phase phase, uint64_t seed) {
   if (phase == PHASE_BOOT) {
     boot();
@@ -158,6 +166,6 @@ EXPORT("enter") void enter(enum Phase phase, uint64_t seed) {
   }
   begin_phase(the_context, seed);
   JSValue argument = JS_NewInt32(the_context, phase);
-  JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument);
+  if (JS_IsException(JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument))) log_exception(the_context);
   if (phase != PHASE_RUN) reserve_heap(SPARE_HEAP);
 }

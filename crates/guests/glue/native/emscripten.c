@@ -142,11 +142,11 @@ ADAPTER("dup") int duplicate_file(int file) {
 }
 
 // Its compiler calls these in the place of printf's family where no `long double` is printed.
-#define FORWARD(to, target)                     \
-  va_list arguments;                            \
-  va_start(arguments, format);                  \
-  int length = to(target, format, arguments);   \
-  va_end(arguments);                            \
+#define FORWARD(to, target)                   \
+  va_list arguments;                          \
+  va_start(arguments, format);                \
+  int length = to(target, format, arguments); \
+  va_end(arguments);                          \
   return length
 
 ADAPTER("fiprintf") int print_integers(FILE *file, const char *format, ...) { FORWARD(vfprintf, file); }

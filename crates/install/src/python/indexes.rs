@@ -129,11 +129,12 @@ impl Source for Indexes {
     }
 
     fn metadata(&mut self, wheels: &[(String, Candidate)]) -> Result<Vec<Result<Metadata, String>>> {
-        // Asked for both platforms at once, pip would take a Linux wheel over a pure one.
-        let missing = wheels.iter().filter(|(name, candidate)| self.path(name, candidate).is_none());
-        let (halves, whole): (Vec<_>, Vec<_>) = missing.partition(|(_, it)| it.kind == Kind::Half);
+        // Asked for several kinds at once, pip would take a Linux or a wasm wheel over a pure one.
+        let missing: Vec<_> = wheels.iter().filter(|(name, candidate)| self.path(name, candidate).is_none()).collect();
+        let by_kind = [Kind::Pure, Kind::Wasm, Kind::Half]
+            .map(|kind| missing.iter().copied().filter(|(_, it)| it.kind == kind).collect::<Vec<_>>());
         let pip = self.pip()?;
-        let failed = side_by_side(batches(&halves).chain(batches(&whole)), |batch| self.download(pip, batch));
+        let failed = side_by_side(by_kind.iter().flat_map(|wheels| batches(wheels)), |batch| self.download(pip, batch));
         let failed: BTreeMap<_, _> = failed.into_iter().flatten().collect();
         let read = |(name, candidate): &(String, Candidate)| match failed.get(name) {
             Some(cause) => Err(cause.clone()),

@@ -98,7 +98,7 @@ fn classify(tags: &str) -> Option<(Kind, &str)> {
         return Some((Kind::Wasm, WASM_PLATFORM));
     }
     if has(platforms, "any") && is_plain {
-        return Some((Kind::Pure, WASM_PLATFORM));
+        return Some((Kind::Pure, "any"));
     }
     // One CPU for every host, so that all get the same files. A Linux wheel with no ABI only wraps a program.
     let linux = platforms.split('.').find(|it| it.starts_with("manylinux") && it.ends_with("_x86_64"))?;

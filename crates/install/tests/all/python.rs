@@ -7,12 +7,12 @@ use crate::fixture::{LINUX, OLD_LINUX, PURE, WASM, offline, serve, with_variable
 
 #[test]
 #[ignore = "needs pip"]
-fn wasm_beats_pure_and_pure_beats_linux() {
+fn pure_beats_wasm_and_wasm_beats_linux() {
     offline(|it| {
-        it.wheel("index/a-1", PURE, &[], &["a.py"]);
+        it.wheel("index/a-1", LINUX, &[], &["a.py"]);
         it.wheel("index/a-1", WASM, &["b", "c", "wmill", "gone; python_version < '3.14'"], &["a.py"]);
         it.wheel("index/b-1", PURE, &[], &["b.py"]);
-        it.wheel("index/b-1", LINUX, &[], &["b.py"]);
+        it.wheel("index/b-1", WASM, &[], &["b.py"]);
         it.wheel("index/c-1", LINUX, &[], &["c/__init__.py", "c/_fast.abi3.so"]);
         let outcome = it.install(&["a", "gone==1 ; sys_platform == 'win32'"]);
         assert_eq!(outcome.failures, []);

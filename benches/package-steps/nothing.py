@@ -1,0 +1,2 @@
+def main():
+    return sum([1, 2, 3, 4])

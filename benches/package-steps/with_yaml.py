@@ -1,0 +1,5 @@
+import yaml
+
+
+def main():
+    return yaml.safe_load("10")
