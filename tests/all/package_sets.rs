@@ -204,6 +204,7 @@ async fn validate_warns_of_exactly_the_standard_modules_that_cannot_be_imported(
     std::fs::write(root.path().join("all.py"), imports + "def main(): pass").unwrap();
     let problems = stepbox(&root, &["validate", "all.py", "--json"]).json(0)["problems"].to_string();
     let warned: Vec<_> = problems.split(|it: char| !it.is_alphanumeric() && it != '_').collect();
-    let wrong = fails.as_object().unwrap().iter().filter(|(name, fails)| warned.contains(&&***name) != (*fails == true));
+    let wrong =
+        fails.as_object().unwrap().iter().filter(|(name, fails)| warned.contains(&&***name) != (*fails == true));
     assert_eq!(wrong.collect::<Vec<_>>(), [], "{problems}");
 }

@@ -85,7 +85,7 @@ class NativeLoader(ExtensionFileLoader):
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         try:
-            return super().create_module(spec)  # type: ignore[arg-type]
+            return super().create_module(spec)
         except ImportError as error:
             if error.path != spec.origin:
                 raise

@@ -38,8 +38,8 @@ def _pydantic() -> None:
     pydantic = _import("pydantic", "alias_generators dataclasses functional_serializers functional_validators networks")
     for name in ("BaseModel", "ConfigDict", "Field", "RootModel", "TypeAdapter", "ValidationError"):
         getattr(pydantic, name)
-    fields = {"name": (str, pydantic.Field(min_length=1)), "count": (int | None, None), "tags": (list[str], [])}
-    model = pydantic.create_model("WarmUp", **fields)
+    fields: dict[str, Any] = {"name": (str, pydantic.Field(min_length=1)), "count": (int | None, None)}
+    model = pydantic.create_model("WarmUp", tags=(list[str], []), **fields)
     model.model_validate_json('{"name": "a"}').model_dump_json()
     model.model_json_schema()
 
