@@ -220,6 +220,18 @@ async fn real_packages_are_in_the_image_and_still_draw_fresh_randomness() {
     assert_eq!(draw(Some(7)).await, draw(Some(7)).await);
 }
 
+#[tokio::test]
+#[ignore = "needs real packages"]
+async fn what_a_package_draws_from_numpy_on_import_is_fresh_in_each_run() {
+    let own = crate::support::folder(&[("salted.py", "import numpy\nsalt = numpy.random.rand()")]);
+    let folders = [own.path().to_owned(), from_environment("STEPBOX_TEST_PACKAGES").join("python")];
+    let workspace = Workspace::empty().with_packages(folders);
+    let step = workspace.outside_step(Language::Python, "step.py", "import numpy, salted\nsalted.salt").unwrap();
+    let prepared = EXECUTOR.prepare(&step.or_snippet(), &RunOptions::default()).await.unwrap();
+    let draw = async || result(&prepared.run("{}", &RunOptions::default()).await);
+    assert_ne!(draw().await, draw().await);
+}
+
 #[test]
 #[ignore = "needs Node"]
 fn node_gives_the_same_answers() {

@@ -97,6 +97,11 @@ async fn a_function_may_have_too_few_parameters_but_not_those_of_another_type() 
 }
 
 #[tokio::test]
+async fn what_native_code_prints_is_in_the_logs() {
+    assert_eq!(call("misdeclared", &RunOptions::default()).await.logs, "core");
+}
+
+#[tokio::test]
 async fn a_module_that_cannot_be_linked_fails_by_name_and_alone() {
     let refused = REFUSED.map(|(name, _, words)| (name, words));
     for (name, words) in refused.into_iter().chain([("cut_short", "not Wasm that can run here")]) {

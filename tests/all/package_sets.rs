@@ -41,14 +41,9 @@ fn cached(cache: &Path, label: &str) -> usize {
 
 #[tokio::test]
 async fn an_installed_package_changes_nothing_for_a_step_that_does_not_use_it() {
-    let root = workspace(&[("step.py", "import sheets\ndef main(): return sheets.compat.has_plots")]);
+    let root = workspace(&[("step.py", "import sheets\ndef main(): return sheets.has_plots")]);
     let compat = "try:\n    import plots\n    has_plots = True\nexcept ImportError:\n    has_plots = False";
-    install(
-        root.path(),
-        "sheets",
-        &[],
-        &[("sheets/__init__.py", "from . import compat"), ("sheets/compat.py", compat)],
-    );
+    install(root.path(), "sheets", &[], &[("sheets/__init__.py", compat)]);
     let run = async || {
         let step = Workspace::open(&root).unwrap().script("step").unwrap();
         let record = EXECUTOR.run(&step, "{}", &RunOptions::default()).await;
@@ -144,6 +139,25 @@ async fn a_new_snippet_starts_from_the_image_of_its_libraries_and_leaves_nothing
     }
 }
 
+#[tokio::test]
+async fn an_import_that_ends_the_sandbox_costs_the_others_nothing() {
+    let root = workspace(&[]);
+    install(root.path(), "heavy", &[], &[("heavy.py", "total = sum(range(10**6))")]);
+    install(root.path(), "fatal", &[], &[("fatal.py", "import os\nos._exit(3)")]);
+    let plain = snippet(&root, "import json\n[0]", json!({})).await;
+    let record = snippet(&root, "import heavy\nif ends:\n    import fatal\n1", json!({"ends": false})).await;
+    assert!(result(&record) == 1 && record.usage.fuel < 2 * plain.usage.fuel, "{:?}", record.usage);
+}
+
+#[tokio::test]
+async fn a_script_hides_a_standard_module_that_a_package_imports_too() {
+    let step = "import tool, colorsys\ndef main(): return colorsys.is_own";
+    let root = workspace(&[("colorsys.py", "is_own = True"), ("step.py", step)]);
+    install(root.path(), "tool", &[], &[("tool.py", "import colorsys")]);
+    let step = Workspace::open(&root).unwrap().script("step").unwrap();
+    assert_eq!(result(&EXECUTOR.run(&step, "{}", &RunOptions::default()).await), true);
+}
+
 #[test]
 fn validate_tells_the_truth_about_each_import() {
     let steps = [
@@ -190,6 +204,32 @@ fn install_takes_a_whole_workspace_and_asks_for_the_right_names() {
         let lists: Vec<_> = output.stdout.lines().map(|line| line.split(" into ").next().unwrap()).collect();
         assert_eq!(lists, ["Pillow scikit-learn setuptools openpyxl pandas", "six==1.17.0 idna"], "{output:?}");
     }
+}
+
+#[test]
+fn install_fills_the_folders_that_runs_read_and_goes_on_after_one_fails() {
+    let root = folder(&[
+        ("a.ts", "import 'zod'; export function main() {}"),
+        ("scripts/page.py", "import jinja2\ndef main(): pass"),
+    ]);
+    let output = Output::of(Output::command(&root).env("PATH", "").arg("install"), b"");
+    output.complains(1, "needs npm");
+    assert!(output.stdout.contains("scripts/.stepbox/packages/python") && output.stderr.contains("pip"), "{output:?}");
+    stepbox(&root, &["install", "scripts/page.py", "--package", "npm:zod"]).complains(2, "not for Python");
+}
+
+#[test]
+fn a_comment_names_a_package_before_a_guess_does_and_its_pin_is_checked() {
+    let root = workspace(&[
+        ("f/a/jobs.py", "# requirements:\n# python-crontab==2 # newer\nimport crontab\ndef main(): pass"),
+        ("f/a/typed.py", "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    import f.b.rows\ndef main(): pass"),
+        ("f/b/rows.py", "import pandas"),
+    ]);
+    install(root.path(), "python_crontab", &[], &[("crontab.py", "")]);
+    assert!(stepbox(&root, &["install", "f/a", "--dry-run"]).stdout.starts_with("python-crontab==2 into"));
+    let problems = stepbox(&root, &["validate", "f/a", "--json"]).json(0)["problems"].take();
+    assert_eq!(problems.as_array().unwrap().len(), 1, "{problems}");
+    assert!(problems.to_string().contains("asks for python-crontab==2, and gets 1.0"), "{problems}");
 }
 
 #[tokio::test]

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
-use stepbox::{Config, Executor, Language, Requirements, Step, Workspace};
+use stepbox::{Config, ErrorKind, Executor, Language, LoadError, Requirements, Step, Workspace};
 use stepbox_install::{Failure, Options, PythonInstaller, install_javascript, require_registry_name};
 
 use crate::machine::{SCRIPT_SLOTS, executor};
@@ -46,34 +46,66 @@ impl Install {
     pub(crate) async fn execute(mut self) -> Result<ExitCode> {
         let located = self.target.locate_or_workspace()?;
         self.chosen.iter().try_for_each(|name| require_registry_name(name.strip_prefix(NPM_PREFIX).unwrap_or(name)))?;
-        let mut needs = self.needs(&located)?;
-        needs.retain(|need| !need.packages.is_empty());
-        if needs.is_empty() {
-            output::diagnose("note", "the target imports no package that needs installing");
-        }
         let mut installer = PythonInstaller::new(&Options {
             indexes: self.indexes.clone(),
             may_build: self.build,
             cache_dir: Config::default().cache_dir,
             python_sysconfig: stepbox_guests::python_sysconfig(),
         })?;
-        let mut is_complete = true;
-        for need in &needs {
-            let listed =
-                if self.dry_run { [&*need.packages, &need.beyond_lock].concat() } else { need.packages.clone() };
-            is_complete &= self.install(&mut installer, need, &listed)?;
+        let (mut is_complete, mut has_needs) = (true, false);
+        for place in self.places(located)? {
+            let mut needs = self.needs(&place)?;
+            needs.retain(|need| !need.packages.is_empty());
+            has_needs |= !needs.is_empty();
+            is_complete &= self.install_at(&mut installer, &place, &needs).await?;
         }
+        if !has_needs {
+            output::diagnose("note", "the target imports no package that needs installing");
+        }
+        Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    }
+
+    /// Outside a workspace, each script and flow looks for packages in its own folder.
+    fn places(&self, located: Located) -> Result<Vec<Located>> {
+        let is_loose_folder = located.is_outside && !located.home.has(&located.path) && self.chosen.is_empty();
+        let Some(root) = located.home.root().filter(|_| is_loose_folder) else { return Ok(vec![located]) };
+        let survey = located.home.survey(&located.path)?;
+        warn_of_unreadable(&located, &survey.unreadable);
+        let is_readable = |file: &&String| located.home.survey(file).is_ok();
+        let locate = |file: &String| {
+            let mut flags = self.target.clone();
+            flags.target = root.join(file);
+            flags.locate()
+        };
+        survey.files.iter().filter(is_readable).map(locate).collect()
+    }
+
+    /// Whether all went well.
+    async fn install_at(
+        &self,
+        installer: &mut PythonInstaller,
+        located: &Located,
+        needs: &[Requirements],
+    ) -> Result<bool> {
         if self.dry_run {
-            return Ok(ExitCode::SUCCESS);
+            for need in needs {
+                let listed = [&*need.packages, &need.beyond_lock].concat();
+                announce(need, &listed)?;
+                listed.iter().try_for_each(|package| require_registry_name(package))?;
+            }
+            return Ok(true);
         }
-        // Which modules a lock gives is known only once it is installed.
+        let mut is_complete = true;
+        for need in needs {
+            is_complete &= install(installer, need, &need.packages)?;
+        }
+        // Which modules a package gives is known only once it is installed.
         if needs.iter().any(|need| !need.beyond_lock.is_empty()) {
             for need in located.home.reopened()?.requirements(&located.path)? {
-                is_complete &= need.beyond_lock.is_empty() || self.install(&mut installer, &need, &need.beyond_lock)?;
+                is_complete &= need.beyond_lock.is_empty() || install(installer, &need, &need.beyond_lock)?;
             }
         }
-        is_complete &= prepare(&located.home.reopened()?, &located.path, self.is_for_snippets(&located)).await?;
-        Ok(if is_complete { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+        Ok(prepare(&located.home.reopened()?, &located.path, self.is_for_snippets(located)).await? && is_complete)
     }
 
     fn is_for_snippets(&self, located: &Located) -> bool {
@@ -90,52 +122,66 @@ impl Install {
             return [(Language::Python, python), (Language::JavaScript, npm)].into_iter().map(shared).collect();
         }
         let mut survey = located.home.survey(&located.path)?;
-        for (file, error) in &survey.unreadable {
-            output::diagnose("warning", &format!("nothing is installed for {}: {error}", located.shown(file)));
-        }
+        warn_of_unreadable(located, &survey.unreadable);
         for need in survey.requirements.iter_mut().filter(|_| !self.chosen.is_empty()) {
+            if need.language == Language::Python
+                && let Some(name) = self.chosen.iter().find(|name| name.starts_with(NPM_PREFIX))
+            {
+                bail!("{name} is not for Python; name a JavaScript or TypeScript script as the target, or none");
+            }
             need.packages = self.chosen.iter().map(plain).collect();
             need.beyond_lock.clear();
             need.optional.clear();
         }
         Ok(survey.requirements)
     }
+}
 
-    /// Whether all of `packages` that are needed could be installed.
-    fn install(&self, installer: &mut PythonInstaller, need: &Requirements, packages: &[String]) -> Result<bool> {
-        output::show(&format!("{} into {}", packages.join(" "), need.folder.display()))?;
-        if self.dry_run {
-            return packages.iter().try_for_each(|package| require_registry_name(package)).map(|()| true);
-        }
-        let failures = if need.language == Language::Python {
-            installer.install(&need.folder, packages, &|note| output::diagnose("note", note))?
-        } else {
-            install_javascript(&need.folder, packages)?
-        };
-        let is_optional = |failure: &Failure| need.optional.contains(&failure.requirement);
-        for failure in &failures {
-            let label = if is_optional(failure) { "warning" } else { "error" };
-            output::diagnose(label, &format!("cannot install {}: {}", failure.requirement, failure.message));
-        }
-        Ok(failures.iter().all(is_optional))
+fn warn_of_unreadable(located: &Located, unreadable: &[(String, LoadError)]) {
+    for (file, error) in unreadable {
+        output::diagnose("warning", &format!("nothing is installed for {}: {error}", located.shown(file)));
     }
 }
 
-/// Compiles the interpreters and makes the images that runs would wait for. False if native code was refused.
+fn announce(need: &Requirements, packages: &[String]) -> Result<()> {
+    output::show(&format!("{} into {}", packages.join(" "), need.folder.display()))
+}
+
+/// Whether all of `packages` that are needed could be installed.
+fn install(installer: &mut PythonInstaller, need: &Requirements, packages: &[String]) -> Result<bool> {
+    announce(need, packages)?;
+    let installed = if need.language == Language::Python {
+        installer.install(&need.folder, packages, &|note| output::diagnose("note", note))
+    } else {
+        install_javascript(&need.folder, packages)
+    };
+    // Other folders may still be filled, as Python's can with no npm.
+    let Ok(failures) = installed.inspect_err(|error| output::diagnose("error", &format!("{error:#}"))) else {
+        return Ok(false);
+    };
+    let is_optional = |failure: &Failure| need.optional.contains(&failure.requirement);
+    for failure in &failures {
+        let label = if is_optional(failure) { "warning" } else { "error" };
+        output::diagnose(label, &format!("cannot install {}: {}", failure.requirement, failure.message));
+    }
+    Ok(failures.iter().all(is_optional))
+}
+
+/// Compiles the interpreters and makes the images that runs would wait for. False if the target's native code fails.
 async fn prepare(workspace: &Workspace, path: &str, is_for_snippets: bool) -> Result<bool> {
     let mut steps = if is_for_snippets { Vec::new() } else { workspace.survey(path)?.steps };
+    let steps_of_target = if is_for_snippets { 1 } else { steps.len() };
     steps.extend(workspace.step_with_all_packages().ok().filter(|step| step.native_code().is_some()));
     if steps.is_empty() {
         return Ok(true);
     }
     let executor = executor(SCRIPT_SLOTS)?;
-    let (mut linked, mut refused) = (BTreeSet::new(), BTreeSet::new());
+    let (mut linked, mut reported, mut is_complete) = (BTreeSet::new(), BTreeSet::new(), true);
     for (step, number) in steps.iter().zip(1..) {
+        let mut failures = Vec::new();
         if step.native_code().is_some_and(|native| linked.insert(native)) {
-            let modules = executor.refused_modules(step).await.unwrap_or_default();
-            for (path, reason) in modules.into_iter().filter(|(path, _)| refused.insert(path.clone())) {
-                output::diagnose("error (unsupported)", &format!("{path} cannot be loaded: {reason}"));
-            }
+            let refused = executor.refused_modules(step).await.unwrap_or_default();
+            failures.extend(refused.into_iter().map(|(path, reason)| format!("{path} cannot be loaded: {reason}")));
         }
         let name = stepbox::Target::Step(step.clone()).name().to_owned();
         match with_progress(&executor, step, &format!("{number} of {}", steps.len())).await {
@@ -144,10 +190,16 @@ async fn prepare(workspace: &Workspace, path: &str, is_for_snippets: bool) -> Re
             }
             // A module that other scripts import has no entry point, and `validate` reports all else.
             Err(error) if error.name == "NoEntrypoint" => {}
+            Err(error) if error.kind == ErrorKind::Unsupported => failures.push(format!("{name}: {}", error.message)),
             Err(error) => output::diagnose("warning", &format!("{name}: {}", error.message)),
         }
+        let is_of_target = number <= steps_of_target;
+        is_complete &= failures.is_empty() || !is_of_target;
+        for failure in failures.into_iter().filter(|failure| reported.insert(failure.clone())) {
+            output::diagnose(if is_of_target { "error (unsupported)" } else { "warning" }, &failure);
+        }
     }
-    Ok(refused.is_empty())
+    Ok(is_complete)
 }
 
 async fn with_progress(executor: &Executor, step: &Step, place: &str) -> Result<Vec<String>, stepbox::StepError> {

@@ -8,7 +8,7 @@ use stepbox::{Flow, Language, LoadError, Settings, StepError, Target, Workspace}
 
 use crate::flags::in_flags;
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub(crate) struct TargetFlags {
     /// A script (.py, .ts, .js), a component (.wasm, .wat), a flow, or a workspace path such as f/crm/quote
     pub(crate) target: PathBuf,

@@ -61,10 +61,11 @@ fn main() -> Result<()> {
     }
 
     let [libraries, standard_library] = [libraries, standard_library].map(|files: Files| Pack::write(&files));
-    fs::write(
-        out.join("hash"),
-        blake3::Hasher::new().update(&libraries).update(&standard_library).finalize().as_bytes(),
-    )?;
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&libraries).update(&standard_library);
+    // The order of the libraries and the layout of memory decide what is linked from them.
+    hasher.update(include_bytes!("../src/lib.rs")).update(include_bytes!("../src/layout.rs"));
+    fs::write(out.join("hash"), hasher.finalize().as_bytes())?;
     fs::write(out.join("libraries"), libraries)?;
     fs::write(out.join("python.library"), standard_library)?;
     fs::write(out.join("python.runtime"), Pack::write(&python_runtime))?;

@@ -23,7 +23,7 @@ pub const COMPONENT: &str = include_str!("../wit/interpreter.wat");
 /// The shared libraries by name, as a [`Pack`]. It lacks those of a language whose cargo feature is off.
 pub static LIBRARIES: &[u8] = built!("libraries");
 
-/// A hash of [`LIBRARIES`] and of Python's standard library.
+/// A hash of [`LIBRARIES`], of how they are laid out, and of Python's standard library.
 pub static FINGERPRINT: &[u8; 32] = built!("hash");
 
 /// What is linked after CPython's own libraries when packages have native code.

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail};
 
 use crate::folder::Folder;
-use crate::names::require_registry_name;
+use crate::names::require_npm_name;
 use crate::types::Failure;
 
 /// Adds `packages` to the `node_modules` in `folder`, and returns those that could not be installed.
@@ -17,18 +17,31 @@ use crate::types::Failure;
 pub fn install_javascript(folder: &Path, packages: &[String]) -> Result<Vec<Failure>> {
     let folder = Folder::open(folder)?;
     let mut failures = Vec::new();
-    let mut plain = Vec::new();
-    for package in packages {
-        match require_registry_name(package) {
-            Ok(()) => plain.push(package.clone()),
-            Err(error) => failures.push(Failure::new(package, error)),
-        }
-    }
+    let plain = installable(packages, &mut failures);
     if !plain.is_empty() {
         add(&folder, &plain, &mut failures)?;
         folder.mark_changed()?;
     }
     Ok(failures)
+}
+
+/// One entry for each name. A bare name is content with any version.
+fn installable(packages: &[String], failures: &mut Vec<Failure>) -> Vec<String> {
+    let mut plain: Vec<String> = Vec::new();
+    for package in packages {
+        if let Err(error) = require_npm_name(package) {
+            failures.push(Failure::new(package, error));
+            continue;
+        }
+        match plain.iter_mut().find(|other| name(other) == name(package)) {
+            None => plain.push(package.clone()),
+            Some(other) if other == name(package) => other.clone_from(package),
+            Some(other) if other == package || package == name(package) => {}
+            Some(other) => failures
+                .push(Failure::new(package, format!("{other} is asked for too, and a folder holds one version"))),
+        }
+    }
+    plain
 }
 
 /// npm installs all or nothing, so a list that fails is halved until the culprits stand alone.
@@ -46,7 +59,7 @@ fn add(folder: &Folder, packages: &[String], failures: &mut Vec<Failure>) -> Res
 
 /// npm removes what it is not asked for, and other scripts share the folder.
 fn merged(mut before: Vec<String>, packages: &[String]) -> Vec<String> {
-    before.retain(|old| require_registry_name(old).is_ok() && packages.iter().all(|new| name(new) != name(old)));
+    before.retain(|old| require_npm_name(old).is_ok() && packages.iter().all(|new| name(new) != name(old)));
     [&before, packages].concat()
 }
 
@@ -93,6 +106,14 @@ mod tests {
     fn earlier_packages_stay_unless_replaced_or_unsafe() {
         let before = ["zod@3", "@a/b@1", "../evil", "ms"].map(str::to_owned).to_vec();
         assert_eq!(merged(before, &["@a/b@2".to_owned(), "zod".to_owned()]), ["ms", "@a/b@2", "zod"]);
+    }
+
+    #[test]
+    fn a_second_version_of_a_package_is_refused() {
+        let mut failures = Vec::new();
+        let asked = ["zod", "zod@3", "zod", "zod@4", "ms"].map(str::to_owned);
+        assert_eq!(installable(&asked, &mut failures), ["zod@3", "ms"]);
+        assert_eq!(failures.iter().map(|failure| &failure.requirement).collect::<Vec<_>>(), ["zod@4"]);
     }
 
     #[test]

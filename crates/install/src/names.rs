@@ -16,6 +16,12 @@ pub fn require_registry_name(package: &str) -> Result<()> {
     Ok(())
 }
 
+/// npm has no markers, and would read on after the `;`.
+pub(crate) fn require_npm_name(package: &str) -> Result<()> {
+    ensure!(!package.contains(';'), "`{package}` is not the name of an npm package, so it is not installed");
+    require_registry_name(package)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -39,6 +45,9 @@ mod tests {
             "",
         ] {
             assert!(require_registry_name(package).is_err(), "{package}");
+        }
+        for package in ["a;@x.test:b.git", "a@;/../b"] {
+            assert!(require_npm_name(package).is_err(), "{package}");
         }
     }
 }

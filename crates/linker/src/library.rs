@@ -32,6 +32,8 @@ pub(crate) struct Library<'a> {
     pub(crate) global_imports: Vec<Symbol<'a>>,
     /// The imports that may be missing.
     pub(crate) weak: BTreeSet<&'a str>,
+    /// The file names of the libraries that it was linked against.
+    pub(crate) needed: Vec<&'a str>,
     /// The type of each function, imported ones first.
     pub(crate) function_types: Vec<u32>,
     pub(crate) bodies: Vec<FunctionBody<'a>>,
@@ -143,6 +145,7 @@ impl<'a> Library<'a> {
                 self.data_bytes = info.memory_size;
                 self.alignment = LEAST_ALIGNMENT.max(1 << info.memory_alignment);
             }
+            Dylink0Subsection::Needed(names) => self.needed.extend(names),
             Dylink0Subsection::ImportInfo(imports) => {
                 let weak = imports.iter().filter(|import| import.flags.contains(SymbolFlags::BINDING_WEAK));
                 self.weak.extend(weak.map(|import| import.field));

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use stepbox_guests::{PAGE_BYTES, REPLY_ADDRESS_CELL, STACK_BYTES};
 
 use crate::directory::{self, Entry};
 use crate::library::{Address, Library, STACK_POINTER, Symbol};
-use crate::packages::{Packages, Refusal, is_entry_point, keep_linkable, most_slots, package_of};
+use crate::packages::{MAX_MODULES, Packages, Refusal, is_entry_point, keep_linkable, most_slots, package_of};
 use crate::resolved::{ABI, Boundary, Function, Global, Initializer, Resolved};
 use crate::symbols::{Definition, INITIALIZERS, Interpreter};
 use crate::{arity, emit, review};
@@ -46,7 +46,11 @@ pub fn link(input: Input<'_>) -> Result<Linked> {
     }
     let (first_module, mut refusals) = (libraries.len(), Vec::new());
     for (path, bytes) in input.modules {
-        match review::admit(path, bytes) {
+        let admitted = match libraries.len() - first_module < MAX_MODULES {
+            true => review::admit(path, bytes),
+            false => Err(anyhow!("with it, there are more than {MAX_MODULES} native modules")),
+        };
+        match admitted {
             Ok(library) => libraries.push(library),
             Err(error) => refusals.push(Refusal { path: (*path).to_owned(), reason: format!("{error:#}") }),
         }
@@ -269,7 +273,12 @@ impl<'a> Linker<'a> {
             true => 0,
             false => self.initializer_of[package_of(self.libraries[library].name)],
         };
-        (0..self.libraries.len()).for_each(|library| members[number_of(library)].push(library));
+        // A library needs all that those it needs do, so this starts it after them.
+        let mut in_order: Vec<_> = (0..self.libraries.len()).collect();
+        in_order.sort_by_key(|library| self.packages.needed(*library).len());
+        for library in in_order {
+            members[number_of(library)].push(library);
+        }
 
         let mut initializers = Vec::new();
         for (libraries, flag) in members.iter().zip(FLAGS_ADDRESS..) {

@@ -18,6 +18,9 @@ const FEATURES: WasmFeatures = WasmFeatures::LIME1
 /// Wasmtime's limit, which the linked function must keep to as well.
 const MAX_LOCALS: u64 = 50_000;
 
+/// So that it stays under Wasmtime's limit when linking has made each call four or five times as long.
+const MAX_BODY_BYTES: usize = 1536 << 10;
+
 /// The C APIs of CPython, of C++ and of its exceptions, which are the same under Emscripten.
 const REVIEWED_PREFIXES: [&str; 5] = ["Py", "_Py", "_Z", "__cxa_", "_Unwind_"];
 
@@ -42,6 +45,7 @@ pub(crate) fn admit<'a>(path: &'a str, bytes: &'a [u8]) -> Result<Library<'a>> {
 }
 
 fn check_body(library: &Library<'_>, index: u32, body: &FunctionBody<'_>) -> Result<()> {
+    ensure!(body.as_bytes().len() <= MAX_BODY_BYTES, "one of its functions is larger than 1.5MiB");
     let mut locals = library.type_of(index).params().len() as u64;
     for group in body.get_locals_reader()? {
         locals += u64::from(group?.0);

@@ -32,6 +32,21 @@ struct Stored {
     last_use: Option<SystemTime>,
 }
 
+impl Stored {
+    fn is_abandoned(&self) -> bool {
+        self.last_use.and_then(|time| time.elapsed().ok()).is_some_and(|idle| idle > ABANDONED_AFTER)
+    }
+
+    /// Gives the bytes that are freed.
+    fn remove(&self) -> u64 {
+        for file in &self.files {
+            // Another process may be removing it too.
+            let _ = fs::remove_file(file);
+        }
+        self.bytes
+    }
+}
+
 /// A checked entry, or the bytes that could not be stored.
 pub(crate) enum Artifact {
     File(File),
@@ -99,25 +114,26 @@ impl Cache {
     /// removed for one of those.
     fn make_room(&self, name: &str, needed: u64) -> io::Result<()> {
         let mut entries: Vec<_> = self.entries()?.into_iter().filter(|(other, _)| other != name).collect();
-        let mut total = needed + entries.iter().map(|(_, stored)| stored.bytes).sum::<u64>();
-        let is_abandoned = |stored: &Stored| {
-            stored.last_use.and_then(|time| time.elapsed().ok()).is_some_and(|idle| idle > ABANDONED_AFTER)
-        };
-        entries.retain(|(other, stored)| !is_interpreter(other) || is_interpreter(name) && is_abandoned(stored));
-        let removable = entries.iter().map(|(_, stored)| stored.bytes).sum::<u64>();
-        if !is_interpreter(name) && total - removable > self.max_bytes {
+        entries.sort_by_key(|(_, stored)| stored.last_use);
+        let (interpreters, images): (Vec<_>, Vec<_>) = entries.into_iter().partition(|(name, _)| is_interpreter(name));
+        let bytes_of = |entries: &[(String, Stored)]| entries.iter().map(|(_, stored)| stored.bytes).sum::<u64>();
+
+        let mut total = needed + bytes_of(&interpreters);
+        if is_interpreter(name) {
+            // The other half is left for images, which cannot make room for themselves.
+            for (_, stored) in interpreters.iter().filter(|(_, stored)| stored.is_abandoned()) {
+                if total > self.max_bytes / 2 {
+                    total -= stored.remove();
+                }
+            }
+        } else if total > self.max_bytes {
             let size = format_size(self.max_bytes);
             return Err(io::Error::other(format!("its size is {size}; raise that with STEPBOX_CACHE_SIZE")));
         }
-        entries.sort_by_key(|(name, stored)| (is_interpreter(name), stored.last_use));
-        for (_, stored) in entries {
-            if total <= self.max_bytes {
-                break;
-            }
-            total -= stored.bytes;
-            for file in stored.files {
-                // Another process may be removing it too.
-                let _ = fs::remove_file(file);
+        total += bytes_of(&images);
+        for (_, stored) in &images {
+            if total > self.max_bytes {
+                total -= stored.remove();
             }
         }
         Ok(())
@@ -192,6 +208,16 @@ mod tests {
         }
         assert!(cache.put("image-large", &[0; 2 * SIZE]).unwrap_err().to_string().contains("STEPBOX_CACHE_SIZE"));
         assert_eq!(names(&cache), ["code-a", "image-small"]);
+    }
+
+    #[test]
+    fn abandoned_interpreters_leave_half_of_the_room_to_images() {
+        let (_folder, cache) = cache_for(4);
+        for (name, days) in [("code-oldest", 4), ("code-older", 3), ("image-a", 9), ("code-old", 2)] {
+            put_aged(&cache, name, days * ABANDONED_AFTER);
+        }
+        cache.put("code-new", &[0; SIZE]).unwrap();
+        assert_eq!(names(&cache), ["code-new", "code-old", "image-a"]);
     }
 
     #[test]

@@ -27,7 +27,7 @@ pub(crate) const BOOT_SLOTS: u32 = 8;
 const MAX_IDLE_WARM_SLOTS: u32 = 64;
 
 /// How sandboxes get their address space.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Layout {
     /// 4 GiB for each memory, which makes bounds checks unnecessary.
     Roomy,

@@ -58,13 +58,19 @@ impl Bundle {
         self.in_python(python::impossible_imports)
     }
 
+    /// A sentence for each version that a Python step pins and does not get.
+    pub fn unmet_pins(&self) -> Vec<String> {
+        self.in_python(python::unmet_pins)
+    }
+
     fn in_python(&self, list: fn(&Self) -> Result<Vec<String>, StepError>) -> Vec<String> {
         if self.language == Language::Python { list(self).unwrap_or_default() } else { Vec::new() }
     }
 
     /// What [`Bundle::content_hash`] gave for this step in format 1.
     pub fn hash_in_format_1(&self, package_dirs: &[PathBuf]) -> blake3::Hash {
-        let gathered = (!self.packages.is_empty()).then(|| python::gathered_in_format_1(self, package_dirs).ok());
+        let gathered =
+            (self.language == Language::Python).then(|| python::gathered_in_format_1(self, package_dirs).ok());
         gathered.flatten().as_ref().unwrap_or(self).content_hash()
     }
 }

@@ -14,6 +14,8 @@ use crate::{ErrorKind, Language, LoadError, Requirements, Step, StepError, Works
 #[non_exhaustive]
 #[doc(hidden)] // For the command.
 pub struct Survey {
+    /// The files of the scripts and flows.
+    pub files: Vec<String>,
     /// One for each folder of packages.
     pub requirements: Vec<Requirements>,
     /// Those that have Python packages.
@@ -73,6 +75,7 @@ impl Workspace {
         for (file, is_flow) in
             flows.into_iter().map(|file| (file, true)).chain(scripts.into_iter().map(|file| (file, false)))
         {
+            survey.files.push(file.clone());
             match if is_flow { survey.add_flow(self, &file) } else { survey.add_script(self, &file) } {
                 Err(error) if is_alone => return Err(error),
                 // Scripts in other languages need nothing that we could install.
@@ -125,16 +128,19 @@ pub(crate) async fn problems(engine: &Arc<Engine>, step: &Step) -> Vec<String> {
     if step.language() != Language::Python {
         return Vec::new();
     }
-    let mut problems = step.bundle.impossible_imports();
+    let mut problems = [step.bundle.impossible_imports(), step.bundle.unmet_pins()].concat();
     let requirements = step.bundle.requirements().unwrap_or_default();
     let missing = requirements.iter().filter(|package| !package.is_installed && !package.is_optional);
     let missing = missing.map(|package| package.name.as_str()).collect::<Vec<_>>().join(", ");
     if !missing.is_empty() {
         problems.push(format!("it imports what is not installed ({missing}); run `stepbox install`"));
     }
-    if !step.bundle.packages.is_empty() {
-        // A step that cannot be loaded is reported for that.
-        problems.extend(failing_packages(engine, step).await.unwrap_or_default());
+    // A step that cannot be loaded is reported for that.
+    if !step.bundle.packages.is_empty() && engine.load(step).await.is_ok() {
+        match failing_packages(engine, step).await {
+            Ok(failing) => problems.extend(failing),
+            Err(error) => problems.push(format!("its packages cannot be tried: {}", error.message)),
+        }
     }
     problems
 }

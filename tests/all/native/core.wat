@@ -13,6 +13,7 @@
   (import "env" "PyLong_FromLongLong" (func $PyLong_FromLongLong (param i64) (result i32)))
   (import "env" "clock_gettime" (func $clock_gettime (param i32 i32) (result i32)))
   (import "env" "malloc" (func $malloc (param i32) (result i32)))
+  (import "env" "printf" (func $printf (param i32 i32) (result i32)))
   (import "env" "count_in_sibling" (func $count_in_sibling))
 
   ;; From 0 the names, 16 bytes each; from 256 the PyMethodDefs; at 512 the PyModuleDef; at 1020 a counter.
@@ -59,7 +60,10 @@
 
   (func $throws (param i32 i32) (result i32) (call $PyLong_FromLongLong (call $throw (i32.const 1))))
 
-  (func $misdeclared (param i32) (result i32) (call $PyLong_FromLong (i32.const 5)))
+  ;; Prints the module's name, with no end of line.
+  (func $misdeclared (param i32) (result i32)
+    (drop (call $printf (i32.add (global.get $base) (i32.const 160)) (i32.const 0)))
+    (call $PyLong_FromLong (i32.const 5)))
 
   (func $mistyped (param f64) (result i32) (i32.const 0))
 

@@ -1,6 +1,7 @@
 // Starts CPython and gives it the host ABI as sys._abi_call, _abi_ask, _abi_wait and _abi_build.
 // The boot script leaves its entry point in sys._enter.
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "abi.h"
@@ -56,6 +57,8 @@ static void boot(void) {
 
   initialize_libraries();
   for (size_t index = 0; index < sizeof(SETTINGS) / sizeof(SETTINGS[0]); index++) putenv(SETTINGS[index]);
+  // Nothing flushes what the C code of a package prints.
+  (void)setvbuf(stdout, NULL, _IONBF, 0);
   Py_InitializeEx(0);
   check_layouts();
   for (size_t index = 0; index < sizeof(natives) / sizeof(natives[0]); index++) {

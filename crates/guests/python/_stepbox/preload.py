@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Any
 
 from _stepbox import abi, importer, warm_ups
 
@@ -24,6 +25,12 @@ _EXCUSED = (
     "sympy.core.symbol",
     "pandas warm-up",
 )
+# The state of each module's global generator. A package that draws from one, or seeds it, must do so in every run.
+_GENERATOR_STATES: dict[str, Callable[[Any], object]] = {
+    "random": lambda random: random._inst.getstate(),
+    "numpy.random": lambda random: marshal.dumps(random.get_state(), 0),
+    _SYMPY_GENERATORS: lambda random: random.rng.getstate(),
+}
 # Functions that import a module when they are first called.
 _IMPORTED_BY = {b"strptime": "_strptime", b"to_thread": "concurrent.futures.thread"}
 
@@ -64,12 +71,15 @@ def first_that_cannot_wait(packages: list[str]) -> tuple[str, BaseException | No
     import random
 
     excused = 0
+    first_states = {"random": _GENERATOR_STATES["random"](random)}
 
     def observe(name: str, execute: Callable[[], None]) -> None:
         nonlocal excused
         unexcused = abi.call(abi.AMBIENT_USES) - excused
         try:
             execute()
+            if name in _GENERATOR_STATES:
+                first_states[name] = _GENERATOR_STATES[name](sys.modules[name])
             if name in warm_ups.HASH_SEEDERS:
                 with suppress(Exception):
                     warm_ups.HASH_SEEDERS[name](sys.modules[name])
@@ -77,10 +87,11 @@ def first_that_cannot_wait(packages: list[str]) -> tuple[str, BaseException | No
             if name.partition(".")[0] in sys.stdlib_module_names or name in _EXCUSED:
                 excused = abi.call(abi.AMBIENT_USES) - unexcused
 
-    def marks() -> object:
-        return abi.call(abi.AMBIENT_USES) - excused, vars(random)["_inst"].getstate()
+    def is_spoilt() -> bool:
+        has_drawn = any(_GENERATOR_STATES[name](sys.modules[name]) != state for name, state in first_states.items())
+        return has_drawn or abi.call(abi.AMBIENT_USES) - excused != uses_before
 
-    before = marks()
+    uses_before = abi.call(abi.AMBIENT_USES)
     importer.observer = observe
     try:
         for name in packages:
@@ -88,14 +99,14 @@ def first_that_cannot_wait(packages: list[str]) -> tuple[str, BaseException | No
                 __import__(name)
             except BaseException as error:
                 return name, error
-            if marks() != before:
+            if is_spoilt():
                 return name, None
         for name, warm_up in warm_ups.BY_PACKAGE.items():
             if name in sys.modules:
                 # Its version may lack what the warm-up uses. It is then only slower.
                 with suppress(Exception):
                     observe(f"{name} warm-up", warm_up)
-        if marks() != before:
+        if is_spoilt():
             return packages[-1], None
     finally:
         importer.observer = None

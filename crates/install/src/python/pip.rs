@@ -15,6 +15,11 @@ use super::pip_log::{self, Event};
 
 const COMMANDS: [&[&str]; 5] =
     [&["pip"], &["pip3"], &["python3", "-I", "-m", "pip"], &["uv", "tool", "run", "pip"], &["uvx", "pip"]];
+/// A user of uv may have named their index only to uv. Its private names must not be looked up on the public one.
+const UV_VARIABLES: [(&str, [&str; 2]); 2] = [
+    ("PIP_INDEX_URL", ["UV_DEFAULT_INDEX", "UV_INDEX_URL"]),
+    ("PIP_EXTRA_INDEX_URL", ["UV_INDEX", "UV_EXTRA_INDEX_URL"]),
+];
 /// With this many pages unread and none read, the rest are not waited for.
 const MAX_UNANSWERED: usize = 2;
 
@@ -43,6 +48,7 @@ impl Pip {
         // Not in the workspace, whose files could choose the Python or the settings.
         command.args(&self.command[1..]).current_dir("/").stdin(Stdio::null());
         command.env("PIP_REQUIRE_VIRTUALENV", "0").env("PIP_USER", "0").env("PIP_DISABLE_PIP_VERSION_CHECK", "1");
+        command.envs(indexes_of_uv(|name| std::env::var(name).ok()));
         command
     }
 
@@ -118,6 +124,18 @@ impl Pip {
     }
 }
 
+/// pip's variables that are not set, with the values of uv's. uv allows `NAME=URL`.
+fn indexes_of_uv(read: impl Fn(&str) -> Option<String>) -> Vec<(&'static str, String)> {
+    fn url(index: &str) -> &str {
+        index.split_once('=').filter(|(name, _)| !name.contains('/')).map_or(index, |(_, url)| url)
+    }
+    let translate = |(of_pip, of_uv): (&'static str, [&str; 2])| {
+        let indexes = of_uv.into_iter().find_map(&read).filter(|_| read(of_pip).is_none())?;
+        Some((of_pip, indexes.split_whitespace().map(url).collect::<Vec<_>>().join(" ")))
+    };
+    UV_VARIABLES.into_iter().filter_map(translate).collect()
+}
+
 /// pip's options for what the user gave as `--index`.
 pub(super) fn index_options(indexes: &[String]) -> Result<Vec<String>> {
     let mut options = Vec::new();
@@ -150,6 +168,19 @@ fn last_error(stderr: &[u8]) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn uvs_indexes_count_unless_pip_has_its_own() {
+        let set = BTreeMap::from([
+            ("UV_INDEX", "own=https://a.test/ https://b.test/?key=1"),
+            ("UV_INDEX_URL", "https://c.test/"),
+            ("PIP_INDEX_URL", "https://d.test/"),
+        ]);
+        assert_eq!(
+            indexes_of_uv(|name| set.get(name).map(|value| (*value).to_owned())),
+            [("PIP_EXTRA_INDEX_URL", "https://a.test/ https://b.test/?key=1".to_owned())]
+        );
+    }
 
     #[test]
     fn a_url_is_tried_as_what_it_may_be() {

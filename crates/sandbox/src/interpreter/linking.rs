@@ -18,12 +18,16 @@ const BOUNDS: Bounds = Bounds { cpu_time: Duration::from_secs(20 * 60), memory: 
 /// More threads gain little, and each takes address space.
 const MOST_THREADS: usize = 8;
 
-/// The last byte of a request is the product, and the one before it the layout.
-#[derive(Clone, Copy)]
+/// What the helper is asked for. A request ends with its place in [`Product::ALL`].
+#[derive(Clone, Copy, PartialEq)]
 enum Product {
-    Code,
+    Code(Layout),
     Data,
     Refusals,
+}
+
+impl Product {
+    const ALL: [Self; 4] = [Self::Code(Layout::Roomy), Self::Code(Layout::Tight), Self::Data, Self::Refusals];
 }
 
 /// The last byte of an answer.
@@ -51,7 +55,7 @@ pub(super) fn compiled(
     layout: Layout,
 ) -> Result<Vec<u8>, StepError> {
     if !native.by_path.is_empty() {
-        return in_helper(native, layout, Product::Code);
+        return in_helper(native, Product::Code(layout));
     }
     engine.precompile_module(&link(language, &[]).map_err(host_fault)?.code).map_err(host_fault)
 }
@@ -59,7 +63,7 @@ pub(super) fn compiled(
 /// The memory above the stack before the interpreter first runs.
 pub(super) fn data(language: Language, native: &NativeModules) -> Result<Vec<u8>, StepError> {
     if !native.by_path.is_empty() {
-        return in_helper(native, Layout::Roomy, Product::Data);
+        return in_helper(native, Product::Data);
     }
     Ok(link(language, &[]).map_err(host_fault)?.data)
 }
@@ -69,7 +73,7 @@ pub(super) fn refusals(native: &NativeModules) -> Result<BTreeMap<String, String
     if native.by_path.is_empty() {
         return Ok(BTreeMap::new());
     }
-    serde_json::from_slice(&in_helper(native, Layout::Roomy, Product::Refusals)?).map_err(host_fault)
+    serde_json::from_slice(&in_helper(native, Product::Refusals)?).map_err(host_fault)
 }
 
 fn link(language: Language, modules: &[(&str, &[u8])]) -> wasmtime::Result<Linked> {
@@ -82,12 +86,12 @@ fn link(language: Language, modules: &[(&str, &[u8])]) -> wasmtime::Result<Linke
     stepbox_linker::link(Input { interpreter, support, modules }).map_err(wasmtime::Error::from_anyhow)
 }
 
-fn in_helper(native: &NativeModules, layout: Layout, product: Product) -> Result<Vec<u8>, StepError> {
+fn in_helper(native: &NativeModules, product: Product) -> Result<Vec<u8>, StepError> {
     let too_much = |what: String| {
         StepError::new(ErrorKind::Unsupported, cut(format!("compiling the native code of the step's packages {what}")))
     };
     let mut request = Pack::write(&native.by_path);
-    request.extend([layout as u8, product as u8]);
+    request.extend(Product::ALL.iter().position(|known| *known == product).map(|place| place as u8));
     let mut output = stepbox_helper::run(&LINK, BOUNDS, &request).map_err(|stopped| match stopped {
         Stopped::OutOfTime => too_much(format!("took more than {} of CPU time", format_duration(BOUNDS.cpu_time))),
         Stopped::OutOfStack => too_much("overflowed the compiler's stack".to_owned()),
@@ -111,18 +115,19 @@ fn answer(request: &[u8]) -> Vec<u8> {
 }
 
 fn make(request: &[u8]) -> wasmtime::Result<Vec<u8>> {
-    let [pack @ .., layout, product] = request else { wasmtime::bail!("the request is empty") };
+    let [pack @ .., product] = request else { wasmtime::bail!("the request is empty") };
     let linked = link(Language::Python, &Pack::new(pack).entries_from("").collect::<Vec<_>>())?;
-    if *product == Product::Data as u8 {
-        return Ok(linked.data);
+    match Product::ALL[usize::from(*product)] {
+        Product::Data => Ok(linked.data),
+        Product::Refusals => {
+            let refusals = linked.refusals.into_iter().map(|Refusal { path, reason }| (path, reason));
+            Ok(serde_json::to_vec(&refusals.collect::<BTreeMap<_, _>>())?)
+        }
+        Product::Code(layout) => {
+            let engine = Engine::new(&compiler_config(layout))?;
+            let cores = std::thread::available_parallelism().map_or(1, usize::from);
+            let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).build()?;
+            threads.install(|| engine.precompile_module(&linked.code))
+        }
     }
-    if *product == Product::Refusals as u8 {
-        let refusals = linked.refusals.into_iter().map(|Refusal { path, reason }| (path, reason));
-        return Ok(serde_json::to_vec(&refusals.collect::<BTreeMap<_, _>>())?);
-    }
-    let engine =
-        Engine::new(&compiler_config(if *layout == Layout::Tight as u8 { Layout::Tight } else { Layout::Roomy }))?;
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).build()?;
-    threads.install(|| engine.precompile_module(&linked.code))
 }

@@ -27,7 +27,7 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use serde::de::IgnoredAny;
-use stepbox_policy::StepError;
+use stepbox_policy::{ErrorKind, StepError};
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::abi::{Delivery, Dispatcher, Phase};
@@ -54,6 +54,9 @@ const IMAGE_BYTES_PER_MICROSECOND: usize = 400;
 
 /// Each takes all cores.
 static NATIVE_COMPILERS: Semaphore = Semaphore::const_new(1);
+
+/// An interpreter, or why its native code cannot be compiled. Finding that out again could take many minutes.
+type Loaded = Result<Arc<Interpreter>, StepError>;
 
 /// A script with its image.
 pub struct PreparedScript {
@@ -98,8 +101,8 @@ impl Instance {
 /// Prepares and runs scripts.
 pub struct Interpreters {
     pool: Arc<Pool>,
-    plain: [Arc<OnceCell<Arc<Interpreter>>>; 2],
-    native: Recent<OnceCell<Arc<Interpreter>>>,
+    plain: [Arc<OnceCell<Loaded>>; 2],
+    native: Recent<OnceCell<Loaded>>,
     libraries: Recent<Preloading>,
 }
 
@@ -114,17 +117,20 @@ impl Interpreters {
         let is_plain = native.by_path.is_empty();
         let cell =
             if is_plain { self.plain[language as usize].clone() } else { self.native.get_or_default(native.hash) };
-        if let Some(interpreter) = cell.get() {
-            return Ok(interpreter.clone());
+        if let Some(loaded) = cell.get() {
+            return loaded.clone();
         }
         let (pool, native) = (self.pool.clone(), native.clone());
         let load = async move || {
             let is_quick = is_plain || Interpreter::is_compiled(language, &native, &pool);
             let _turn = if is_quick { None } else { NATIVE_COMPILERS.acquire().await.ok() };
-            blocking(move || Interpreter::load(language, &native, &pool).map(Arc::new)).await
+            match blocking(move || Interpreter::load(language, &native, &pool).map(Arc::new)).await {
+                Err(error) if error.kind != ErrorKind::Unsupported => Err(error),
+                lasting => Ok(lasting),
+            }
         };
         // In a task of its own, so that a cancelled run does not waste the compilation.
-        tokio::spawn(async move { cell.get_or_try_init(load).await.cloned() }).await.map_err(host_fault)?
+        tokio::spawn(async move { cell.get_or_try_init(load).await?.clone() }).await.map_err(host_fault)?
     }
 
     /// `None` while importing the libraries meets a limit.

@@ -67,12 +67,30 @@ impl Preloaded {
     }
 }
 
+/// The tries that have met a limit.
+#[derive(Default)]
+struct Backoff {
+    tries: u32,
+    retry_at: Option<Instant>,
+}
+
+impl Backoff {
+    fn note_failure(&mut self) {
+        self.retry_at = Some(Instant::now() + RETRY_DELAY * ((1 << self.tries.min(MOST_DOUBLINGS)) / 2));
+        self.tries += 1;
+    }
+}
+
+enum NoImage {
+    RetryLater,
+    Failed(StepError),
+}
+
 /// One set of libraries.
 #[derive(Default)]
 pub(super) struct Preloading {
     done: OnceCell<Arc<Preloaded>>,
-    /// How many tries have met a limit, and when the next may be made.
-    setbacks: Mutex<(u32, Option<Instant>)>,
+    backoff: Mutex<Backoff>,
 }
 
 impl Preloading {
@@ -84,21 +102,21 @@ impl Preloading {
         program: &Program,
         preparing: &Preparing,
     ) -> Result<Option<Arc<Preloaded>>, StepError> {
-        let setbacks = || self.setbacks.lock().unwrap_or_else(PoisonError::into_inner);
+        let backoff = || self.backoff.lock().unwrap_or_else(PoisonError::into_inner);
         let make = async || {
-            if setbacks().1 > Some(Instant::now()) {
-                return Err(None);
+            if backoff().retry_at > Some(Instant::now()) {
+                return Err(NoImage::RetryLater);
             }
-            cached_or_made(pool, interpreter, program, preparing).await?.map(Arc::new).ok_or_else(|| {
-                let (count, retry_at) = &mut *setbacks();
-                *retry_at = Some(Instant::now() + RETRY_DELAY * ((1 << (*count).min(MOST_DOUBLINGS)) / 2));
-                *count += 1;
-                None
+            let made = cached_or_made(pool, interpreter, program, preparing).await.map_err(NoImage::Failed)?;
+            made.map(Arc::new).ok_or_else(|| {
+                backoff().note_failure();
+                NoImage::RetryLater
             })
         };
         match self.done.get_or_try_init(|| Box::pin(make())).await {
             Ok(preloaded) => Ok(Some(preloaded.clone())),
-            Err(error) => error.map_or(Ok(None), Err),
+            Err(NoImage::RetryLater) => Ok(None),
+            Err(NoImage::Failed(error)) => Err(error),
         }
     }
 }
@@ -156,18 +174,25 @@ async fn import(
     // All attempts share the time.
     let (allowed, started, queued_before) = (limits.timeout, Instant::now(), admission.queued);
     let (mut imports, mut facts) = (program.libraries.imports.clone(), Facts::default());
+    // A sandbox that was ended cannot say by which import, so after that each try takes one import more than the last.
+    let mut at_most = usize::MAX;
     while !imports.is_empty() {
+        let tried = &imports[..at_most.min(imports.len())];
         limits.timeout = allowed.saturating_sub(started.elapsed().saturating_sub(admission.queued - queued_before));
         let attempt = Attempt {
             phase: Phase::Preload,
             image: &interpreter.base,
             sources: &sources,
-            input: json!(imports).to_string(),
+            input: json!(tried).to_string(),
             limits,
             pure_host: program.pure_host.clone(),
         };
         let outcome: Result<(Sandbox, Report), _> = attempt.make(pool, &mut admission).await;
         let (module, failure) = match outcome {
+            Ok((_, Report { rejected: None, .. })) if tried.len() < imports.len() => {
+                at_most += 1;
+                continue;
+            }
             Ok((sandbox, Report { rejected: None, unset_variables, .. })) => {
                 let snapshot = sandbox.snapshot().await.map_err(host_fault)?;
                 return Ok(Some((Some(snapshot), Facts { unset_variables, has_image: true, ..facts })));
@@ -176,8 +201,11 @@ async fn import(
                 (module, failure.map(|failure| reported_error(failure.get().as_bytes(), &limits)))
             }
             Err(error) if PASSING_FAILURES.contains(&error.kind) => return Ok(None),
-            // Whatever ended the sandbox does so again in the run, under the run's limits and with its logs.
-            Err(_) => break,
+            Err(_) if at_most == usize::MAX => {
+                at_most = 1;
+                continue;
+            }
+            Err(error) => (tried[tried.len() - 1].clone(), Some(error)),
         };
         if !imports.contains(&module) {
             break;

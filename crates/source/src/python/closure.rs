@@ -47,10 +47,8 @@ struct Closure<'a> {
     seen: BTreeSet<&'a str>,
 }
 
-/// The top-level modules that lines of `source` import. Reading lines is quick, and a wrong guess is harmless.
-fn imported_in(source: &[u8]) -> BTreeSet<String> {
-    let text = String::from_utf8_lossy(source);
-    let lines = text.lines().map(str::trim_start);
+/// The top-level modules that `lines` import. Reading lines is quick, and a wrong guess only adds a package.
+fn imported_in<'a>(lines: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
     let imports = lines.filter_map(|line| line.strip_prefix("import ").or_else(|| line.strip_prefix("from ")));
     imports.filter_map(|rest| rest.split([' ', '.', ',']).next()).map(str::to_owned).collect()
 }
@@ -66,7 +64,9 @@ impl<'a> Closure<'a> {
         let stem = module.replace('.', "/");
         let files = [format!("{stem}/__init__.py"), format!("{stem}.py")];
         let source = self.packages.values().find_map(|package| files.iter().find_map(|file| package.get(file)));
-        source.map(imported_in).unwrap_or_default().iter().try_for_each(|name| self.add_module(name).map(drop))
+        // An indented import may be optional.
+        let names = imported_in(String::from_utf8_lossy(source.unwrap_or_default()).lines());
+        names.iter().try_for_each(|name| self.add_module(name).map(drop))
     }
 
     /// Whether the top-level module `name` is installed.
@@ -91,7 +91,9 @@ impl<'a> Closure<'a> {
         }
         // With no metadata, only its lines can tell what it needs.
         let sources = package.entries_from("").filter(|(path, _)| path.ends_with(".py"));
-        let names: BTreeSet<_> = sources.flat_map(|(_, source)| imported_in(source)).collect();
+        let names: BTreeSet<_> = sources
+            .flat_map(|(_, source)| imported_in(String::from_utf8_lossy(source).lines().map(str::trim_start)))
+            .collect();
         names.iter().try_for_each(|name| self.add_module(name).map(drop))
     }
 

@@ -7,21 +7,23 @@ use std::path::PathBuf;
 
 use stepbox_policy::StepError;
 
-use super::imports::Need;
+use super::imports::{Need, imports_of};
 use super::names::is_provided;
 use super::site::Site;
-use super::{PACKAGES, outside_imports};
+use super::{PACKAGES, own_files, own_top_levels};
 use crate::Bundle;
 use crate::content::Content;
 
 pub(crate) fn gathered(bundle: &Bundle, package_dirs: &[PathBuf]) -> Result<Bundle, StepError> {
     let sites: Vec<_> = package_dirs.iter().filter_map(|folder| Site::open(folder)).collect();
-    let mut queue: Vec<_> = outside_imports(bundle)?
-        .modules
-        .into_iter()
-        .filter(|(_, need)| *need > Need::Named)
-        .map(|(name, _)| name)
-        .collect();
+    let mut queue = Vec::new();
+    for path in own_files(bundle) {
+        let imports = imports_of(path, &bundle.text(path)?)?;
+        let stated = imports.modules.into_iter().filter(|(_, need)| *need > Need::Named).map(|(name, _)| name);
+        queue.extend(stated.chain(imports.for_types));
+    }
+    let own = own_top_levels(bundle);
+    queue.retain(|name| !own.contains(name));
     let (mut bundle, mut seen) = (bundle.without_packages(), BTreeSet::new());
     while let Some(name) = queue.pop() {
         let file = format!("{name}.py");

@@ -1,6 +1,6 @@
 //! The modules that a Python file may import.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ruff_python_ast::visitor::{Visitor, walk_expr, walk_stmt};
 use ruff_python_ast::{ExceptHandler, Expr, ExprCall, Stmt, StmtImportFrom, StmtTry};
@@ -28,6 +28,8 @@ pub(super) enum Need {
 pub(super) struct Imports {
     /// Absolute names, with their parents. `from a import b` gives `a.b` too, since `b` may be a module.
     pub(super) modules: BTreeMap<String, Need>,
+    /// Those that it imports under `if TYPE_CHECKING`, and so not when it runs.
+    pub(super) for_types: BTreeSet<String>,
     /// What its comments ask to have installed.
     pub(super) requirements: Vec<String>,
     /// It imports by a name that is known only when it runs.
@@ -37,6 +39,7 @@ pub(super) struct Imports {
 impl Imports {
     pub(super) fn extend(&mut self, other: Self) {
         other.modules.into_iter().for_each(|(module, need)| self.add(module, need));
+        self.for_types.extend(other.for_types);
         self.requirements.extend(other.requirements);
         self.is_open |= other.is_open;
     }
@@ -71,15 +74,21 @@ pub(super) fn imports_of(path: &str, source: &str) -> Result<Imports, StepError>
 
 /// The lines after Windmill's `# requirements:` or `# extra_requirements:`, up to the end of that comment.
 fn requirements_in_comments(source: &str) -> Vec<String> {
-    let comments = source.lines().map(|line| line.strip_prefix('#').map(str::trim));
-    let block = comments.skip_while(|comment| !matches!(comment, Some("requirements:" | "extra_requirements:")));
     // Prose has a second word where a requirement has an operator.
-    let is_requirement = |line: &&str| {
+    let is_requirement = |line: &str| {
         let mut words = line.split_whitespace();
         words.next().is_some_and(|name| name.starts_with(char::is_alphanumeric) && !name.ends_with(':'))
             && words.next().is_none_or(|second| !second.starts_with(char::is_alphabetic))
     };
-    block.skip(1).map_while(|comment| comment.filter(is_requirement)).map(str::to_owned).collect()
+    let (mut requirements, mut is_in_block) = (Vec::new(), false);
+    for line in source.lines() {
+        match line.strip_prefix('#').and_then(|comment| comment.split(" #").next()).map(str::trim) {
+            Some("requirements:" | "extra_requirements:") => is_in_block = true,
+            Some(comment) if is_in_block && is_requirement(comment) => requirements.push(comment.to_owned()),
+            _ => is_in_block = false,
+        }
+    }
+    requirements
 }
 
 struct Collector<'a> {
@@ -148,6 +157,10 @@ impl<'a> Visitor<'a> for Collector<'a> {
             }
             Stmt::ImportFrom(import) => self.add_from(import),
             Stmt::If(branch) if last_name(&branch.test) == Some("TYPE_CHECKING") => {
+                let at_run_time = std::mem::take(&mut self.imports);
+                self.visit_body(&branch.body);
+                let inside = std::mem::replace(&mut self.imports, at_run_time);
+                self.imports.for_types.extend(inside.modules.into_keys().chain(inside.for_types));
                 branch.elif_else_clauses.iter().for_each(|clause| self.visit_body(&clause.body))
             }
             Stmt::Try(attempt) if handles_import_errors(attempt) => {
@@ -164,5 +177,16 @@ impl<'a> Visitor<'a> for Collector<'a> {
             self.add_call(call);
         }
         walk_expr(self, expression);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requirements_are_read_from_each_block_of_comments() {
+        let source = "#requirements:\r\n#a==1 # why\r\n# b >= 2\n# Some prose\n# c\n\n# extra_requirements:\n# d[x]\n";
+        assert_eq!(requirements_in_comments(source), ["a==1", "b >= 2", "d[x]"]);
     }
 }

@@ -18,7 +18,7 @@ use stepbox_policy::{ErrorKind, StepError};
 pub(crate) use self::format_1::gathered as gathered_in_format_1;
 use self::imports::{Imports, Need, imports_of, module_name};
 use self::names::{is_provided, top_level};
-pub(crate) use self::needs::{impossible_imports, required_modules, requirements};
+pub(crate) use self::needs::{impossible_imports, required_modules, requirements, unmet_pins};
 use self::patterns::{MOST_PATTERNS, patterns_of};
 pub(crate) use self::signature::signature;
 use crate::bundle::Allowance;
@@ -63,7 +63,8 @@ pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Res
     let (mut queue, mut imports) = (vec![bundle.entry.clone()], Imports::default());
     while let Some(path) = queue.pop() {
         let found = bundle.text(&path).and_then(|source| imports_of(&path, &source)).unwrap_or_default();
-        for module in found.modules.keys().filter(|module| !imports.modules.contains_key(*module)) {
+        // A script that gives only types is a part of the step too, as it was in format 1.
+        for module in found.modules.keys().chain(&found.for_types).filter(|it| !imports.modules.contains_key(*it)) {
             let Some(modules) = surroundings.modules else { break };
             let stem = module.replace('.', "/");
             for candidate in [format!("{stem}/__init__.py"), format!("{stem}.py")] {
@@ -77,6 +78,9 @@ pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Res
             }
         }
         imports.extend(found);
+    }
+    if !imports.for_types.is_empty() {
+        imports = all_imports(bundle).unwrap_or(imports);
     }
     bundle.packages = closure::packages_for(&without_own(bundle, imports), surroundings)?;
     Ok(())
@@ -98,10 +102,15 @@ fn without_own(bundle: &Bundle, mut imports: Imports) -> Imports {
     imports
 }
 
+/// What the step's own file imports, and the files that are imported when it runs.
 fn all_imports(bundle: &Bundle) -> Result<Imports, StepError> {
-    let mut imports = Imports::default();
-    for path in own_files(bundle) {
-        imports.extend(imports_of(path, &bundle.text(path)?)?);
+    let others = own_files(bundle).filter(|path| **path != bundle.entry);
+    let mut unread: BTreeMap<_, _> = others.map(|path| (module_name(path), path)).collect();
+    let (mut queue, mut imports) = (vec![&bundle.entry], Imports::default());
+    while let Some(path) = queue.pop() {
+        let found = imports_of(path, &bundle.text(path)?)?;
+        queue.extend(found.modules.keys().filter_map(|module| unread.remove(module)));
+        imports.extend(found);
     }
     Ok(imports)
 }
@@ -140,9 +149,9 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     let imported = outside_imports(bundle)?.modules.into_iter().filter(|(_, need)| *need > Need::Named);
     let (provided, mut preloads): (Vec<_>, Vec<_>) =
         imported.map(|(module, _)| module).partition(|module| is_provided(top_level(module)));
-    // A package must get the workspace's module where that hides an installed one, and an image knows no workspace.
-    let hides_a_package = own_top_levels(bundle).iter().any(is_installed);
-    preloads.retain(|module| !hides_a_package && is_installed(module));
+    // A package must get the workspace's module where that hides another, and an image knows no workspace.
+    let hides_a_module = own_top_levels(bundle).iter().any(|module| is_installed(module) || is_provided(module));
+    preloads.retain(|module| !hides_a_module && is_installed(module));
     let manifest = json!({
         "module": entry_module, "function": bundle.function_name(), "signature": signature, "modules": modules,
         "provided": provided, "patterns": patterns,

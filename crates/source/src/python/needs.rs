@@ -7,24 +7,28 @@ use stepbox_policy::StepError;
 use super::imports::{Need, module_name};
 use super::names::{distribution_for, is_provided, is_unavailable, normalized, top_level};
 use super::{all_imports, outside_imports, own_files};
-use crate::{Bundle, Requirement};
+use crate::{Bundle, Package, Requirement};
 
 /// The folders of a workspace.
 const WORKSPACE_ROOTS: [&str; 2] = ["f", "u"];
 
+/// The version in the name of the distribution's folder of metadata. `name` is normalised.
+fn installed_version<'a>(packages: &'a [Package], name: &str) -> Option<&'a str> {
+    let paths = packages.iter().filter_map(|package| package.entries_from("").next());
+    let mut releases = paths.filter_map(|(path, _)| path.split_once(".dist-info/")?.0.split_once('-'));
+    // The installer takes `psycopg2-binary` for `psycopg2`.
+    releases.find(|(found, _)| [name, &format!("{name}_binary")].contains(&&*normalized(found))).map(|(_, it)| it)
+}
+
 pub(crate) fn requirements(bundle: &Bundle) -> Result<Vec<Requirement>, StepError> {
     let (imports, packages) = (outside_imports(bundle)?, bundle.python_packages());
-    let has_metadata = |name: &str| {
-        let mut paths = packages.iter().filter_map(|package| package.entries_from("").next());
-        paths.any(|(path, _)| {
-            path.contains(".dist-info/") && path.split('-').next().map(normalized).as_deref() == Some(name)
-        })
-    };
+    let has_metadata = |name: &str| installed_version(&packages, name).is_some();
     let mut found = BTreeMap::new();
     for name in &imports.requirements {
         let key = normalized(name);
-        let is_installed = has_metadata(&key);
-        found.insert(key, Requirement { name: name.clone(), is_guessed: false, is_optional: false, is_installed });
+        // Only the installer can tell whether a marker holds.
+        let (is_installed, is_optional) = (has_metadata(&key), name.contains(';'));
+        found.insert(key, Requirement { name: name.clone(), is_guessed: false, is_optional, is_installed });
     }
     for (module, need) in imports.modules.iter().filter(|(_, need)| **need > Need::Named) {
         let is_foreign = !is_provided(top_level(module)) && !WORKSPACE_ROOTS.contains(&top_level(module));
@@ -66,4 +70,16 @@ pub(crate) fn impossible_imports(bundle: &Bundle) -> Result<Vec<String>, StepErr
         reported = Some(dotted);
     }
     Ok(problems)
+}
+
+/// A sentence for each version that a comment pins and the step does not get.
+pub(crate) fn unmet_pins(bundle: &Bundle) -> Result<Vec<String>, StepError> {
+    let packages = bundle.python_packages();
+    let unmet = |requirement: &String| {
+        let pinned = requirement.split_once("==").filter(|_| !requirement.contains([';', ',', '*']))?.1.trim();
+        let installed = installed_version(&packages, &normalized(requirement))?;
+        (installed.trim_end_matches(".0") != pinned.trim_end_matches(".0"))
+            .then(|| format!("it asks for {requirement}, and gets {installed}, the version that is installed"))
+    };
+    Ok(all_imports(bundle)?.requirements.iter().filter_map(unmet).collect())
 }

@@ -75,7 +75,7 @@ impl Engine {
     }
 
     /// `step`, parsed.
-    async fn load(self: &Arc<Self>, step: &Step) -> Result<Arc<Loaded>, StepError> {
+    pub(crate) async fn load(self: &Arc<Self>, step: &Step) -> Result<Arc<Loaded>, StepError> {
         match self.recall(step) {
             Some(loaded) => Ok(loaded),
             None => Box::pin(self.clone().parse(step.clone())).await,

@@ -17,7 +17,7 @@ pub struct Requirements {
     pub language: Language,
     /// Names for the package manager, with the versions of the script's lock file if it has one.
     pub packages: Vec<String>,
-    /// Names taken from modules that a lock may give under another name. They are wanted if it does not.
+    /// Names taken from modules that `packages` may give under another name. They are wanted if those do not.
     pub beyond_lock: Vec<String>,
     /// Those of both lists without which the steps may still run.
     pub optional: Vec<String>,
@@ -66,12 +66,13 @@ impl Workspace {
         if imported.is_empty() {
             needs.packages.clear();
         }
+        let has_sure_names = !pins.is_empty() || imported.iter().any(|requirement| !requirement.is_guessed);
         for Requirement { name, is_guessed, is_optional, is_installed } in imported {
             if pins.iter().any(|pin| name_of(pin) == name_of(&name)) || is_guessed && is_installed {
                 continue;
             }
             needs.optional.extend(is_optional.then(|| name.clone()));
-            if is_guessed && !pins.is_empty() { &mut needs.beyond_lock } else { &mut needs.packages }.push(name);
+            if is_guessed && has_sure_names { &mut needs.beyond_lock } else { &mut needs.packages }.push(name);
         }
         Ok(needs)
     }
