@@ -53,11 +53,16 @@ impl Install {
             python_sysconfig: stepbox_guests::python_sysconfig(),
         })?;
         let (mut is_complete, mut has_needs) = (true, false);
-        for place in self.places(located)? {
-            let mut needs = self.needs(&place)?;
+        let places = self.places(located)?;
+        for place in &places {
+            let mut needs = self.needs(place)?;
             needs.retain(|need| !need.packages.is_empty());
             has_needs |= !needs.is_empty();
-            is_complete &= self.install_at(&mut installer, &place, &needs).await?;
+            is_complete &= self.install_at(&mut installer, place, &needs)?;
+        }
+        // Only now, as places may share a folder, and each set of native packages is compiled.
+        for place in places.iter().filter(|_| !self.dry_run) {
+            is_complete &= prepare(&place.home.reopened()?, &place.path, self.is_for_snippets(place)).await?;
         }
         if !has_needs {
             output::diagnose("note", "the target imports no package that needs installing");
@@ -81,12 +86,7 @@ impl Install {
     }
 
     /// Whether all went well.
-    async fn install_at(
-        &self,
-        installer: &mut PythonInstaller,
-        located: &Located,
-        needs: &[Requirements],
-    ) -> Result<bool> {
+    fn install_at(&self, installer: &mut PythonInstaller, located: &Located, needs: &[Requirements]) -> Result<bool> {
         if self.dry_run {
             for need in needs {
                 let listed = [&*need.packages, &need.beyond_lock].concat();
@@ -105,7 +105,7 @@ impl Install {
                 is_complete &= need.beyond_lock.is_empty() || install(installer, &need, &need.beyond_lock)?;
             }
         }
-        Ok(prepare(&located.home.reopened()?, &located.path, self.is_for_snippets(located)).await? && is_complete)
+        Ok(is_complete)
     }
 
     fn is_for_snippets(&self, located: &Located) -> bool {

@@ -1,5 +1,6 @@
 """Runs programs, one at a time or on all cores, and shows progress."""
 
+import math
 import os
 import shlex
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from errors import BuildError
 
+PROGRESS_LINES = 10
 SHOWN_LINES = 20
 
 
@@ -60,6 +62,7 @@ def run_all(package: str, activity: str, commands: Mapping[str, Command]) -> Non
         try:
             for count, future in enumerate(as_completed(futures), start=1):
                 future.result()
-                report(package, f"{activity} {count}/{len(commands)}")
+                if count % math.ceil(len(commands) / PROGRESS_LINES) == 0:
+                    report(package, f"{activity} {count}/{len(commands)}")
         finally:
             pool.shutdown(cancel_futures=True)

@@ -63,7 +63,7 @@ def main(module: str, folder: str | None, files: list[str], done: list[str], mar
     root = folder or importlib.import_module(module).__path__[0]
     paths = [f"{root}/{file}" for file in files if file not in done]
     if paths:
-        flags = [*FLAGS.split(), "-m", "not slow", f"--rootdir={root}", f"--confcutdir={root}"]
+        flags = [*FLAGS.split(), "-m", "not slow", f"--rootdir={root}", f"--confcutdir={root}", "--basetemp=/tmp/tests"]
         status = pytest.main([*flags, *paths], [Reporter(mark, set(done), per_file)])
         if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
             raise RuntimeError(f"pytest ended with {status!r}")

@@ -15,12 +15,16 @@ _SCRIPTS = ("this", "antigravity", "__hello__", "__phello__")
 # It notes the current year when it is imported, to read years of two digits.
 _DATE_PARSER = "dateutil.parser._parser"
 _SYMPY_GENERATORS = "sympy.core.random"
-# `refreshers` makes good what the first three read. The others seed hash tables, number symbols and count processors.
+# It draws a key when it is imported.
+_OPENAI_SIGNER = "openai.lib.bedrock"
+# `refreshers` makes good what the first four read. The others seed hash tables, number symbols and count processors.
 _EXCUSED = (
     _DATE_PARSER,
+    _OPENAI_SIGNER,
     "numpy.random",
     _SYMPY_GENERATORS,
     *warm_ups.HASH_SEEDERS,
+    "openpyxl.styles.builtins",
     "pydantic warm-up",
     "sympy.core.symbol",
     "pandas warm-up",
@@ -138,6 +142,8 @@ def refreshers() -> list[Callable[[], object]]:
         found.append(lambda: vars(sys.modules["logging"]).update(_startTime=time.time_ns()))
     if _DATE_PARSER in sys.modules:
         found.append(_refresh_year)
+    if _OPENAI_SIGNER in sys.modules:
+        found.append(lambda: vars(sys.modules[_OPENAI_SIGNER]).update(_LEGACY_SIGNATURE_KEY=os.urandom(32)))
     if "tempfile" in sys.modules:
         vars(sys.modules["tempfile"]).update(_name_sequence=None)
     return found

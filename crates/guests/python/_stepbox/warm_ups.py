@@ -48,11 +48,16 @@ def _pillow() -> None:
     import_module("PIL.Image").preinit()
 
 
+def _sympy() -> None:
+    _import("sympy", "integrals.heurisch integrals.manualintegrate physics.units sets.setexpr tensor.tensor")
+
+
 BY_PACKAGE: dict[str, Callable[[], None]] = {
     "numpy": _numpy,
     "pandas": _pandas,
     "pydantic": _pydantic,
     "PIL.Image": _pillow,
+    "sympy": _sympy,
 }
 
 # Each draws entropy once, for the seeds of its hash tables and for nothing else. This makes it do so while it is

@@ -7,6 +7,7 @@ mod errno;
 mod listing;
 mod memory;
 mod mounted;
+mod null;
 mod packed;
 
 use std::sync::Arc;
@@ -19,6 +20,7 @@ pub(crate) use self::errno::Errno;
 pub(crate) use self::listing::Listing;
 use self::memory::MemoryVolume;
 use self::mounted::MountedVolume;
+use self::null::NullDevice;
 
 pub(crate) use self::packed::{PackedVolume, time_zones};
 pub(crate) use crate::mount::WORKING_DIRECTORY;
@@ -175,6 +177,7 @@ impl FileSystem {
 
     pub(crate) fn metadata(&self, path: &str, follow_links: bool) -> Result<Metadata> {
         match self.locate(path).ok_or(Errno::NOENT).and_then(|(volume, rest)| volume.metadata(rest, follow_links)) {
+            Err(_) if path == null::PATH => NullDevice.metadata(),
             Err(_) if self.ways_down(path).next().is_some() => {
                 Ok(Metadata::virtual_entry(Kind::Directory, path, 0, false))
             }
@@ -194,6 +197,7 @@ impl FileSystem {
             Ok(Kind::Directory) if options.write => Err(Errno::ISDIR),
             Ok(Kind::Directory) => Ok(None),
             found if only_directory => Err(found.err().unwrap_or(Errno::NOTDIR)),
+            Ok(Kind::Other) if path == null::PATH => Ok(Some(Arc::new(NullDevice))),
             _ => {
                 let (volume, rest) =
                     self.locate(path).ok_or(if options.create { Errno::ROFS } else { Errno::NOENT })?;

@@ -1,4 +1,4 @@
-"""Turns the default transports of httpx into ones that send through the host."""
+"""Turns the default transports of httpx, or of its fork httpx2, into ones that send through the host."""
 
 import asyncio  # noqa: F401 - an async client needs it, so it belongs in the image
 import ssl
@@ -12,8 +12,6 @@ from _stepbox.wire import http_request
 
 _ERROR_NAMES = {"TimeoutError": "ReadTimeout", "InvalidRequest": "LocalProtocolError"}
 
-httpx: Any
-
 
 def _initialize(transport: Any, verify: Any = True, cert: object = None, *_others: object, **options: Any) -> None:
     """The pool's size, the HTTP version and the socket options are the host's to choose."""
@@ -25,7 +23,7 @@ def _review(transport: Any, scheme: str) -> None:
         if transport._options.get(option):
             raise unsupported(what)
     if scheme not in ("http", "https"):
-        raise httpx.UnsupportedProtocol("the URL must start with http:// or https://")
+        raise transport._library.UnsupportedProtocol("the URL must start with http:// or https://")
     if scheme == "https":
         context = transport._verify
         if not isinstance(context, ssl.SSLContext):
@@ -47,7 +45,7 @@ def _message(transport: Any, request: Any) -> dict[str, Any]:
     return http_request(request.method, address, headers, request.extensions.get("timeout", {}).get("read"))
 
 
-def _response(answer: dict[str, Any], body: bytes) -> Any:
+def _response(httpx: Any, answer: dict[str, Any], body: bytes) -> Any:
     return httpx.Response(
         answer["status"],
         headers=[(name.encode("latin-1"), value.encode("latin-1")) for name, value in answer["headers"]],
@@ -57,7 +55,7 @@ def _response(answer: dict[str, Any], body: bytes) -> Any:
 
 
 @contextmanager
-def _attempt(retries_left: int) -> Iterator[None]:
+def _attempt(httpx: Any, retries_left: int) -> Iterator[None]:
     """Raises httpx's own error, unless it is a failure to connect that may be tried again."""
     try:
         yield
@@ -69,28 +67,27 @@ def _attempt(retries_left: int) -> Iterator[None]:
 def _handle(transport: Any, request: Any) -> Any:
     message, body = _message(transport, request), b"".join(request.stream)
     for retries_left in range(transport._options.get("retries", 0), -1, -1):
-        with _attempt(retries_left):
-            return _response(*host.request_now(message, body))
+        with _attempt(transport._library, retries_left):
+            return _response(transport._library, *host.request_now(message, body))
     raise ValueError("retries must not be negative")
 
 
 async def _handle_async(transport: Any, request: Any) -> Any:
     message, body = _message(transport, request), b"".join([chunk async for chunk in request.stream])
     for retries_left in range(transport._options.get("retries", 0), -1, -1):
-        with _attempt(retries_left):
-            return _response(*await waiting.request(message, body))
+        with _attempt(transport._library, retries_left):
+            return _response(transport._library, *await waiting.request(message, body))
     raise ValueError("retries must not be negative")
 
 
 def apply(module: Any) -> None:
-    global httpx
-    httpx = module
     module.HTTPTransport.handle_request = _handle
     module.AsyncHTTPTransport.handle_async_request = _handle_async
     for transport, pool_methods in (
         (module.HTTPTransport, ("__enter__", "__exit__", "close")),
         (module.AsyncHTTPTransport, ("__aenter__", "__aexit__", "aclose")),
     ):
+        transport._library = module
         transport.__init__ = _initialize
         # There is no pool to open or close, and the base classes' methods do neither.
         for name in pool_methods:

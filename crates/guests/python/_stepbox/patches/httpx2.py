@@ -1,0 +1,5 @@
+"""The OpenAI SDK uses this fork of httpx."""
+
+from _stepbox.patches.httpx import apply
+
+__all__ = ["apply"]
