@@ -39,7 +39,10 @@ def main() -> None:
             arguments |= {"folder": None if is_inside else "/suite/tests", "per_file": options.per_file}
             return runner.run(options.stepbox, step, arguments, *run_flags)
 
-        return gather(files[0], run_all_but)
+        outcomes = gather(files[0], run_all_but)
+        if len(files) > 1 and list(outcomes) == files[:1]:
+            return {test: outcome for file in files for test, outcome in run_files(step, [file]).items()}
+        return outcomes
 
     files = options.files or sample(options.folder, options.sample)
     total: Counter[str] = Counter()

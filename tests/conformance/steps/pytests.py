@@ -4,8 +4,11 @@ import hashlib
 import importlib
 import json
 import os
+import sys
 from itertools import groupby
+from pathlib import Path
 from typing import Any
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -45,6 +48,11 @@ class Reporter:
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.log(nodeid, "started")
 
+    def pytest_runtest_setup(self, item: Any) -> None:
+        # Its failure would leave pytest broken for all later tests.
+        if "capfd" in item.fixturenames:
+            pytest.fail("the standard streams cannot be redirected")
+
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         self.log(nodeid, "stopped")
 
@@ -59,11 +67,32 @@ class Reporter:
             self.log(report.nodeid, "passed")
 
 
+def mock_missing_modules() -> None:
+    """numpy's largest test files import these for a few tests, and could not be collected without them."""
+    importlib.import_module("numpy.ctypeslib")
+    sys.modules["ctypes"] = MagicMock()
+    Path("/tmp/mmap.py").touch()
+    sys.path.append("/tmp")
+
+
 def main(module: str, folder: str | None, files: list[str], done: list[str], mark: str, per_file: int | None) -> None:
     root = folder or importlib.import_module(module).__path__[0]
     paths = [f"{root}/{file}" for file in files if file not in done]
+    if module == "numpy":
+        mock_missing_modules()
+    if folder:
+        # Where pytest would be started.
+        os.chdir(os.path.dirname(folder))
     if paths:
         flags = [*FLAGS.split(), "-m", "not slow", f"--rootdir={root}", f"--confcutdir={root}", "--basetemp=/tmp/tests"]
-        status = pytest.main([*flags, *paths], [Reporter(mark, set(done), per_file)])
+        reporter = Reporter(mark, set(done), per_file)
+        try:
+            status = pytest.main([*flags, *paths], [reporter])
+        except pytest.skip.Exception as skip:
+            # A conftest.py has skipped its folder. Only a file that runs alone is known to lie in it.
+            if len(files) > 1:
+                raise
+            reporter.log(files[0], "skipped", str(skip))
+            return
         if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
             raise RuntimeError(f"pytest ended with {status!r}")
