@@ -30,8 +30,13 @@ fn sql(root: &TempDir, script: &str, query: &str) -> Value {
 
 /// A copy of the workspace of format 1, with the store of `format`.
 fn with_store(format: u32) -> TempDir {
-    let (root, files) = (TempDir::new().unwrap(), repository(&format!("tests/formats/{format}")));
-    let workspace = repository("tests/formats/1").join("workspace/.");
+    copied("1", &format.to_string(), format)
+}
+
+/// `workspace` and `store` name folders of `tests/formats`.
+fn copied(workspace: &str, store: &str, format: u32) -> TempDir {
+    let (root, files) = (TempDir::new().unwrap(), repository(&format!("tests/formats/{store}")));
+    let workspace = repository(&format!("tests/formats/{workspace}")).join("workspace/.");
     assert!(Command::new("cp").arg("-R").arg(workspace).arg(root.path()).status().unwrap().success());
     std::fs::create_dir(root.path().join(".state")).unwrap();
     let dump = std::fs::read_to_string(files.join("runs.sql")).unwrap();
@@ -111,6 +116,17 @@ fn a_batch_resumes() {
     let lines = std::fs::read_to_string(root.path().join("out.jsonl")).unwrap();
     let rows: Value = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect();
     assert_eq!(column(&rows, "result"), json!([6, 20]));
+}
+
+#[test]
+fn a_step_with_packages_resumes_its_batch_and_replays_without_them() {
+    let root = copied("1-packages", "1-packages", 1);
+    let batch = "batch f/a/greet rows.jsonl -o out.jsonl --packages site --resume";
+    command(&root, batch).complains(0, "1 of them from before");
+    std::fs::write(root.path().join("site/greeter/__init__.py"), "").unwrap();
+    command(&root, batch).complains(2, "has changed");
+    let replay = command(&root, "runs replay last --recorded --json").json(0);
+    assert_eq!((&replay["result"], &replay["differences"]), (&json!("Hello, c"), &json!([])));
 }
 
 #[test]
