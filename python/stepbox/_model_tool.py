@@ -26,7 +26,8 @@ def describe_run_code(tools: Mapping[str, Tool]) -> str:
     text = (
         "Runs Python 3.14, JavaScript or TypeScript in a fresh sandbox. Define `main`, which gets `args` by name, or "
         "write a snippet: its last expression is the result, and its arguments are global variables. "
-        "Nothing is kept between calls."
+        "Nothing is kept between calls. If numpy is installed, its default integer has 32 bits and overflows "
+        "silently: pass dtype=np.int64 for large values."
     )
     if tools:
         text += (

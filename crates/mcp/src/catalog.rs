@@ -8,7 +8,8 @@ const BUILT_IN: [(&str, &str, &[&str], bool); 12] = [
     (
         "run_code",
         "Runs Python 3.14, JavaScript or TypeScript in a fresh sandbox. Define `main`, which gets `args` by name, or write a snippet: \
-         its last expression is the result, and its arguments are global variables. Nothing is kept between calls.",
+         its last expression is the result, and its arguments are global variables. Nothing is kept between calls. \
+         If numpy is installed, its default integer has 32 bits and overflows silently: pass dtype=np.int64 for large values.",
         &["language", "code", "args?"],
         true,
     ),
