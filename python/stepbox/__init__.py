@@ -23,11 +23,14 @@ from ._errors import (
     UnsupportedError,
     WaitingError,
 )
-from ._model_tool import ModelTool
+from ._executor import Executor
+from ._files import OutputFile
+from ._model_tool import CodeTool, ModelTool
 from ._native import VERSION as _VERSION
 from ._options import Options, Question, Secret
 from ._record import Record
 from ._sandbox import Sandbox
+from ._session import Session
 from ._stored_run import StoredRun
 from ._target import Target
 from ._tool import Tool
@@ -38,18 +41,22 @@ __all__ = [
     "BadArgsError",
     "BadResultError",
     "BusyError",
+    "CodeTool",
     "DeniedError",
+    "Executor",
     "FlowError",
     "FuelError",
     "HostError",
     "ModelTool",
     "Options",
+    "OutputFile",
     "Question",
     "Record",
     "ResultSizeError",
     "RunCancelledError",
     "Sandbox",
     "Secret",
+    "Session",
     "StackError",
     "StepError",
     "StepMemoryError",

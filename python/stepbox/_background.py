@@ -27,7 +27,7 @@ class Background:
     def engine(self) -> _native.Engine:
         with self._lock:
             if self._engine is None:
-                self._engine = _native.Engine(None, None)
+                self._engine = _native.Engine("{}")
             return self._engine
 
     def loop(self) -> asyncio.AbstractEventLoop:

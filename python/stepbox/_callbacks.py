@@ -4,14 +4,16 @@ import asyncio
 import contextvars
 import inspect
 import logging
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any
 
 from ._background import background
-from ._json import dumps, loads
+from ._json import dumps_tagged, loads
 from ._native import Reply
 from ._options import Question
+from ._tool import Tool
 
 logger = logging.getLogger("stepbox")
 
@@ -20,22 +22,38 @@ def _printable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-class _ToolCall:
+class _Call(ABC):
     def __init__(self, function: Callable[..., object], json: str, reply: Reply) -> None:
         self.function, self.json, self.reply = function, json, reply
 
+    @abstractmethod
+    def begin(self) -> object: ...
+
+    @abstractmethod
+    def succeed(self, result: object) -> None: ...
+
+    @abstractmethod
+    def fail(self, error: BaseException) -> None: ...
+
+
+class _ToolCall(_Call):
+    def __init__(self, tool: Tool, decode_bytes: bool, json: str, reply: Reply) -> None:
+        super().__init__(tool.function, json, reply)
+        self._tool = tool
+        self._decode_bytes = decode_bytes
+
     def begin(self) -> object:
-        return self.function(**loads(self.json))
+        return self.function(**self._tool._arguments(self.json, self._decode_bytes))
 
     def succeed(self, result: object) -> None:
-        self.reply.send(True, dumps(result))
+        self.reply.send(True, dumps_tagged(result))
 
     def fail(self, error: BaseException) -> None:
         logger.debug("a tool failed", exc_info=error)
         self.reply.send(False, _printable(f"{type(error).__name__}: {error}"))
 
 
-class _Approval(_ToolCall):
+class _Approval(_Call):
     def begin(self) -> object:
         fields = loads(self.json)
         return self.function(Question(fields["kind"], fields["name"], fields["args"], fields["code"]))
@@ -43,7 +61,7 @@ class _Approval(_ToolCall):
     def succeed(self, result: object) -> None:
         if not (result is None or isinstance(result, bool | str | Mapping)):
             raise TypeError(f"`approve` returns a bool, a reason or new arguments, not {type(result).__name__}")
-        super().succeed("the approver said no" if result is False else result)
+        self.reply.send(True, dumps_tagged("the approver said no" if result is False else result))
 
     def fail(self, error: BaseException) -> None:
         logger.error("`approve` failed, which counts as a denial", exc_info=error)
@@ -61,8 +79,9 @@ class Callbacks:
 
     def start(self, kind: str, name: str, json: str, reply: Reply) -> None:
         """Starts a `tool` or an `approval`, and returns at once."""
+        call: _Call
         if kind == "tool":
-            call = _ToolCall(self._options["tools"][name].function, json, reply)
+            call = _ToolCall(self._options["tools"][name], bool(self._options.get("decode_bytes")), json, reply)
         else:
             call = _Approval(self._options["approve"], json, reply)
         context = self._context.copy()
@@ -77,7 +96,7 @@ class Callbacks:
         for future in self._awaited.copy():
             future.cancel()
 
-    def _call_plain(self, call: _ToolCall) -> None:
+    def _call_plain(self, call: _Call) -> None:
         if self._is_over or call.reply.is_abandoned():
             return
         try:
@@ -89,7 +108,7 @@ class Callbacks:
         except BaseException as error:
             call.fail(error)
 
-    def _call_async(self, call: _ToolCall, begin: Callable[[], Any]) -> None:
+    def _call_async(self, call: _Call, begin: Callable[[], Any]) -> None:
         async def finish() -> None:
             try:
                 if not call.reply.is_abandoned():

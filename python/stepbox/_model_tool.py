@@ -5,69 +5,22 @@ from typing import Any
 
 from . import _native
 from ._errors import BadArgsError, StepboxError
-from ._json import dump_arguments, dumps, loads
+from ._json import dump_call, dumps, loads
+from ._protocol import Request, handle_of, request, typed, value_of
 from ._record import Record, failed_record
-from ._runner import Runner, typed
-from ._tool import Tool
-
-_LANGUAGES = ["python", "javascript", "typescript"]
-RUN_CODE_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "language": {"type": "string", "enum": _LANGUAGES},
-        "code": {"type": "string"},
-        "args": {"type": "object", "description": "The arguments, by name."},
-    },
-    "required": ["language", "code"],
-}
-
-
-def describe_run_code(tools: Mapping[str, Tool]) -> str:
-    text = (
-        "Runs Python 3.14, JavaScript or TypeScript in a fresh sandbox. Define `main`, which gets `args` by name, or "
-        "write a snippet: its last expression is the result, and its arguments are global variables. "
-        "Nothing is kept between calls. If numpy is installed, its default integer has 32 bits and overflows "
-        "silently: pass dtype=np.int64 for large values."
-    )
-    if tools:
-        text += (
-            "\n\nThe code can call these functions, as `await tools.NAME(a=1)` in Python "
-            "and `await tools.NAME({ a: 1 })` in JavaScript:"
-        )
-    for tool in tools.values():
-        text += f"\n- {tool.name}: {' '.join(tool.description.split())} Arguments: {dumps(tool.schema)}"
-    return text
-
-
-def read_run_code(arguments: str) -> tuple[str, str, str]:
-    """The code, its language and its arguments as JSON, from a model's call."""
-    given = loads(arguments)
-    code, language, args = given.get("code"), given.get("language", "python"), given.get("args")
-    if unknown := sorted(given.keys() - {"code", "language", "args"}):
-        raise BadArgsError(f"there is no parameter `{unknown[0]}`; there are language, code and args")
-    if not isinstance(code, str):
-        raise BadArgsError("`code` must be given, as a string")
-    if language not in _LANGUAGES:
-        raise BadArgsError("`language` is python, javascript or typescript")
-    return code, language, dump_arguments(args)
+from ._runner import Runner
 
 
 class ModelTool:
     """A tool to offer to a model. `Sandbox.as_tool` and `Target.as_tool` make one."""
 
-    def __init__(
-        self,
-        runner: Runner,
-        name: str,
-        description: str,
-        schema: Mapping[str, Any],
-        plan: Callable[[str], tuple[_native.Target, str]],
-    ) -> None:
-        """`plan` turns the model's arguments into what to run, and with which arguments."""
+    def __init__(self, runner: Runner, spec: str, plan: Callable[[str], Request], tags_bytes: bool) -> None:
+        """`spec` is its definition as JSON, and `plan` turns the model's arguments into a request."""
         self._runner = runner.changed({"trusted_args": False}) if runner.options.get("trusted_args") else runner
-        self._schema, self._plan = dumps(schema), plan
-        self._spec = _native.tool_spec(name, description, self._schema)
-        self.name: str = loads(self._spec)["name"]
+        self._spec = spec
+        self._plan = plan
+        self._tags_bytes = tags_bytes
+        self.name: str = loads(spec)["name"]
         """What the model calls it."""
 
     def anthropic(self) -> Any:
@@ -84,28 +37,37 @@ class ModelTool:
 
     def call(self, arguments: str | Mapping[str, object]) -> str:
         """Runs the model's call, and gives the text to send back. Its mistakes and failures are text too."""
-        try:
-            record = Record(self._runner.call("run", *self._planned(arguments)))
-        except StepboxError as error:
-            record = failed_record(error)
-        return record.to_model_text()
+        return self.run(arguments).to_model_text()
 
     async def call_async(self, arguments: str | Mapping[str, object]) -> str:
         """As `call`, without blocking the loop."""
+        return (await self.run_async(arguments)).to_model_text()
+
+    def run(self, arguments: str | Mapping[str, object]) -> Record:
+        """As `call`, but gives the whole record, with its files. `to_model_text` has the text to send back."""
         try:
-            record = Record(await self._runner.call_async("run", *self._planned(arguments)))
+            planned, holds_bytes = self._planned(arguments)
+            return self._runner.record(self._runner.call(planned), holds_bytes)
         except StepboxError as error:
-            record = failed_record(error)
-        return record.to_model_text()
+            return failed_record(error)
+
+    async def run_async(self, arguments: str | Mapping[str, object]) -> Record:
+        """As `run`, without blocking the loop."""
+        try:
+            planned, holds_bytes = self._planned(arguments)
+            return self._runner.record(await self._runner.call_async(planned), holds_bytes)
+        except StepboxError as error:
+            return failed_record(error)
 
     def _function(self) -> dict[str, Any]:
         spec = loads(self._spec)
         return {"name": spec["name"], "description": spec["description"], "parameters": spec["input_schema"]}
 
-    def _planned(self, arguments: str | Mapping[str, object]) -> tuple[_native.Target, str]:
-        text = arguments if isinstance(arguments, str) else dump_arguments(arguments)
+    def _planned(self, arguments: str | Mapping[str, object]) -> tuple[Request, bool]:
+        text, holds_bytes = (arguments, False) if isinstance(arguments, str) else dump_call(arguments, self._tags_bytes)
         try:
-            return self._plan(_native.tool_arguments(self.name, self._schema, text))
+            text.encode()
+            return self._plan(text), holds_bytes
         except _native.Failure as failure:
             raise typed(failure) from None
         except UnicodeEncodeError as error:
@@ -113,3 +75,23 @@ class ModelTool:
 
     def __repr__(self) -> str:
         return f"<ModelTool {self.name}>"
+
+
+class CodeTool(ModelTool):
+    """The tool with which a model runs its own code. It owns the sessions that the model names."""
+
+    def __init__(self, runner: Runner, name: str, description: str | None) -> None:
+        handle = self._handle = handle_of(runner.call_now(request("code_tool")))
+        spec = value_of(runner.call(request("code_tool_spec", handle)))
+        spec["name"] = loads(_native.tool_spec(name, "", "{}"))["name"]
+        if description is not None:
+            spec["description"] = description
+        super().__init__(runner, dumps(spec), lambda text: request("call_code_tool", handle, text), True)
+
+    def end_session(self, name: str) -> None:
+        """Ends the session that the model gave this name. Raises `BadArgsError` if there is none."""
+        self._runner.call_now(request("end_session", self._handle, dumps({"name": name})))
+
+    def end_sessions(self) -> None:
+        """Ends all of the model's sessions. So does dropping the tool."""
+        self._runner.call_now(request("end_sessions", self._handle))

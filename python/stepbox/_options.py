@@ -62,6 +62,7 @@ class Options(TypedDict, total=False):
     trusted_args: bool
     seed: int | None
     now: datetime | None
+    decode_bytes: bool | None
 
     tools: Sequence[Tool | Callable[..., object]]
     approve: Callable[[Question], _Decision | Awaitable[_Decision]] | None
@@ -86,6 +87,13 @@ def listed(name: str, values: Any) -> list[Any]:
     if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__iter__"):
         raise TypeError(f"`{name}` takes a list, not {type(values).__name__}")
     return list(values)
+
+
+def amount(value: object) -> str:
+    """A count, a size or a duration, as the text that the native module reads."""
+    if isinstance(value, timedelta):
+        value = value.total_seconds()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 def _texts(name: str, values: Iterable[object]) -> list[str]:
@@ -125,10 +133,12 @@ def _normal(name: str, value: Any) -> object:
         if value is not None and not callable(value):
             raise TypeError(f"`{name}` takes a function, not {type(value).__name__}")
         return value
+    if name in _LIMITS:
+        return amount(value)
     if isinstance(value, timedelta):
         value = value.total_seconds()
-    if name in _LIMITS:
-        return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    if name == "decode_bytes" and not (value is None or isinstance(value, bool)):
+        raise TypeError(f"`decode_bytes` takes a bool, not {type(value).__name__}")
     if name in _LISTS:
         return _texts(name, listed(name, value))
     if name in ("env", "variables"):
@@ -154,11 +164,12 @@ def normalised(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def settings_json(options: Mapping[str, Any]) -> str:
-    """`Settings` of `python/src/options.rs`, from normalised options."""
+    """`Given` of `bindings/src/options.rs`, from normalised options."""
     settings = {name: value for name, value in options.items() if name not in _CALLBACKS}
     settings["limits"] = {name: settings.pop(name) for name in _LIMITS if name in settings}
     settings["certificates"] = settings.pop("extra_certificates", None)
-    settings["tools"] = [(tool.name, tool.description, tool.schema) for tool in options.get("tools", {}).values()]
+    decode_bytes = bool(settings.pop("decode_bytes", None))
+    settings["tools"] = [tool._settings(decode_bytes) for tool in options.get("tools", {}).values()]
     test = {
         "stubs": settings.pop("stubs", {}),
         "answers": {step: {"value": value} for step, value in settings.pop("answers", {}).items()},

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import reprlib
+from collections.abc import Sequence
 from typing import Any, Generic, Literal, TypeVar
 
 from . import _native
 from ._errors import StepboxError, WaitingError, error_from
-from ._json import dumps, loads
+from ._files import OutputFile
+from ._json import dumps, loads, loads_tagged
 
 _T = TypeVar("_T")
 
@@ -24,7 +26,7 @@ class _Field(Generic[_T]):
 class Record:
     """The account of one run, with the fields that `stepbox run --json` prints. It is parsed when first read."""
 
-    __slots__ = ("_fields", "_text")
+    __slots__ = ("_contents", "_fields", "_tagged_result", "_text")
 
     status = _Field[Literal["ok", "failed", "skipped", "waiting"]]()
     result = _Field[Any]()
@@ -38,14 +40,19 @@ class Record:
     steps_truncated = _Field[bool]()
     run_id = _Field[str | None]()
 
-    def __init__(self, text: str) -> None:
-        """Takes the record as JSON text."""
+    def __init__(self, text: str, tagged_result: str | None = None, contents: Sequence[bytes] = ()) -> None:
+        """Takes the record as JSON text, and what that cannot hold: a result with bytes, and the files' contents."""
         self._text = text
+        self._tagged_result = tagged_result
+        self._contents = contents
         self._fields: dict[str, Any] | None = None
 
     def _parsed(self) -> dict[str, Any]:
         if self._fields is None:
-            self._fields = loads(self._text)
+            fields = loads(self._text)
+            if self._tagged_result is not None:
+                fields["result"] = loads_tagged(self._tagged_result)
+            self._fields = fields
         return self._fields
 
     @property
@@ -63,6 +70,25 @@ class Record:
     def test(self) -> bool:
         """Whether it was a test run."""
         return bool(self._parsed().get("test"))
+
+    @property
+    def undone(self) -> bool:
+        """Whether it was a session's turn that met a limit or was cancelled, and so left the session unchanged."""
+        return bool(self._parsed().get("undone"))
+
+    @property
+    def files(self) -> list[OutputFile]:
+        """What the run made or changed in its working folder."""
+        listed = self._parsed().get("files", ())
+        contents = self._contents or [b""] * len(listed)
+        return [OutputFile(fields, content) for fields, content in zip(listed, contents, strict=True)]
+
+    def file(self, path: str) -> OutputFile:
+        """The item of `files` with this path. Raises `KeyError` if there is none."""
+        files = {file.path: file for file in self.files}
+        if path not in files:
+            raise KeyError(f"the run made or changed no file `{path}`; its files are {reprlib.repr(list(files))}")
+        return files[path]
 
     def unwrap(self) -> Any:
         """The result. Raises the error of a failed run, and `WaitingError` for one that waits."""
@@ -83,8 +109,8 @@ class Record:
         """The outcome as text for a model: cut to size, with what the step wrote labelled as data."""
         return _native.model_text(self._text)
 
-    def __reduce__(self) -> tuple[type[Record], tuple[str]]:
-        return Record, (self._text,)
+    def __reduce__(self) -> tuple[type[Record], tuple[str, str | None, Sequence[bytes]]]:
+        return Record, (self._text, self._tagged_result, self._contents)
 
     def __repr__(self) -> str:
         error = self.error
@@ -105,6 +131,7 @@ def failed_record(error: StepboxError) -> Record:
         "calls_truncated": False,
         "steps": [],
         "steps_truncated": False,
+        "files": [],
         "run_id": None,
     }
     return Record(dumps(fields))

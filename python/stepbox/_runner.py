@@ -14,19 +14,19 @@ from typing import Any, TypeAlias
 from . import _native
 from ._background import background
 from ._callbacks import Callbacks, logger
-from ._errors import StepboxError, error_from
+from ._errors import error_from
 from ._json import loads
 from ._options import normalised, settings_json
+from ._protocol import Output, Request, typed
+from ._record import Record
 
 _KEPT_SETTINGS = 16
 _IDLE_LINES = 32
 
-# `tool` or `approval` with a name, JSON and a reply; `event` with JSON; `done` with success and JSON.
+# `tool` or `approval` with a name, JSON and a reply; `event` with JSON; `done` with success and an output.
 _Message: TypeAlias = tuple[Any, ...]
-
-
-def typed(failure: _native.Failure) -> StepboxError:
-    return error_from(loads(failure.args[0]))
+# Is told of an operation that was cancelled and has yet to stop.
+_OnCancel: TypeAlias = Callable[[_native.Task], object] | None
 
 
 class _Outlet:
@@ -43,11 +43,15 @@ class _Outlet:
 class _Line:
     """Native options, and the way back from them. One run at a time has a line, so callbacks reach their own caller."""
 
-    def __init__(self, settings: str, approves: bool, listens: bool) -> None:
+    def __init__(
+        self, engine: _native.Engine, servers: _native.Handle | None, settings: str, approves: bool, listens: bool
+    ) -> None:
         self.outlet = _Outlet()
         tool, approval, event = (functools.partial(self.outlet.send, kind) for kind in ("tool", "approval", "event"))
         try:
-            self.options = _native.Options(settings, tool, approval if approves else None, event if listens else None)
+            self.options = engine.options(
+                settings, tool, approval if approves else None, event if listens else None, servers
+            )
         except _native.Failure as failure:
             raise typed(failure) from None
 
@@ -55,8 +59,10 @@ class _Line:
 class _Lines:
     """The lines for one set of settings. Runs without callbacks all share the first."""
 
-    def __init__(self, settings: str, approves: bool, listens: bool) -> None:
-        self._make = functools.partial(_Line, settings, approves, listens)
+    def __init__(
+        self, engine: _native.Engine, servers: _native.Handle | None, settings: str, approves: bool, listens: bool
+    ) -> None:
+        self._make = functools.partial(_Line, engine, servers, settings, approves, listens)
         self.first = self._make()
         self.idle = deque([self.first], _IDLE_LINES)
 
@@ -68,30 +74,52 @@ class _Lines:
 
 
 class Runner:
-    def __init__(self, options: dict[str, Any], parent: Runner | None = None) -> None:
-        """`options` are normalised."""
+    def __init__(
+        self,
+        options: dict[str, Any],
+        engine: _native.Engine,
+        servers: _native.Handle | None = None,
+        lines_for: Callable[..., _Lines] | None = None,
+    ) -> None:
+        """`options` are normalised. Runners that come from one another share `lines_for`."""
         self.options = options
-        self._engine: _native.Engine = parent._engine if parent else background().engine()
-        self._lines_for: Callable[..., _Lines] = (
-            parent._lines_for if parent else functools.lru_cache(_KEPT_SETTINGS)(_Lines)
-        )
+        self.engine = engine
+        self.servers = servers
+        self._decode_bytes: bool | None = options.get("decode_bytes")
+        self._lines_for = lines_for or functools.lru_cache(_KEPT_SETTINGS)(functools.partial(_Lines, engine, servers))
         approves, listens = options.get("approve") is not None, options.get("on_event") is not None
         self._lines = self._lines_for(settings_json(options), approves, listens)
         self._has_callbacks = approves or listens or bool(options.get("tools"))
         self.native = self._lines.first.options
 
     def changed(self, options: Mapping[str, Any]) -> Runner:
-        return Runner(self.options | normalised(options), self) if options else self
+        if not options:
+            return self
+        return Runner(self.options | normalised(options), self.engine, self.servers, self._lines_for)
 
-    def call(self, operation: str, target: _native.Target | None, payload: str) -> str:
+    def record(self, output: Output, decodes_bytes: bool = False) -> Record:
+        """`decodes_bytes` holds unless the option `decode_bytes` is set."""
+        text, tagged_result, contents, _ = output
+        if self._decode_bytes is not None:
+            decodes_bytes = self._decode_bytes
+        return Record(text, tagged_result if decodes_bytes else None, contents)
+
+    def call_now(self, request: Request) -> Output:
+        """For the operations that neither wait nor read."""
+        try:
+            return self.engine.call_now(request)
+        except _native.Failure as failure:
+            raise typed(failure) from None
+
+    def call(self, request: Request, on_cancel: _OnCancel = None) -> Output:
         if not self._has_callbacks:
             try:
-                return self._engine.call(operation, target, payload, self.native)
+                return self.engine.call(request, self.native)
             except _native.Failure as failure:
                 raise typed(failure) from None
         # Native code would swallow a KeyboardInterrupt that struck in a callback, so it gets another thread.
         inbox: SimpleQueue[_Message] = SimpleQueue()
-        with self._started(operation, target, payload, inbox.put, None) as callbacks:
+        with self._started(request, inbox.put, None, on_cancel) as callbacks:
             while (message := inbox.get())[0] != "done":
                 if hearing := self._handle(message, callbacks):
                     heard = asyncio.run_coroutine_threadsafe(_heard(hearing), background().loop())
@@ -101,7 +129,7 @@ class Runner:
                         heard.cancel()
         return _outcome(*message[1:])
 
-    async def call_async(self, operation: str, target: _native.Target | None, payload: str) -> str:
+    async def call_async(self, request: Request, on_cancel: _OnCancel = None) -> Output:
         loop = asyncio.get_running_loop()
         inbox: asyncio.Queue[_Message] = asyncio.Queue()
 
@@ -110,7 +138,7 @@ class Runner:
             with contextlib.suppress(RuntimeError):
                 loop.call_soon_threadsafe(inbox.put_nowait, message)
 
-        with self._started(operation, target, payload, post, loop) as callbacks:
+        with self._started(request, post, loop, on_cancel) as callbacks:
             while (message := await inbox.get())[0] != "done":
                 if hearing := self._handle(message, callbacks):
                     await _heard(hearing)
@@ -119,22 +147,23 @@ class Runner:
     @contextlib.contextmanager
     def _started(
         self,
-        operation: str,
-        target: _native.Target | None,
-        payload: str,
+        request: Request,
         post: Callable[[_Message], object],
         loop: asyncio.AbstractEventLoop | None,
+        on_cancel: _OnCancel,
     ) -> Iterator[Callbacks]:
         line = self._lines.take() if self._has_callbacks else self._lines.first
         callbacks = Callbacks(self.options, loop)
         line.outlet.post = post
-        task = self._engine.start(operation, target, payload, line.options, lambda *outcome: post(("done", *outcome)))
+        task = self.engine.start(request, line.options, lambda *outcome: post(("done", *outcome)))
         try:
             yield callbacks
         finally:
             task.cancel()
             line.outlet.post = None
             callbacks.close()
+            if on_cancel and not task.is_finished():
+                on_cancel(task)
         # The line of a cancelled run is not used again, since that run may have a last call to make.
         if self._has_callbacks:
             self._lines.idle.append(line)
@@ -159,7 +188,7 @@ async def _heard(hearing: Awaitable[object]) -> None:
         logger.exception("`on_event` failed")
 
 
-def _outcome(succeeded: bool, json: str) -> str:
+def _outcome(succeeded: bool, output: Output) -> Output:
     if not succeeded:
-        raise error_from(loads(json))
-    return json
+        raise error_from(loads(output[0]))
+    return output

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ._json import dump_arguments, loads
+from ._json import dump_call
+from ._protocol import Request, request, value_of
 from ._record import Record
 from ._runner import Runner
 
@@ -12,44 +13,45 @@ class StoredRun:
 
     def __init__(self, runner: Runner, run_id: str) -> None:
         self._runner = runner
-        found = Record(runner.call("record", None, dump_arguments({"run_id": run_id})))
-        self.run_id: str = found.run_id or run_id
+        self.run_id: str = run_id
         """Its full name in the store."""
+        self.run_id = self.record().run_id or run_id
 
     def record(self) -> Record:
         """How it stands now."""
-        return Record(self._runner.call("record", None, self._request()))
+        return self._runner.record(self._runner.call(self._request("record")))
 
     def interactions(self) -> list[dict[str, Any]]:
         """What it waits for, each with an `id`, `kind`, `step_id`, `prompt`, `schema` and `due_at`."""
-        return list(loads(self._runner.call("interactions", None, self._request())))
+        return list(value_of(self._runner.call(self._request("interactions"))))
 
     def answer(self, interaction: str, value: Any = None, *, approver: str | None = None, deny: bool = False) -> Record:
         """Answers the interaction with this `id`, and carries the run on. Only a test run needs no `approver`."""
-        request = self._request(interaction=interaction, answer={"value": value, "approver": approver, "deny": deny})
-        return Record(self._runner.call("answer", None, request))
+        answer = {"value": value, "approver": approver, "deny": deny}
+        return self._runner.record(self._runner.call(self._request("answer", interaction=interaction, answer=answer)))
 
     async def answer_async(
         self, interaction: str, value: Any = None, *, approver: str | None = None, deny: bool = False
     ) -> Record:
         """As `answer`, without blocking the loop."""
-        request = self._request(interaction=interaction, answer={"value": value, "approver": approver, "deny": deny})
-        return Record(await self._runner.call_async("answer", None, request))
+        answer = {"value": value, "approver": approver, "deny": deny}
+        output = await self._runner.call_async(self._request("answer", interaction=interaction, answer=answer))
+        return self._runner.record(output)
 
     def resume(self) -> Record:
         """Carries the run on, as far as it can go now."""
-        return Record(self._runner.call("resume", None, self._request()))
+        return self._runner.record(self._runner.call(self._request("resume")))
 
     async def resume_async(self) -> Record:
         """As `resume`, without blocking the loop."""
-        return Record(await self._runner.call_async("resume", None, self._request()))
+        return self._runner.record(await self._runner.call_async(self._request("resume")))
 
     def cancel(self) -> Record:
         """Ends the run as cancelled."""
-        return Record(self._runner.call("cancel", None, self._request()))
+        return self._runner.record(self._runner.call(self._request("cancel")))
 
-    def _request(self, **fields: object) -> str:
-        return dump_arguments({"run_id": self.run_id, **fields})
+    def _request(self, operation: str, **fields: object) -> Request:
+        return request(operation, None, dump_call({"run_id": self.run_id, **fields}, False)[0])
 
     def __repr__(self) -> str:
         return f"<StoredRun {self.run_id}>"

@@ -6,9 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._json import dump_arguments, loads
+from ._files import InputFiles, request_files
+from ._json import dump_call, loads
 from ._model_tool import ModelTool
 from ._options import Options
+from ._protocol import Request, request, value_of
 from ._record import Record
 from ._runner import Runner
 
@@ -34,9 +36,13 @@ _STEP_STATE = _StepOptions.__optional_keys__ - Options.__optional_keys__
 class Target:
     """A script or a flow that is ready to run, from any thread or task. `Sandbox.prepare` and `load` make one."""
 
-    def __init__(self, runner: Runner, native: _native.Target, path: str | None) -> None:
-        self._runner, self._native, self._path = runner, native, path
-        self._schema = runner.call("prepare", native, "")
+    def __init__(self, runner: Runner, handle: _native.Handle, path: str | None, tags_bytes: bool) -> None:
+        """Without `tags_bytes`, it gets bytes as plain base64 text."""
+        self._runner = runner
+        self._handle = handle
+        self._path = path
+        self._tags_bytes = tags_bytes
+        self._schema = runner.call(request("prepare", handle))[0]
 
     @property
     def schema(self) -> dict[str, Any]:
@@ -44,13 +50,23 @@ class Target:
         schema: dict[str, Any] = loads(self._schema)
         return schema
 
-    def run(self, args: Mapping[str, Any] | None = None, **options: Unpack[Options]) -> Record:
-        """Runs it once. `options` replace the sandbox's own for this run."""
-        return Record(self._runner.changed(options).call("run", self._native, dump_arguments(args)))
+    def run(
+        self, args: Mapping[str, Any] | None = None, *, files: InputFiles | None = None, **options: Unpack[Options]
+    ) -> Record:
+        """Runs it once, with `files` in a script's working folder. `options` replace the sandbox's own for this run."""
+        runner = self._runner.changed(options)
+        payload, holds_bytes = dump_call(args, self._tags_bytes)
+        output = runner.call(request("run", self._handle, payload, files=request_files(files)))
+        return runner.record(output, holds_bytes)
 
-    async def run_async(self, args: Mapping[str, Any] | None = None, **options: Unpack[Options]) -> Record:
+    async def run_async(
+        self, args: Mapping[str, Any] | None = None, *, files: InputFiles | None = None, **options: Unpack[Options]
+    ) -> Record:
         """As `run`, without blocking the loop. Cancelling the task cancels the run."""
-        return Record(await self._runner.changed(options).call_async("run", self._native, dump_arguments(args)))
+        runner = self._runner.changed(options)
+        payload, holds_bytes = dump_call(args, self._tags_bytes)
+        output = await runner.call_async(request("run", self._handle, payload, files=request_files(files)))
+        return runner.record(output, holds_bytes)
 
     def run_step(self, step_id: str, args: Mapping[str, Any] | None = None, **options: Unpack[_StepOptions]) -> Record:
         """Runs one step of this flow alone, as a test.
@@ -59,15 +75,15 @@ class Target:
         `from_run`, `iterations`, `flow_input`, `results`, `resume` and `error`. `source` replaces its code, and
         `inputs` set inputs to static values. For a `source` that a model wrote, pass `trusted_source=False`.
         """
-        runner, request = self._step(step_id, args, options)
-        return Record(runner.call("step", self._native, request))
+        runner, step, holds_bytes = self._step(step_id, args, options)
+        return runner.record(runner.call(step), holds_bytes)
 
     async def run_step_async(
         self, step_id: str, args: Mapping[str, Any] | None = None, **options: Unpack[_StepOptions]
     ) -> Record:
         """As `run_step`, without blocking the loop."""
-        runner, request = self._step(step_id, args, options)
-        return Record(await runner.call_async("step", self._native, request))
+        runner, step, holds_bytes = self._step(step_id, args, options)
+        return runner.record(await runner.call_async(step), holds_bytes)
 
     def as_tool(self, name: str | None = None, description: str | None = None) -> ModelTool:
         """It as a tool for a model. One of a workspace has a name and a description already."""
@@ -75,15 +91,24 @@ class Target:
         if name is None:
             raise TypeError("prepared code needs a `name` to be a tool")
         if description is None:
-            description = loads(self._runner.call("describe", self._native, "")) if self._path else f"Runs {name}."
-        return ModelTool(self._runner, name, description, self.schema, lambda args: (self._native, args))
+            description = (
+                value_of(self._runner.call(request("describe", self._handle))) if self._path else f"Runs {name}."
+            )
+        spec = _native.tool_spec(name, description, self._schema)
+        portable_name = loads(spec)["name"]
 
-    def _step(self, step_id: str, args: object, keywords: Mapping[str, Any]) -> tuple[Runner, str]:
+        def plan(arguments: str) -> Request:
+            return request("run", self._handle, _native.tool_arguments(portable_name, self._schema, arguments))
+
+        return ModelTool(self._runner, spec, plan, self._tags_bytes)
+
+    def _step(self, step_id: str, args: object, keywords: Mapping[str, Any]) -> tuple[Runner, Request, bool]:
         state = {name: value for name, value in keywords.items() if name in _STEP_STATE}
         options = {name: value for name, value in keywords.items() if name not in _STEP_STATE}
         if state.get("from_run"):
             options["store"] = True
-        return self._runner.changed(options), dump_arguments({"id": step_id, "args": args, **state})
+        payload, holds_bytes = dump_call({"id": step_id, "args": args, **state}, False)
+        return self._runner.changed(options), request("step", self._handle, payload), holds_bytes
 
     def __repr__(self) -> str:
         return f"<Target {self._path or 'from source'}>"

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from stepbox import Sandbox
+from stepbox import BadArgsError, Sandbox
 
 
 def stock(sku: str) -> int:
@@ -16,7 +16,8 @@ def test_run_code_has_each_providers_form():
     spec = tool.anthropic()
     assert (list(spec), spec["name"], tool.name) == (["name", "description", "input_schema"], "run_code", "run_code")
     assert spec["input_schema"]["required"] == ["language", "code"]
-    assert "stock: Counts the units in stock." in spec["description"]
+    assert "stock(" in spec["description"]
+    assert "Counts the units in stock." in spec["description"]
     function = {"name": "run_code", "description": spec["description"], "parameters": spec["input_schema"]}
     assert tool.openai() == {"type": "function", "function": function}
     assert tool.openai_responses() == {"type": "function", **function, "strict": False}
@@ -35,11 +36,11 @@ def test_a_call_is_text_or_a_dict():
     [
         ('{"code": ', "not valid JSON"),
         ("[]", "must be a JSON object"),
-        ("", "`code` must be given"),
+        ("", "`code`"),
         ('{"code": "\ud800"}', "not valid Unicode"),
-        ({"code": "1", "language": "component"}, "`language` is"),
-        ({"code": "1", "language": {}}, "`language` is"),
-        ({"code": "1", "timeout": 999}, "no parameter `timeout`"),
+        ({"code": "1", "language": "component"}, "language"),
+        ({"code": "1", "language": {}}, "language"),
+        ({"code": "1", "timeout": 999}, "`timeout`"),
         ({"code": "1", "args": [1]}, "bad_args"),
         ({"code": "def ("}, "syntax"),
         ({"code": "1 / 0"}, "ZeroDivisionError"),
@@ -78,3 +79,40 @@ def test_a_name_that_providers_reject_makes_the_arguments_one_string(sandbox):
     tool = sandbox.prepare("def main(größe: int): return größe + 1").as_tool("grow", "Adds one.")
     assert list(tool.openai()["function"]["parameters"]["properties"]) == ["args"]
     assert "<result>\n2\n" in tool.call({"args": '{"größe": 1}'})
+
+
+def test_the_description_comes_from_the_configuration():
+    assert "api.example.com" in Sandbox(allow_net=["api.example.com"]).as_tool().anthropic()["description"]
+    assert "api.example.com" not in Sandbox().as_tool().anthropic()["description"]
+
+
+def test_the_name_and_the_description_can_be_replaced(sandbox):
+    spec = sandbox.as_tool("run code", "Runs it.").anthropic()
+    assert (spec["name"], spec["description"]) == ("run_code", "Runs it.")
+    assert {"session", "files"} <= spec["input_schema"]["properties"].keys()
+
+
+def test_a_tool_owns_the_sessions_that_its_model_names(sandbox):
+    tool = sandbox.as_tool()
+
+    def turn(code, session, tool=tool):
+        return tool.run({"language": "python", "code": code, "session": session})
+
+    turn("n = 1", "a").unwrap()
+    turn("n = 2", "b").unwrap()
+    assert (turn("n", "a").result, turn("n", "b").result) == (1, 2)
+    assert turn("n", "a", sandbox.as_tool()).error.name == "NameError"
+    tool.end_session("a")
+    assert (turn("n", "a").status, turn("n", "b").result) == ("failed", 2)
+    tool.end_sessions()
+    assert turn("n", "b").status == "failed"
+    with pytest.raises(BadArgsError, match="unheard"):
+        tool.end_session("unheard")
+
+
+def test_the_record_of_a_models_call_has_its_files(sandbox):
+    code = "import shutil\nshutil.copy('in.txt', 'out.txt')"
+    call = {"language": "python", "code": code, "files": {"in.txt": "hello"}}
+    for record in sandbox.as_tool().run(call), asyncio.run(sandbox.as_tool().run_async(call)):
+        assert record.file("out.txt").content == b"hello"
+        assert "out.txt" in record.to_model_text()

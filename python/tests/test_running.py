@@ -79,7 +79,7 @@ def test_usual_values_become_json(sandbox):
     assert sandbox.run("x", {"x": given}).result == ["2025-07-01", "1.10", {"x": 1}, [3]]
 
 
-@pytest.mark.parametrize("value", [object(), float("nan"), b"bytes"])
+@pytest.mark.parametrize("value", [object(), float("nan"), [b"bytes", object()]])
 def test_other_arguments_raise(sandbox, value):
     with pytest.raises(stepbox.BadArgsError, match="not JSON"):
         sandbox.run("x", {"x": value})
@@ -143,6 +143,7 @@ def test_options_of_a_run_last_for_that_run():
         (stepbox.BadArgsError, {"seed": -1}, "`seed` is a whole number"),
         (stepbox.BadArgsError, {"workspace": EXAMPLES / "nothing"}, "cannot open"),
         (stepbox.BadArgsError, {"packages": [EXAMPLES / "nothing"]}, "is not a folder"),
+        (TypeError, {"decode_bytes": "yes"}, "takes a bool"),
         (TypeError, {"approve": True}, "takes a function"),
         (TypeError, {"now": "today"}, "takes a datetime"),
         (TypeError, {"secrets": {"f/a/b": None}}, "f/a/b"),
