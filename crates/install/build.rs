@@ -9,7 +9,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for entry in fs::read_dir(Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("recipes")).into_iter().flatten() {
         let entry = entry?;
         if entry.path().is_file() {
-            entries.push(format!("({:?}, include_bytes!({:?}))", entry.file_name(), entry.path()));
+            // Not its absolute path, since checkouts in other places may share this output.
+            let name = entry.file_name();
+            let path = format!(r#"concat!(env!("CARGO_MANIFEST_DIR"), "/recipes/", {name:?})"#);
+            entries.push(format!("({name:?}, include_bytes!({path}))"));
         }
     }
     entries.sort();
