@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use stepbox::{Config, ErrorKind, Executor, Language, LoadError, Requirements, Step, Workspace};
+use stepbox::{Config, ErrorKind, Language, LoadError, Requirements, RunOptions, Workspace};
 use stepbox_install::{Failure, Options, PythonInstaller, install_javascript, require_registry_name};
 
 use crate::machine::{SCRIPT_SLOTS, executor};
@@ -171,7 +171,9 @@ fn install(installer: &mut PythonInstaller, need: &Requirements, packages: &[Str
 async fn prepare(workspace: &Workspace, path: &str, is_for_snippets: bool) -> Result<bool> {
     let mut steps = if is_for_snippets { Vec::new() } else { workspace.survey(path)?.steps };
     let steps_of_target = if is_for_snippets { 1 } else { steps.len() };
-    steps.extend(workspace.step_with_all_packages().ok().filter(|step| step.native_code().is_some()));
+    let shared = workspace.step_with_all_packages().ok().filter(|step| step.native_code().is_some());
+    let has_native_sessions = shared.is_some();
+    steps.extend(shared);
     if steps.is_empty() {
         return Ok(true);
     }
@@ -184,7 +186,7 @@ async fn prepare(workspace: &Workspace, path: &str, is_for_snippets: bool) -> Re
             failures.extend(refused.into_iter().map(|(path, reason)| format!("{path} cannot be loaded: {reason}")));
         }
         let name = stepbox::Target::Step(step.clone()).name().to_owned();
-        match with_progress(&executor, step, &format!("{number} of {}", steps.len())).await {
+        match with_progress(executor.preload(step), &format!("{number} of {}", steps.len())).await {
             Ok(problems) => {
                 problems.iter().for_each(|problem| output::diagnose("warning", &format!("{name}: {problem}")))
             }
@@ -199,11 +201,18 @@ async fn prepare(workspace: &Workspace, path: &str, is_for_snippets: bool) -> Re
             output::diagnose(if is_of_target { "error (unsupported)" } else { "warning" }, &failure);
         }
     }
+    if has_native_sessions {
+        let (session, mut options) = (executor.session(Language::Python)?, RunOptions::default());
+        options.workspace = Some(workspace.clone());
+        if let Some(error) = with_progress(session.run("", "{}", &options), "for sessions").await.error {
+            output::diagnose("warning", &format!("sessions: {}", error.message));
+        }
+    }
     Ok(is_complete)
 }
 
-async fn with_progress(executor: &Executor, step: &Step, place: &str) -> Result<Vec<String>, stepbox::StepError> {
-    let (started, mut work) = (Instant::now(), std::pin::pin!(executor.preload(step)));
+async fn with_progress<T>(work: impl Future<Output = T>, place: &str) -> T {
+    let (started, mut work) = (Instant::now(), std::pin::pin!(work));
     loop {
         match tokio::time::timeout(PROGRESS_INTERVAL, &mut work).await {
             Ok(outcome) => return outcome,

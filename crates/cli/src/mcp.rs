@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
-use stepbox::Workspace;
+use stepbox::{McpServers, Workspace};
 
 use crate::flags::{RunFlags, options};
 use crate::gate::GateFlags;
@@ -22,6 +22,9 @@ pub(crate) struct Mcp {
     /// Offer this script or flow as a tool of its own
     #[arg(long = "tool", value_name = "PATH")]
     offered: Vec<String>,
+    /// Let code call the tools of the MCP servers in this file, which holds {"mcpServers": {…}}
+    #[arg(long, value_name = "FILE")]
+    tools_from: Option<PathBuf>,
     /// Also look for packages in this folder or node_modules
     #[arg(long, env = "STEPBOX_PACKAGES", value_name = "DIR", value_delimiter = ':')]
     packages: Vec<PathBuf>,
@@ -48,12 +51,24 @@ impl Mcp {
         let mut options = options(&settings, workspace.as_ref())?;
         options.gate = self.gate.gate()?;
         allow_open_files(SLOTS);
+        let servers = match &self.tools_from {
+            Some(file) => Some(McpServers::connect_file(file).await.map_err(output::plain)?),
+            None => None,
+        };
+        if let Some(servers) = &servers {
+            servers.warnings().iter().for_each(|warning| output::diagnose("warning", warning));
+            options.tools.merge(servers.tools()).map_err(output::plain)?;
+        }
         let setup = stepbox_mcp::Setup {
             executor: executor(SLOTS)?,
             options,
             offered: self.offered,
             ask_timeout: self.gate.ask_timeout,
         };
-        stepbox_mcp::serve(setup).await.map(|()| ExitCode::SUCCESS)
+        let served = stepbox_mcp::serve(setup).await;
+        if let Some(servers) = servers {
+            servers.close().await;
+        }
+        served.map(|()| ExitCode::SUCCESS)
     }
 }

@@ -27,6 +27,13 @@ impl Compiler {
         Ok(Self { library: toolchain.library_folder()?, toolchain, out: out.to_owned() })
     }
 
+    /// A folder for the sources that the build writes.
+    pub(crate) fn folder(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.out.join(name);
+        fs::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+
     /// `sources` with `flags`, side by side.
     pub(crate) fn objects(&self, sources: &[PathBuf], flags: &[String]) -> Result<Vec<PathBuf>> {
         std::thread::scope(|scope| {

@@ -1,21 +1,52 @@
 //! Builds QuickJS-ng and its glue from source.
 
+use std::fs;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::compiler::{Compiler, GLUE_FLAGS, c_files, flags};
 
 /// `glue/javascript/` includes the other two, for their private parts.
 const SOURCES: [&str; 2] = ["dtoa.c", "libunicode.c"];
 
+/// Our changes to `quickjs.c`: a text, how often it occurs, and what takes its place.
+const PATCHES: [(&str, usize, &str); 4] = [
+    // A call stands at the name of what it calls, as in Node, and not at its last argument.
+    ("int opcode, arg_count, drop_count;", 1, "int opcode, arg_count, drop_count, call_line, call_column;"),
+    ("parse_func_call:\n", 1, "parse_func_call: call_line = s->last_line_num; call_column = s->last_col_num;\n"),
+    (
+        "emit_func_call:\n",
+        1,
+        "if (call_type == FUNC_CALL_NORMAL) emit_source_loc_at(s, call_line, call_column); emit_func_call:\n",
+    ),
+    // Now and then a loop notes where it is, so that a run that is stopped in it has the right line.
+    (
+        "if (unlikely(js_poll_interrupts(ctx)))",
+        7,
+        "if (unlikely(--ctx->interrupt_counter <= 0) && (sf->cur_pc = pc + 1, __js_poll_interrupts(ctx)))",
+    ),
+];
+
+fn patched(mut source: String) -> Result<String> {
+    for (old, count, new) in PATCHES {
+        ensure!(source.matches(old).count() == count, "QuickJS has changed, and the patch of `{old}` does not fit");
+        source = source.replace(old, new);
+    }
+    Ok(source)
+}
+
 /// `package` is the crate that carries the source.
 pub(crate) fn build(compiler: &Compiler, package: &Path) -> Result<Vec<u8>> {
     let folder = package.join("quickjs");
+    let changed = compiler.folder("quickjs")?;
+    fs::write(changed.join("quickjs.c"), patched(fs::read_to_string(folder.join("quickjs.c"))?)?)?;
     let mut sources = c_files(&["glue", "glue/javascript"])?;
     sources.extend(SOURCES.map(|file| folder.join(file)));
     // `EMSCRIPTEN` only selects dispatch by `switch`, which in Wasm is cheaper than computed jumps.
     let mut flags = flags(GLUE_FLAGS.into_iter().chain(["-O3", "-D_GNU_SOURCE", "-DEMSCRIPTEN", "-w"]));
-    flags.extend([format!("-I{}", folder.display()), format!("-ffile-prefix-map={}=", folder.display())]);
+    for folder in [changed, folder] {
+        flags.extend([format!("-I{}", folder.display()), format!("-ffile-prefix-map={}=", folder.display())]);
+    }
     compiler.shared_library(&compiler.objects(&sources, &flags)?, &["-Bsymbolic".to_owned()])
 }

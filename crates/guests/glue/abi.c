@@ -48,6 +48,16 @@ void reserve_heap(size_t bytes) {
   free(block);
 }
 
+// Deeper frames may be overwritten, which only costs the answer.
+__attribute__((noinline)) void call_below_stopped_frames(void (*function)(void)) {
+  enum { SPARED_BYTES = 1 << 20 };
+  char spared[SPARED_BYTES];
+  // Or the compiler drops the array.
+  [[maybe_unused]] char *volatile start = spared;
+  function();
+  start = NULL;
+}
+
 EXPORT("fail") _Noreturn void fail(const char *message) {
   abi_call(OP_ABORT, 0, 0, message, strlen(message));
   __builtin_trap();

@@ -10,7 +10,7 @@
 // The linker puts such a function in the place of any other of that name.
 #define EXPORT(name) __attribute__((export_name(name)))
 
-enum Phase { PHASE_BOOT, PHASE_PREPARE, PHASE_RUN, PHASE_PRELOAD };
+enum Phase { PHASE_BOOT, PHASE_PREPARE, PHASE_RUN, PHASE_PRELOAD, PHASE_LOCATE };
 enum Clock { WALL_CLOCK, RUN_CLOCK };
 
 // Returns a number, the length of a reply, or a negated WASI error number.
@@ -32,6 +32,9 @@ char *abi_receive_text(size_t length);
 
 // Leaves free heap in an image, so that a small run does not have to grow the memory.
 void reserve_heap(size_t bytes);
+
+// Calls `function` below the frames that a stopped run has left on the stack, so that it can read them.
+void call_below_stopped_frames(void (*function)(void));
 
 // Ends the sandbox, with `message` as the error of the step.
 _Noreturn void fail(const char *message);

@@ -1,5 +1,6 @@
 // Installs everything that a step finds on `globalThis`.
 
+import { giveBytesAs } from "./core/values.js";
 import { Intl } from "./intl/intl.js";
 import { localeMethods } from "./intl/methods.js";
 import { Buffer } from "./support/buffer.js";
@@ -57,4 +58,5 @@ defineHidden(globalThis, {
   URLSearchParams,
 });
 
+giveBytesAs((bytes) => Buffer.from(bytes.buffer));
 for (const [prototype, methods] of localeMethods) defineHidden(prototype, methods);

@@ -10,10 +10,14 @@ interface Natives {
   wait(id: number): number;
   /** Runs promise jobs until there are none. */
   runJobs(): void;
-  /** Evaluates a script whose stack frames are named `fileName`. */
-  evaluate(source: string, fileName: string): any;
+  /** Evaluates a script whose stack frames are named `fileName`. One that may await gives a promise of `{ value }`. */
+  evaluate(source: string, fileName: string, mayAwait?: boolean): any;
   /** Decodes the arguments. */
   build(constants: unknown[]): Record<string, any>;
+  /** Lets the next script declare again what earlier ones have declared. */
+  loosen(): void;
+  /** Throws what nothing can catch. The runtime is then entered once more, to end the run. */
+  halt(): never;
 }
 
 type Boot = (
@@ -24,6 +28,8 @@ type Boot = (
   runJobs: Natives["runJobs"],
   evaluate: Natives["evaluate"],
   build: Natives["build"],
+  loosen: Natives["loosen"],
+  halt: Natives["halt"],
   register: (
     enter: (phase: number) => void,
     trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void,

@@ -34,7 +34,7 @@ operations! {
     Exit = "exit",
     /// Ends the sandbox at once, with `data` as the message of its error.
     Abort = "abort",
-    /// Nanoseconds on the wall clock (`a` = 0) or since the run began (`a` = 1).
+    /// Nanoseconds on the wall clock (`a` = 0) or since the run or its session began (`a` = 1).
     Clock = "clock",
     /// Replies with `a` random bytes.
     Random = "random",
@@ -95,6 +95,10 @@ operations! {
     ChangeDirectory = "change_directory",
     /// Replies with the working directory.
     WorkingDirectory = "working_directory",
+    /// Replies with the code of a session's turn, as JSON.
+    Cell = "cell",
+    /// How many files are open for writing.
+    OpenForWriting = "open_for_writing",
 }
 
 impl Op {

@@ -9,7 +9,7 @@
   (import "image" (core module $image
     (export "memory" (memory 0))
     (export "reply_address" (func (param i32 i32 i32 i32) (result i32)))
-    (export "snapshot" (func (result i32)))))
+    (export "view" (func (param i32) (result i32)))))
   (import "code" (core module $code
     (import "env" "memory" (memory 0))
     (import "abi" "call" (func (param i32 i64 i64 i32 i32) (result i64)))
@@ -33,5 +33,5 @@
 
   (func (export "enter") (param "phase" u32) (param "seed" u64)
     (canon lift (core func $code "enter")))
-  (func (export "snapshot") (result (list u8))
-    (canon lift (core func $image "snapshot") (memory $memory))))
+  (func (export "view") (param "more-pages" u32) (result (list u8))
+    (canon lift (core func $image "view") (memory $memory))))

@@ -8,11 +8,12 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::to_raw_value;
 use stepbox::{
-    Answer, Code, ErrorKind, Event, Gate, Language, LoadError, Record, RunOptions, RunState, Service, Severity,
-    StepError, StepRequest, Store, StoreError, StoredRun, Target, Test,
+    Answer, ErrorKind, Event, Gate, LoadError, Record, RunOptions, RunState, Service, Severity, StepError, StepRequest,
+    Store, StoreError, StoredRun, Target, Test, Warning,
 };
 
 use crate::arguments::Arguments;
+use crate::catalog::RUN_CODE;
 use crate::replies::Output;
 use crate::server::Server;
 use crate::wording::ForModel;
@@ -72,17 +73,31 @@ impl Action<'_> {
     }
 
     async fn dispatch(&mut self, tool: &str, given: &str) -> Result<Output> {
-        if self.server.root().is_some() || !matches!(tool, "run_code" | "read_output") {
+        if self.server.root().is_some() || !matches!(tool, RUN_CODE | "end_session" | "read_output") {
             self.options.workspace = Some(self.server.workspace()?);
         }
         let mut offered = self.server.specs().await.iter().zip(&self.server.setup.offered);
         if let Some((spec, path)) = offered.find(|(spec, _)| spec.name == tool) {
             return self.run(path, &spec.arguments(given)?).await;
         }
+        if tool == RUN_CODE {
+            return Ok(self.server.code.call(self.service(), given).await.into());
+        }
         let given = Arguments::new(tool, given)?;
-        self.set_up_test(&given)?;
+        let mut output = self.built_in(tool, &given).await?;
+        if let Output::Run(record) = &mut output {
+            record.warnings.extend(given.ignored.map(Warning::new));
+        }
+        Ok(output)
+    }
+
+    async fn built_in(&mut self, tool: &str, given: &Arguments<'_>) -> Result<Output> {
+        self.set_up_test(given)?;
         match tool {
-            "run_code" => self.run_code(&given).await,
+            "end_session" => {
+                self.server.code.end_session(&given.text("session"))?;
+                value(&json!({"ended": given.text("session")}))
+            }
             "read_output" => self
                 .server
                 .outputs
@@ -98,10 +113,10 @@ impl Action<'_> {
                 let path = self.inside(&given.text(if tool == "test_run_flow" { "flow" } else { "path" }))?;
                 self.run(&path, given.object("args")?.get()).await
             }
-            "test_run_step" => self.test_step(&given).await,
+            "test_run_step" => self.test_step(given).await,
             _ => {
                 self.options.store = Some(Store::open_default()?);
-                self.on_runs(tool, &given).await
+                self.on_runs(tool, given).await
             }
         }
     }
@@ -122,13 +137,6 @@ impl Action<'_> {
         let target = self.service().load(path).await?;
         self.options.store = matches!(target, Target::Flow(_)).then(Store::open_default).transpose()?;
         Ok(self.service().run(&target, args).await.into())
-    }
-
-    async fn run_code(&self, given: &Arguments<'_>) -> Result<Output> {
-        let language: Language = given.text("language").parse()?;
-        ensure!(language != Language::Component, "`language` is python, javascript or typescript");
-        let step = self.service().load_code(Code::new(language, given.text("code").into_owned())).await?;
-        Ok(self.service().run(&Target::Step(step), given.object("args")?.get()).await.into())
     }
 
     async fn test_step(&mut self, given: &Arguments<'_>) -> Result<Output> {

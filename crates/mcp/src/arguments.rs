@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
+use stepbox_policy::StrayKeys;
 use stepbox_policy::json::{fields, unquoted};
 
 use crate::catalog;
@@ -27,7 +28,11 @@ const ALIASES: [(&str, &str); 10] = [
     ("path", "flow"),
 ];
 
-pub(crate) struct Arguments<'a>(BTreeMap<&'static str, &'a str>);
+pub(crate) struct Arguments<'a> {
+    known: BTreeMap<&'static str, &'a str>,
+    /// A warning about the keys that mean nothing here.
+    pub(crate) ignored: Option<String>,
+}
 
 fn raw(json: &str) -> Result<Box<RawValue>> {
     Ok(serde_json::from_str(json)?)
@@ -38,27 +43,30 @@ impl<'a> Arguments<'a> {
     pub(crate) fn new(tool: &str, given: &'a str) -> Result<Self> {
         let parameters = catalog::parameters_of(tool);
         let names = || parameters.iter().map(|name| name.trim_end_matches('?'));
-        let mut known = BTreeMap::new();
+        let (mut known, mut strays) = (BTreeMap::new(), StrayKeys::of(tool));
         for (name, value) in fields(given).filter(|(_, value)| *value != "null") {
             let aliased = ALIASES.iter().filter(|(alias, _)| *alias == name).map(|(_, real)| *real);
             let real = [&*name].into_iter().chain(aliased).find_map(|meaning| names().find(|own| *own == meaning));
-            let unknown =
-                || format!("{tool} has no parameter `{name}`; it has {}", names().collect::<Vec<_>>().join(", "));
-            known.insert(real.with_context(unknown)?, value);
+            match real {
+                Some(real) => drop(known.insert(real, value)),
+                None => strays.note(&name, names())?,
+            }
         }
         match parameters.iter().find(|name| !name.ends_with('?') && !known.contains_key(**name)) {
             Some(missing) => bail!("{tool} needs `{missing}`"),
-            None => Ok(Self(known)),
+            None => Ok(Self { known, ignored: strays.warning() }),
         }
     }
 
     pub(crate) fn has(&self, name: &str) -> bool {
-        self.0.contains_key(name)
+        self.known.contains_key(name)
     }
 
     /// A string's content, or else the JSON. Models sometimes send JSON inside a string.
     pub(crate) fn text(&self, name: &str) -> Cow<'a, str> {
-        self.0.get(name).map_or("".into(), |json| if json.starts_with('"') { unquoted(json) } else { (*json).into() })
+        self.known
+            .get(name)
+            .map_or("".into(), |json| if json.starts_with('"') { unquoted(json) } else { (*json).into() })
     }
 
     /// For small values only.
@@ -85,7 +93,7 @@ impl<'a> Arguments<'a> {
 
     /// Any value, if it was given.
     pub(crate) fn any(&self, name: &str) -> Option<Box<RawValue>> {
-        let json = self.0.get(name)?;
+        let json = self.known.get(name)?;
         self.object(name).or_else(|_| raw(json)).ok()
     }
 }

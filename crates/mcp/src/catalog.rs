@@ -3,16 +3,11 @@
 use serde_json::{Value, json};
 use stepbox::{Access, Network, RunOptions, ToolSpec};
 
-/// Each with its description, its parameters as `name` (required) or `name?`, and whether it runs steps.
+pub(crate) const RUN_CODE: &str = "run_code";
+
+/// The others, each with its description, its parameters as `name` (required) or `name?`, and whether it runs steps.
 const BUILT_IN: [(&str, &str, &[&str], bool); 12] = [
-    (
-        "run_code",
-        "Runs Python 3.14, JavaScript or TypeScript in a fresh sandbox. Define `main`, which gets `args` by name, or write a snippet: \
-         its last expression is the result, and its arguments are global variables. Nothing is kept between calls. \
-         If numpy is installed, its default integer has 32 bits and overflows silently: pass dtype=np.int64 for large values.",
-        &["language", "code", "args?"],
-        true,
-    ),
+    ("end_session", "Ends a session of run_code, and frees its variables and files.", &["session"], false),
     (
         "read_output",
         "Reads on in a result or in logs that were cut, 12,000 characters at a time.",
@@ -74,7 +69,7 @@ const BUILT_IN: [(&str, &str, &[&str], bool); 12] = [
 const ALWAYS_OFFERED: usize = 2;
 
 pub(crate) fn is_built_in(name: &str) -> bool {
-    BUILT_IN.iter().any(|(own, ..)| *own == name)
+    name == RUN_CODE || BUILT_IN.iter().any(|(own, ..)| *own == name)
 }
 
 pub(crate) fn parameters_of(name: &str) -> &'static [&'static str] {
@@ -83,14 +78,13 @@ pub(crate) fn parameters_of(name: &str) -> &'static [&'static str] {
 
 fn parameter(name: &str) -> Value {
     let (kind, about) = match name {
-        "language" => return json!({"type": "string", "enum": ["python", "javascript", "typescript"]}),
         "part" => {
             return json!({"type": "string", "enum": ["result", "logs", "record"], "description": "`record` has every step and call."});
         }
         "iteration" => {
             return json!({"type": "array", "items": {"type": "integer"}, "description": "The index of each loop around the step."});
         }
-        "code" => ("string", "The source."),
+        "session" => ("string", "The name that run_code was given."),
         "args" => ("object", "The arguments by name."),
         "output_id" => ("string", "From the reply that was cut."),
         "offset" => ("integer", "The character to start at."),
@@ -132,19 +126,21 @@ fn output_schema() -> Value {
         "usage": {"type": "object"},
         "calls": {"type": "array", "items": {"type": "object"}},
         "steps": {"type": "array", "items": {"type": "object"}},
+        "files": {"type": "array", "items": {"type": "object"}},
+        "undone": {"type": "boolean", "description": "The session is as it was before this call."},
         "run_id": {"type": ["string", "null"]},
         "output_id": {"type": "string", "description": "Present if anything was cut."},
     }})
 }
 
-pub(crate) fn tools(options: &RunOptions, has_workspace: bool, offered: &[ToolSpec]) -> Value {
-    let reaches_out = options.grants.network != Network::default();
+pub(crate) fn tools(options: &RunOptions, has_workspace: bool, run_code: &ToolSpec, offered: &[ToolSpec]) -> Value {
+    let reaches_out = options.grants.network != Network::default() || !options.tools.describe().is_empty();
     let has_effects = reaches_out || options.grants.mounts.iter().any(|mount| mount.access == Access::ReadWrite);
     let tool = |name: &str, about: &str, input: Value, runs: bool| {
         // Apart from run_code, whatever runs also writes to the store.
-        let is_read_only = !runs || (name == "run_code" && !has_effects);
+        let is_read_only = !runs || (name == RUN_CODE && !has_effects);
         let hints = json!({
-            "readOnlyHint": is_read_only, "idempotentHint": is_read_only,
+            "readOnlyHint": is_read_only, "idempotentHint": !runs,
             "destructiveHint": runs && has_effects, "openWorldHint": runs && reaches_out,
         });
         json!({"name": name, "description": about, "inputSchema": input, "outputSchema": output_schema(), "annotations": hints})
@@ -157,7 +153,6 @@ pub(crate) fn tools(options: &RunOptions, has_workspace: bool, offered: &[ToolSp
             tool(name, about, json!({"type": "object", "properties": properties, "required": required}), *runs)
         },
     );
-    built_in
-        .chain(offered.iter().map(|spec| tool(&spec.name, &spec.description, spec.input_schema.clone(), true)))
-        .collect()
+    let of_spec = |spec: &ToolSpec| tool(&spec.name, &spec.description, spec.input_schema.clone(), true);
+    [of_spec(run_code)].into_iter().chain(built_in).chain(offered.iter().map(of_spec)).collect()
 }

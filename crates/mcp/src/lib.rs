@@ -6,6 +6,7 @@ mod actions;
 mod approvals;
 mod arguments;
 mod catalog;
+mod files;
 mod handler;
 mod input;
 mod replies;

@@ -11,6 +11,8 @@ use stepbox::{Record, Status};
 use stepbox_policy::json::{fields, members, unquoted};
 use stepbox_views as views;
 
+use crate::files::KeptFiles;
+
 const PAGE: usize = 12_000;
 const LOGS: usize = 4000;
 /// For each value inside a step, a call or a warning, and for each of those lists as a whole.
@@ -36,7 +38,10 @@ impl From<Record> for Output {
 type Parts = [String; 3];
 
 #[derive(Default)]
-pub(crate) struct Outputs(Mutex<Kept>);
+pub(crate) struct Outputs {
+    texts: Mutex<Kept>,
+    pub(crate) files: KeptFiles,
+}
 
 #[derive(Default)]
 struct Kept {
@@ -110,7 +115,7 @@ impl Cutter {
                     let start = record.logs.char_indices().nth_back(LOGS - 1).map_or(0, |(start, _)| start);
                     (record.logs[start..].into(), start > 0)
                 }
-                "steps" | "calls" | "warnings" | "arguments" => self.list(json),
+                "steps" | "calls" | "warnings" | "arguments" | "files" => self.list(json),
                 _ => (self.object(json, LOGS), false),
             };
             truncated.extend(is_truncated.then(|| format!("{key}_truncated")));
@@ -126,7 +131,9 @@ impl Cutter {
 
 /// What a model that reads only text needs to know of a flow's steps.
 fn details(record: &Record, cutter: &mut Cutter) -> String {
-    let steps = (!record.steps.is_empty() || !record.calls.is_empty()).then(|| views::step_report(record));
+    // The text of a script that has failed lists its calls already.
+    let steps = (!record.steps.is_empty() || !record.calls.is_empty() && record.status != Status::Failed)
+        .then(|| views::step_report(record));
     let mut text = String::new();
     for (label, report) in [("steps", steps.unwrap_or_default()), ("turns", views::turns(record))] {
         if report.is_empty() {
@@ -143,7 +150,7 @@ fn details(record: &Record, cutter: &mut Cutter) -> String {
 
 impl Outputs {
     fn keep(&self, parts: Parts) -> String {
-        let kept = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = &mut *self.texts.lock().unwrap_or_else(PoisonError::into_inner);
         (kept.count, kept.bytes) = (kept.count + 1, kept.bytes + size(&parts));
         while kept.bytes > KEPT_BYTES
             && let Some((_, old)) = kept.outputs.pop_front()
@@ -155,7 +162,7 @@ impl Outputs {
     }
 
     pub(crate) fn read(&self, id: &str, part: &str, offset: usize) -> Result<String> {
-        let kept = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = self.texts.lock().unwrap_or_else(PoisonError::into_inner);
         let (_, parts) = kept
             .outputs
             .iter()
@@ -168,6 +175,10 @@ impl Outputs {
     }
 
     pub(crate) fn reply(&self, output: Output) -> CallToolResult {
+        let files = match &output {
+            Output::Run(record) => self.files.blocks(&record.files),
+            _ => Vec::new(),
+        };
         let (mut structured, text) = match output {
             Output::Text(mut text) => {
                 let has_more = text.chars().count() > PAGE && text.pop().is_some();
@@ -182,7 +193,7 @@ impl Outputs {
             Output::Value(value) => self.of_record(&Record::from(value)),
             Output::Run(record) => self.of_record(&record),
         };
-        let content = vec![ContentBlock::text(text)];
+        let content = [ContentBlock::text(text)].into_iter().chain(files).collect();
         let mut result = if structured["status"] == "failed" {
             CallToolResult::error(content)
         } else {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use stepbox::{Executor, RunOptions, Service, ToolSpec, Workspace};
+use stepbox::{CodeTool, Executor, RunOptions, Service, ToolSpec, Workspace};
 use tokio::sync::{OnceCell, watch};
 
 use crate::catalog;
@@ -27,6 +27,7 @@ pub(crate) struct Server {
     pub(crate) setup: Setup,
     /// One for each of `setup.offered`.
     specs: OnceCell<Vec<ToolSpec>>,
+    pub(crate) code: CodeTool,
     pub(crate) outputs: Outputs,
     /// Each call under way listens to this.
     pub(crate) has_ended: watch::Sender<bool>,
@@ -36,8 +37,13 @@ impl Server {
     pub(crate) fn new(mut setup: Setup) -> Result<Self> {
         // A model writes the arguments, so references in them stay text.
         setup.options.trusted_args = false;
-        let server =
-            Self { setup, specs: OnceCell::new(), outputs: Outputs::default(), has_ended: watch::Sender::new(false) };
+        let server = Self {
+            setup,
+            specs: OnceCell::new(),
+            code: CodeTool::default(),
+            outputs: Outputs::default(),
+            has_ended: watch::Sender::new(false),
+        };
         let mut names = Vec::new();
         for path in &server.setup.offered {
             let name = ToolSpec::new(server.workspace()?.target(path)?.name(), "", &Value::Null).name;

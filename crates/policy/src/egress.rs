@@ -158,6 +158,12 @@ impl From<Denied> for StepError {
 }
 
 impl Network {
+    /// Each pattern that is allowed, as it would be written.
+    #[doc(hidden)] // For the other stepbox crates.
+    pub fn patterns(&self) -> Vec<String> {
+        self.public.iter().chain(&self.private).cloned().map(String::from).collect()
+    }
+
     /// Allows the public addresses of `HOST[:PORT]`, `*.example.com` or `*`.
     pub fn allow(&mut self, pattern: &str) -> Result<(), InvalidSetting> {
         let pattern: HostPattern = pattern.parse()?;

@@ -45,6 +45,12 @@ impl Grants {
         }
     }
 
+    /// The globs of [`Grants::allow_variables`].
+    #[doc(hidden)] // For the other stepbox crates.
+    pub fn variable_patterns(&self) -> &[String] {
+        &self.variables
+    }
+
     /// These grants for variables, and nothing else.
     #[doc(hidden)] // For the other stepbox crates.
     #[must_use]

@@ -21,5 +21,5 @@ pub use error::{ErrorKind, InvalidSetting, StepError};
 pub use fix::{Fix, Need};
 pub use grants::{Access, Grants, Mount};
 pub use limits::{Limit, Limits, MAX_JSON_DEPTH};
-pub use suggest::{UnknownArguments, hint, listed};
+pub use suggest::{StrayKeys, UnknownArguments, hint, listed};
 pub use units::{format_duration, format_size, parse_count, parse_duration, parse_size};

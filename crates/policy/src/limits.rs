@@ -74,6 +74,8 @@ pub enum Limit {
     Traffic,
     Tmp,
     Writes,
+    /// The files that a run starts with, which count against `max_tmp`.
+    Files,
 }
 
 impl Limits {
@@ -126,6 +128,9 @@ impl Limits {
                 (ErrorKind::Denied, "the step's calls moved too much data", size(self.max_traffic), "max_traffic")
             }
             Limit::Tmp => (ErrorKind::Denied, "/tmp is full", size(self.max_tmp), "max_tmp"),
+            Limit::Files => {
+                (ErrorKind::BadArgs, "the files do not fit the working folder", size(self.max_tmp), "max_tmp")
+            }
             Limit::Writes => {
                 (ErrorKind::Denied, "the step wrote too much to its mounts", size(self.max_writes), "max_writes")
             }

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::{ErrorKind, StepError};
+
 const MOST_UNKNOWN: usize = 100;
 const MOST_LISTED: usize = 20;
 const LONGEST_COMPARED: usize = 200;
@@ -25,6 +27,35 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
 /// `; did you mean …?`, or nothing.
 pub fn hint<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     nearest(name, known).map(|nearest| format!("; did you mean `{nearest}`?")).unwrap_or_default()
+}
+
+/// The keys in a model's call that are no parameter of the tool. Clients add some of their own, such as `toolCallId`.
+pub struct StrayKeys<'a> {
+    tool: &'a str,
+    names: Vec<String>,
+}
+
+impl<'a> StrayKeys<'a> {
+    /// None so far.
+    pub fn of(tool: &'a str) -> Self {
+        Self { tool, names: Vec::new() }
+    }
+
+    /// Refuses what looks like one of `parameters` misspelt, since ignoring that would give a wrong answer.
+    pub fn note<'p>(&mut self, name: &str, parameters: impl IntoIterator<Item = &'p str>) -> Result<(), StepError> {
+        if let Some(meant) = nearest(name, parameters) {
+            let message = format!("{} has no parameter `{name}`; did you mean `{meant}`?", self.tool);
+            return Err(StepError::new(ErrorKind::BadArgs, message));
+        }
+        self.names.extend((self.names.len() <= MOST_LISTED).then(|| format!("`{name}`")));
+        Ok(())
+    }
+
+    /// What to say of them, if there are any.
+    pub fn warning(&self) -> Option<String> {
+        let names = listed(self.names.iter().map(String::as_str));
+        (!names.is_empty()).then(|| format!("this was ignored, as {} has no such parameter: {names}", self.tool))
+    }
 }
 
 /// The arguments that were given to a step and are none of its parameters.

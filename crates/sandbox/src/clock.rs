@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use serde::{Deserialize, Serialize};
+
 use crate::clock_log::{ClockLog, Reading};
 
 /// How a run's clock moves.
@@ -17,16 +19,36 @@ pub enum Time {
     Simulated(SystemTime),
 }
 
+/// Where a clock stood at the end of a turn.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Stopped {
+    monotonic: u64,
+    at: Option<SystemTime>,
+}
+
 pub(crate) struct Clock {
     time: Time,
     started: Instant,
+    /// What the monotonic clock read at the start.
+    origin: u64,
     slept: AtomicU64,
     clock_log: Option<Arc<ClockLog>>,
 }
 
 impl Clock {
     pub(crate) fn new(time: Time, clock_log: Option<Arc<ClockLog>>) -> Self {
-        Self { time, started: Instant::now(), slept: AtomicU64::new(0), clock_log }
+        Self { time, started: Instant::now(), origin: 0, slept: AtomicU64::new(0), clock_log }
+    }
+
+    /// The same clock, going on from where that of an earlier turn stopped.
+    pub(crate) fn after(self, earlier: Stopped) -> Self {
+        let idle = earlier.at.filter(|_| self.time == Time::Real).and_then(|at| at.elapsed().ok()).unwrap_or_default();
+        let origin = earlier.monotonic.saturating_add(idle.as_nanos() as u64);
+        Self { origin, slept: AtomicU64::new(origin), ..self }
+    }
+
+    pub(crate) fn stop(&self) -> Stopped {
+        Stopped { monotonic: self.monotonic(), at: Some(SystemTime::now()) }
     }
 
     /// A reading for the guest, in nanoseconds.
@@ -38,10 +60,10 @@ impl Clock {
         self.clock_log.as_ref().map_or(actual, |clock_log| clock_log.reading(which, actual))
     }
 
-    /// Nanoseconds since the run began.
+    /// Nanoseconds since the run or its session began.
     pub(crate) fn monotonic(&self) -> u64 {
         match self.time {
-            Time::Real => self.started.elapsed().as_nanos() as u64,
+            Time::Real => self.origin.saturating_add(self.started.elapsed().as_nanos() as u64),
             Time::Stepped(_) | Time::Simulated(_) => self.slept.load(Ordering::Relaxed),
         }
     }

@@ -23,6 +23,13 @@ pub struct Timeline {
     pub overflowed: bool,
 }
 
+impl Timeline {
+    /// About the memory that it takes.
+    pub fn size(&self) -> usize {
+        8 * (self.wall.len() + self.monotonic.len()) + 4 * self.replies.len()
+    }
+}
+
 /// A timeline that is being written or played.
 pub struct ClockLog {
     playing: bool,

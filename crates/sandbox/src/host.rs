@@ -10,6 +10,7 @@ use stepbox_policy::{Limits, StepError};
 
 use crate::ClockLog;
 use crate::clock::Time;
+use crate::fs::{Content, FileSystem, Folder, MountLog, Setup, Volume};
 use crate::mount::OpenMount;
 use crate::scheduler::Queueing;
 
@@ -57,6 +58,10 @@ pub struct Run {
     pub host: Arc<dyn Host>,
     /// The host folders that it can see.
     pub mounts: Vec<OpenMount>,
+    /// Where what they answer is written, or played from.
+    pub mount_log: Option<Arc<MountLog>>,
+    /// What its working folder holds at the start. It must fit `max_tmp`.
+    pub folder: Option<Arc<Folder>>,
     /// The source of all of its randomness.
     pub seed: [u8; 32],
     /// How its clock moves.
@@ -67,11 +72,28 @@ pub struct Run {
     pub queueing: Queueing,
 }
 
+impl Run {
+    /// Its files, beside `volumes`.
+    pub(crate) fn file_system(&self, volumes: Vec<(String, Box<dyn Volume>)>) -> FileSystem {
+        let host = self.host.clone();
+        let setup = Setup {
+            limits: &self.limits,
+            folder: self.folder.as_deref(),
+            mounts: &self.mounts,
+            mount_log: self.mount_log.as_ref(),
+            warn: Arc::new(move |message| host.warn(message)),
+        };
+        FileSystem::new(&setup, volumes)
+    }
+}
+
 /// How a run ended and what it cost.
 #[derive(Debug)]
 pub struct RunOutcome {
     /// Checked JSON, or the failure.
     pub result: Result<Box<RawValue>, StepError>,
+    /// The files that it made or changed in its working folder.
+    pub files: Vec<(String, Content)>,
     /// The fuel that was used.
     pub fuel: u64,
     /// The size that the step's memories reached.
@@ -88,6 +110,7 @@ impl From<StepError> for RunOutcome {
     fn from(error: StepError) -> Self {
         Self {
             result: Err(error),
+            files: Vec::new(),
             fuel: 0,
             peak_memory: 0,
             duration: Duration::ZERO,

@@ -20,12 +20,14 @@ mod scheduler;
 mod text;
 
 pub use artifacts::Notices;
-pub use clock::Time;
+pub use clock::{Stopped, Time};
 pub use clock_log::{ClockLog, Timeline};
 pub use component::{Components, MAX_COMPONENT_BYTES, PreparedComponent};
+pub use fs::{Content, Folder, MountLog, MountRecording};
 pub use host::{Host, HostReply, PureHost, Run, RunOutcome};
 pub use interpreter::{
-    FailedImport, Instance, Interpreters, Language, Libraries, Modules, Package, PreparedScript, Preparing, Program,
+    FailedImport, FinishedTurn, Interpreters, Language, Libraries, Modules, Package, PreparedScript, Preparing,
+    Program, SavedSandbox, SessionSandbox, Turn,
 };
 pub use mount::OpenMount;
 pub use pool::Settings;

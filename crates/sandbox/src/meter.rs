@@ -29,13 +29,27 @@ pub(crate) struct Meter {
     pub(crate) limits: Limits,
     /// Memories never shrink, so this is also the peak.
     pub(crate) memory: u64,
+    before_growth: u64,
     budget: Arc<Budget>,
     charged: u64,
 }
 
 impl Meter {
     pub(crate) fn new(limits: Limits, budget: Arc<Budget>) -> Self {
-        Self { limits, memory: 0, budget, charged: 0 }
+        Self { limits, memory: 0, before_growth: 0, budget, charged: 0 }
+    }
+
+    /// Takes an idle sandbox out of the shared budget, so that it cannot keep a run from its memory.
+    pub(crate) fn release(&mut self) {
+        if self.charged > 0 {
+            self.budget.used.fetch_sub(std::mem::take(&mut self.charged), Ordering::Relaxed);
+        }
+    }
+
+    /// Puts what the sandbox holds already under `limits`.
+    pub(crate) fn apply(&mut self, limits: Limits) -> Result<(), StepError> {
+        self.limits = limits;
+        if self.memory > limits.memory { Err(limits.exceeded(Limit::Memory)) } else { self.charge(self.memory) }
     }
 
     fn charge(&mut self, memory: u64) -> Result<(), StepError> {
@@ -55,15 +69,14 @@ impl Meter {
 
 impl Drop for Meter {
     fn drop(&mut self) {
-        if self.charged > 0 {
-            self.budget.used.fetch_sub(self.charged, Ordering::Relaxed);
-        }
+        self.release();
     }
 }
 
 impl ResourceLimiter for Meter {
     /// A refusal is a trap, so a step cannot catch it and carry on.
     fn memory_growing(&mut self, current: usize, desired: usize, maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.before_growth = self.memory;
         let memory = self.memory.saturating_add(desired.saturating_sub(current) as u64);
         if memory > self.limits.memory {
             return Err(self.limits.exceeded(Limit::Memory).into());
@@ -77,6 +90,7 @@ impl ResourceLimiter for Meter {
     }
 
     fn memory_grow_failed(&mut self, error: wasmtime::Error) -> wasmtime::Result<()> {
+        self.memory = self.before_growth;
         Err(StepError::new(ErrorKind::Memory, format!("the machine refused the step more memory: {error}")).into())
     }
 

@@ -30,6 +30,13 @@ pub struct Settings {
     pub notices: Notices,
 }
 
+impl Settings {
+    /// The slots, beyond those of runs, in which idle sessions keep their instances.
+    pub(crate) fn warm_slots(&self) -> u32 {
+        self.slots.min(32)
+    }
+}
+
 pub(crate) struct Pool {
     pub(crate) artifacts: Artifacts,
     pub(crate) layout: Layout,
@@ -41,7 +48,8 @@ pub(crate) struct Pool {
 impl Pool {
     /// Reserves the pool's address space, or falls back to slower sandboxes if that is refused.
     pub(crate) fn new(settings: Settings) -> Result<Self, StepError> {
-        let (engine, layout) = match engine::pooled(settings.slots + NESTED_SLOTS + BOOT_SLOTS) {
+        let (engine, layout) = match engine::pooled(settings.slots + NESTED_SLOTS + BOOT_SLOTS + settings.warm_slots())
+        {
             Ok(engine) => (engine, Layout::Roomy),
             Err(error) => {
                 let cause = error.root_cause();

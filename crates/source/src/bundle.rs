@@ -52,9 +52,27 @@ pub struct Bundle {
     /// Its Python packages. In format 1 they are among the files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub packages: Vec<Package>,
-    /// A snippet before it was rewritten.
-    #[serde(skip)]
-    pub(crate) written: Option<Content>,
+    /// By whose rules it runs.
+    #[serde(default, skip_serializing_if = "Form::is_step")]
+    pub(crate) form: Form,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Form {
+    /// By Windmill's: a module whose function is called. Format 1 has rewritten its snippets to this form.
+    #[default]
+    Step,
+    /// As `python3` or `node` would run it.
+    Snippet,
+    /// What a session starts from. Its file only names the modules to have ready.
+    Session,
+}
+
+impl Form {
+    fn is_step(&self) -> bool {
+        *self == Self::Step
+    }
 }
 
 /// A script in the form that its interpreter loads.
@@ -73,6 +91,18 @@ pub struct Compiled {
     pub preloads: Vec<String>,
     /// The way back from generated JavaScript to TypeScript.
     pub source_maps: SourceMaps,
+}
+
+/// One turn of a session, in the form that the runtime takes.
+pub struct Cell {
+    /// Tells the runtime what to run, as a JSON object.
+    pub json: String,
+    /// What it imports, beyond Python's packages.
+    pub modules: Vec<Loadable>,
+    /// The way back to its source.
+    pub source_maps: SourceMaps,
+    /// It defines a `main` and does not mention it again.
+    pub leaves_main_uncalled: bool,
 }
 
 /// What an interpreter is served.
@@ -107,7 +137,15 @@ impl Bundle {
     /// The same under the name `entry`.
     pub fn at(language: Language, entry: String, content: Vec<u8>) -> Self {
         let files = [(entry.clone(), Content(content))].into();
-        Self { language, entry, entrypoint: None, files, imports: BTreeMap::new(), packages: Vec::new(), written: None }
+        Self {
+            language,
+            entry,
+            entrypoint: None,
+            files,
+            imports: BTreeMap::new(),
+            packages: Vec::new(),
+            form: Form::Step,
+        }
     }
 
     /// A hash of everything in the bundle.
@@ -117,6 +155,9 @@ impl Bundle {
         let files = self.files.iter().flat_map(|(path, content)| [path.as_bytes(), &content.0]);
         for part in std::iter::once(header.as_bytes()).chain(files) {
             hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+        }
+        if !self.form.is_step() {
+            hasher.update(&[self.form as u8]);
         }
         for package in &self.packages {
             hasher.update(package.content_hash().as_bytes());
@@ -133,11 +174,6 @@ impl Bundle {
     /// The bytes of the step's own file.
     pub fn entry_content(&self) -> &[u8] {
         self.files.get(&self.entry).map_or(&[], |content| &content.0)
-    }
-
-    /// The step's own file as its author wrote it, which for a snippet is not what runs.
-    pub fn as_written(&self) -> &[u8] {
-        self.written.as_ref().map_or(self.entry_content(), |content| &content.0)
     }
 
     pub(crate) fn function_name(&self) -> &str {

@@ -28,6 +28,7 @@ impl Bundle {
     pub fn signature(&self) -> Result<Signature, StepError> {
         let source = self.text(&self.entry)?;
         match self.language {
+            _ if self.is_free_form() => Ok(self.compile()?.signature),
             Language::Python => python::signature(&self.entry, &source, self.function_name()),
             _ => javascript::signature(self, &source).map(|(signature, _)| signature),
         }

@@ -5,6 +5,7 @@
 //! This crate is internal to stepbox and makes no promise of stability.
 
 mod bundle;
+mod cell;
 mod compile;
 mod content;
 mod javascript;
@@ -17,10 +18,11 @@ mod source_map;
 mod stack;
 mod text;
 
-pub use bundle::{Bundle, Compiled, Loadable, MAX_SOURCE_BYTES, Modules, Requirement, Surroundings};
+pub use bundle::{Bundle, Cell, Compiled, Loadable, MAX_SOURCE_BYTES, Modules, Requirement, Surroundings};
 pub use javascript::{Chain, Expression, Key, Link, Read};
 pub use language::Language;
 pub use package::Package;
 pub use signature::Signature;
+pub use snippet::unwrapped;
 pub use source_map::SourceMaps;
 pub use text::decode;

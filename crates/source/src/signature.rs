@@ -134,6 +134,11 @@ impl Type {
 }
 
 impl Signature {
+    /// That of a snippet, whose arguments become variables.
+    pub(crate) fn open() -> Self {
+        Self { takes_more: true, ..Self::default() }
+    }
+
     pub(crate) fn opaque() -> Self {
         Self { parameters: Vec::new(), takes_more: true, opaque: true }
     }

@@ -1,55 +1,84 @@
-//! Code with no `main`, whose last expression is its result.
+//! Code that runs as its author's own `python3` or `node` would run it, with its last expression as its result.
 
-use std::ops::Range;
+use serde::Serialize;
 
-use crate::{Bundle, Language, javascript, python};
+use crate::bundle::Form;
+use crate::content::Content;
+use crate::{Bundle, Language, decode};
 
-/// The runtimes know this name. For it they make the arguments global, and Python allows `await` at the top.
-const FUNCTION: &str = "__snippet__";
+const FENCE: &str = "```";
+
+/// Whether the runtime calls a snippet's `main`.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CallMain {
+    /// Nothing else mentions it.
+    Always,
+    /// There is none, or the top level calls it.
+    Never,
+    /// Only running the code can tell whether it calls `main` itself.
+    UnlessCalled,
+}
+
+/// `source` without a Markdown fence around it, and in Python without an indentation that all lines share.
+/// Every line keeps its number. `None` if there is neither.
+pub fn unwrapped(language: Language, source: &str) -> Option<String> {
+    let bare = unfenced(source);
+    let dedented = if language == Language::Python { dedented(bare.as_deref().unwrap_or(source)) } else { None };
+    dedented.or(bare)
+}
+
+fn unfenced(source: &str) -> Option<String> {
+    let start = source.trim_start();
+    let (label, rest) = start.strip_prefix(FENCE)?.split_once('\n')?;
+    // A model that is cut short, or a template, may leave the end open.
+    let code = rest.trim_end().strip_suffix(FENCE).map_or(rest, |code| code.trim_end_matches('`'));
+    let blank_lines = source[..source.len() - start.len()].matches('\n').count() + 1;
+    (!label.trim_start_matches('`').contains('`')).then(|| "\n".repeat(blank_lines) + code)
+}
+
+fn dedented(source: &str) -> Option<String> {
+    let has_text = |line: &&str| !line.trim().is_empty();
+    let first = source.lines().find(has_text)?;
+    let indent = &first[..first.len() - first.trim_start_matches([' ', '\t']).len()];
+    let is_shared = !indent.is_empty() && source.lines().filter(has_text).all(|line| line.starts_with(indent));
+    is_shared.then(|| source.split_inclusive('\n').map(|line| line.strip_prefix(indent).unwrap_or(line)).collect())
+}
 
 impl Bundle {
-    /// The same step if it has a `main` that it does not end by calling, and otherwise one that
-    /// returns its last expression. Every line keeps its number.
+    /// The same code, to be run as a snippet.
     #[must_use]
     pub fn into_snippet(mut self) -> Self {
-        let Some(source) = self.text(&self.entry).ok().filter(|_| self.language != Language::Component) else {
-            return self;
-        };
-        let is_python = self.language == Language::Python;
-        let found = if is_python {
-            python::last_expression(&self.entry, &source)
-        } else {
-            javascript::last_expression(&self, &source)
-        };
-        let Ok(last) = found else { return self };
-        let calls_main = |last: &Range<usize>| {
-            let text = &source[last.clone()];
-            text.match_indices("main(").any(|(at, _)| {
-                !text[..at].ends_with(|sign: char| sign.is_alphanumeric() || matches!(sign, '_' | '.' | '$'))
-            })
-        };
-        // A star import may bring a `main`, but code that never names one and ends in an expression is a snippet.
-        let only_may_have_main = is_python && last.is_some() && !source.contains(self.function_name());
-        if self.signature().is_ok() && !only_may_have_main && !last.as_ref().is_some_and(calls_main) {
+        if self.language == Language::Component {
             return self;
         }
-        let (before, expression, after) = match last {
-            Some(last) => (&source[..last.start], &source[last.clone()], &source[last.end..]),
-            None => (
-                &*format!("{source}\n{}", if is_python { "" } else { ";" }),
-                if is_python { "None" } else { "null" },
-                "",
-            ),
-        };
-        let rewritten = match is_python {
-            true => format!("{before}_ = {expression}{after}\ndef {FUNCTION}(**_args): return _\n"),
-            // QuickJS records the line of an assignment for its stack traces, and not that of a declaration.
-            false => format!(
-                "{before}$result = ({expression}){after}\n;var $result; export const {FUNCTION} = () => $result;\n"
-            ),
-        };
-        self.written = self.files.insert(self.entry.clone(), crate::content::Content(rewritten.into_bytes()));
-        self.entrypoint = Some(FUNCTION.to_owned());
-        self
+        if let Some(source) = decode(self.entry_content()).ok().and_then(|source| unwrapped(self.language, &source)) {
+            self.files.insert(self.entry.clone(), Content(source.into_bytes()));
+        }
+        Self { form: Form::Snippet, ..self }
+    }
+
+    /// Whether it runs as a snippet or starts a session.
+    pub fn is_snippet(&self) -> bool {
+        self.form != Form::Step
+    }
+
+    /// Whether its source decides what is called.
+    pub(crate) fn is_free_form(&self) -> bool {
+        self.is_snippet() && self.entrypoint.is_none()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fence_and_shared_indentation_go_and_lines_keep_their_numbers() {
+        let python = |source| unwrapped(Language::Python, source);
+        assert_eq!(python("\n  ```python\r\n  a = 1\r\n\r\n  a\r\n  ```\n").unwrap(), "\n\na = 1\r\n\r\na\r\n");
+        assert_eq!(python("```\n1").unwrap(), "\n1");
+        assert_eq!(python("s = '```'"), None);
+        assert_eq!(python("  # note\na = 1"), None);
     }
 }

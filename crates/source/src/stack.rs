@@ -1,6 +1,7 @@
 //! Keeps source from overflowing the stack of the parsers, which recurse, or from keeping them busy.
 
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -22,6 +23,10 @@ const MOST_BYTES_READ: usize = 1 << 26;
 const TRIAL: Bounds = Bounds { cpu_time: Duration::from_secs(5), memory: 1 << 30 };
 const REMEMBERED_TRIALS: usize = 256;
 
+const SMALL_BYTES: usize = 1024;
+const SMALL_TOKENS: usize = 64;
+const SMALL_FORKS: usize = 4;
+
 /// How to try a source in a helper process.
 pub(crate) struct Trial {
     /// It gets `dialect` and then the source, and runs every pass of the parser's library.
@@ -38,13 +43,12 @@ pub(crate) fn with_stack<T: Send>(
     trial: &Trial,
     work: impl FnOnce() -> Result<T, StepError> + Send,
 ) -> Result<T, StepError> {
-    // A word or a run of spaces opens at most one level.
-    let openers = source.as_bytes().chunk_by(|left, right| is_plain(*left) && is_plain(*right)).count();
-    let tokens = openers + source.split_ascii_whitespace().count();
-    let forks = if trial.backtracks { source.bytes().filter(|byte| matches!(byte, b'<' | b'?')).count() } else { 0 };
-    let stack = LEAST_STACK + tokens.saturating_mul(STACK_PER_TOKEN);
-
     let failed = |why: &dyn std::fmt::Display| StepError::new(ErrorKind::Host, format!("cannot parse {path}: {why}"));
+    if is_small(source) {
+        return catch_unwind(AssertUnwindSafe(work)).map_err(|_| failed(&"the parser failed"))?;
+    }
+    let (tokens, forks) = (tokens_in(source), if trial.backtracks { forks_in(source) } else { 0 });
+    let stack = LEAST_STACK + tokens.saturating_mul(STACK_PER_TOKEN);
     let may_be_slow = tokens > MOST_TOKENS_READ >> forks.min(31) || source.len() > MOST_BYTES_READ >> forks.min(31);
     if (stack > STACK_BYTES || may_be_slow)
         && let Some(problem) = trial.problem(source).map_err(|error| failed(&error))?
@@ -60,6 +64,21 @@ pub(crate) fn with_stack<T: Send>(
             .join()
             .map_err(|_| failed(&"the parser failed"))?
     })
+}
+
+/// Whether `source` is parsed in microseconds, and on any thread's stack. Starting a thread would take longer.
+pub(crate) fn is_small(source: &str) -> bool {
+    source.len() <= SMALL_BYTES && tokens_in(source) <= SMALL_TOKENS && forks_in(source) <= SMALL_FORKS
+}
+
+/// A word or a run of spaces opens at most one level.
+fn tokens_in(source: &str) -> usize {
+    let openers = source.as_bytes().chunk_by(|left, right| is_plain(*left) && is_plain(*right)).count();
+    openers + source.split_ascii_whitespace().count()
+}
+
+fn forks_in(source: &str) -> usize {
+    source.bytes().filter(|byte| matches!(byte, b'<' | b'?')).count()
 }
 
 fn is_plain(byte: u8) -> bool {

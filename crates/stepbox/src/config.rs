@@ -8,6 +8,8 @@ use etcetera::BaseStrategy;
 use stepbox_policy::{ErrorKind, StepError, parse_size};
 
 const DEFAULT_CACHE_BYTES: u64 = 2 << 30;
+/// Where the machine's memory is not known.
+const DEFAULT_SESSION_BYTES: u64 = 4 << 30;
 
 /// The settings of an [`Executor`](crate::Executor). Start from the default and change fields.
 #[derive(Clone)]
@@ -29,6 +31,13 @@ pub struct Config {
     /// Where runs are stored. By default `STEPBOX_STATE_DIR`, or the user's state folder.
     /// No mount may let a step write there.
     pub state_dir: Option<PathBuf>,
+    /// How many [sessions](crate::Session) may exist at once. One more fails as `Busy`.
+    pub max_sessions: u32,
+    /// The bytes that all sessions may hold between their turns: changed memory, files and history. The turn that would
+    /// pass this is undone, and fails as `Busy`. By default, a quarter of the machine's memory.
+    pub session_memory: u64,
+    /// How long a session lasts without being used.
+    pub session_idle_timeout: Duration,
     /// Takes messages about slow one-time work and fallbacks. By default they are dropped.
     pub notices: Arc<dyn Fn(&str) + Send + Sync>,
 }
@@ -39,13 +48,17 @@ impl Default for Config {
         let usual = etcetera::choose_base_strategy().ok();
         let usual_state =
             || usual.as_ref().map(|folders| folders.state_dir().unwrap_or_else(|| folders.data_dir()).join("stepbox"));
+        let memory = machine_memory();
         Self {
             slots: 1024,
             queue_timeout: Duration::from_secs(60),
-            total_memory: machine_memory().map_or(u64::MAX, |bytes| bytes / 2),
+            total_memory: memory.map_or(u64::MAX, |bytes| bytes / 2),
             cache_dir: named("STEPBOX_CACHE_DIR").or_else(|| Some(usual.as_ref()?.cache_dir().join("stepbox"))),
             cache_size: None,
             state_dir: named("STEPBOX_STATE_DIR").or_else(usual_state),
+            max_sessions: 10_000,
+            session_memory: memory.map_or(DEFAULT_SESSION_BYTES, |bytes| bytes / 4),
+            session_idle_timeout: Duration::from_secs(3600),
             notices: Arc::new(|_| {}),
         }
     }

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::engine::{self, Engine, Loaded};
+use crate::engine::{self, Engine, Loaded, SessionState};
 use crate::workspace::description;
 use crate::{
-    Batch, Config, Diagnostic, Flow, LoadError, Record, Replay, RunOptions, SavedCase, Step, StepError, StepInputs,
-    StoreError, StoredRun, Target, TestReport, ToolSpec, Workspace, imports, testkit, validate,
+    Batch, Config, Diagnostic, Flow, Language, LoadError, Record, Replay, RunOptions, SavedCase, Session, Step,
+    StepError, StepInputs, StoreError, StoredRun, Target, TestReport, ToolSpec, Workspace, imports, testkit, validate,
 };
 
 /// Prepares and runs steps. Clones share one engine and one set of slots, so make one per process.
@@ -58,6 +58,20 @@ impl Executor {
     pub async fn prepare(&self, step: &Step, options: &RunOptions) -> Result<PreparedStep, StepError> {
         let loaded = self.0.prepare(step, &options.limits).await?;
         Ok(PreparedStep { engine: self.0.clone(), step: step.clone(), loaded })
+    }
+
+    /// A new session, which takes up nothing until its first turn.
+    pub fn session(&self, language: Language) -> Result<Session, StepError> {
+        Ok(Session::new(&self.0, SessionState::new(&self.0, language)?))
+    }
+
+    /// The session that [`Session::save`] made `saved` of. The bytes may come from anyone: they hold no native code
+    /// and no grant.
+    ///
+    /// If the interpreter or the packages are not those that it was saved with, it is rebuilt by replaying its turns,
+    /// each under the limits of `options`. No call is made again, and the next record warns of it.
+    pub async fn restore(&self, saved: &[u8], options: &RunOptions) -> Result<Session, StepError> {
+        Session::restore(&self.0, saved, options).await
     }
 
     /// The JSON Schema of the step's arguments. None of its code runs.

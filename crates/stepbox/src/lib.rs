@@ -2,7 +2,8 @@
 //!
 //! A [`Step`] is JavaScript, TypeScript, Python or a Wasm component. An [`Executor`] prepares it
 //! once, and each run then starts from fresh state, under [`Limits`] and with no [`Grants`] unless
-//! you give some. Every run ends in a [`Record`]. A program that offers stepbox to users or models of its
+//! you give some. Every run ends in a [`Record`]. A [`Session`] keeps its state from turn to turn.
+//! A program that offers stepbox to users or models of its
 //! own can start from a [`Service`], as the command, the MCP server and the Python package do.
 //!
 //! ```
@@ -27,6 +28,7 @@
 //! hidden from these pages serves the `stepbox` command, and may change in any release.
 
 // From the bottom up. No module uses one that stands in a later group.
+mod binary;
 mod imports;
 mod items;
 mod json;
@@ -36,12 +38,15 @@ mod time;
 
 mod config;
 mod event;
+mod files;
 mod gate;
 mod model_text;
 mod record;
 mod schema;
 mod secrets;
+mod session_limits;
 mod step;
+mod tool_signature;
 mod tool_spec;
 mod tools;
 mod variables;
@@ -58,16 +63,20 @@ mod settings;
 
 mod agent;
 mod host;
+mod mcp_servers;
 
 mod engine;
 
 mod batch;
 mod page;
+mod session;
 mod testkit;
 mod validate;
 
 mod executor;
 mod service;
+
+mod code_tool;
 
 pub use stepbox_policy::{
     Access, Author, ErrorKind, Fix, Grants, InvalidSetting, Limits, Mount, Need, Network, StepError, UnknownArguments,
@@ -75,22 +84,26 @@ pub use stepbox_policy::{
 pub use stepbox_source::Language;
 
 pub use self::batch::{Batch, BatchRequest, RowOutcome};
+pub use self::code_tool::CodeTool;
 pub use self::config::Config;
 pub use self::event::Event;
 pub use self::executor::{Executor, PreparedStep};
+pub use self::files::{Files, OutputFile};
 pub use self::flow::{Flow, FlowOptions};
 pub use self::gate::{Decision, Gate, Question, Rule};
+pub use self::mcp_servers::McpServers;
 pub use self::options::RunOptions;
 pub use self::overrides::{Answer, Stubs, Test};
 pub use self::record::{Argument, Call, Mode, Record, Status, StepRecord, Usage, Warning};
 pub use self::service::{Code, Service, StepRequest, Wording};
+pub use self::session::Session;
 pub use self::settings::{Settings, SettingsError};
 pub use self::step::Step;
 pub use self::store::{Interaction, RunState, Store, StoreError, StoredRun};
 pub use self::target::Target;
 pub use self::testkit::{CaseOutcome, CaseReport, Difference, Replay, SavedCase, StepInputs, TestReport, Unreached};
 pub use self::tool_spec::ToolSpec;
-pub use self::tools::Tools;
+pub use self::tools::{Tool, Tools};
 pub use self::validate::{Diagnostic, Severity};
 pub use self::variables::Variables;
 pub use self::workspace::{Catalog, LoadError, Workspace};

@@ -1,10 +1,12 @@
 //! A record as text for a model.
 
-use crate::{Record, Status};
+use crate::{Call, ErrorKind, Record, Status};
 
 const RESULT_CHARACTERS: usize = 12_000;
 const LOG_CHARACTERS: usize = 4000;
 const ERROR_CHARACTERS: usize = 4000;
+const MOST_LISTED: usize = 20;
+const CALL_CHARACTERS: usize = 160;
 
 /// The first `limit` characters of `text`, with a mark if there are more.
 pub(crate) fn start_of(text: &str, limit: usize) -> String {
@@ -31,6 +33,27 @@ fn labelled(label: &str, text: &str) -> String {
         "\n<{label}>\n{}\n</{label}>",
         text.trim_end_matches('\n').replace(&format!("</{label}"), &format!("<\\/{label}"))
     )
+}
+
+/// The first few of `lines`, and how many more there are.
+fn listing(lines: impl ExactSizeIterator<Item = String>) -> String {
+    let more = lines.len().checked_sub(MOST_LISTED).filter(|more| *more > 0).map(|more| format!("and {more} more"));
+    lines.take(MOST_LISTED).chain(more).collect::<Vec<_>>().join("\n")
+}
+
+/// Each of `calls` with how it ended, so that a model does not repeat one unawares.
+pub(crate) fn calls_made(calls: &[Call]) -> String {
+    let line = |Call { kind, name, args, error, .. }: &Call| {
+        let outcome = match error.as_ref().map(|error| error.kind) {
+            None => "ok",
+            Some(ErrorKind::Cancelled) => "unanswered, may have taken effect",
+            Some(ErrorKind::Denied) => "denied",
+            Some(_) => "failed",
+        };
+        let call: String = format!("{kind} {name} {args}").chars().take(CALL_CHARACTERS).collect();
+        format!("{}: {outcome}", call.replace('\n', " "))
+    };
+    listing(calls.iter().map(line))
 }
 
 impl Record {
@@ -60,6 +83,16 @@ impl Record {
         }
         if matches!(self.status, Status::Ok | Status::Skipped) || self.result.get() != "null" {
             text += &labelled("result", &start_of(self.result.get(), RESULT_CHARACTERS));
+        }
+        if self.undone {
+            text += "\nThe turn was undone: the session's variables and files are as they were before it.";
+        }
+        if self.status == Status::Failed && self.steps.is_empty() && !self.calls.is_empty() {
+            text += "\nThese calls were made before it failed, and running the code again would repeat them.";
+            text += &labelled("calls", &calls_made(&self.calls));
+        }
+        if !self.files.is_empty() {
+            text += &labelled("files", &listing(self.files.iter().map(|file| format!("{file:?}"))));
         }
         if !self.warnings.is_empty() {
             let all: Vec<_> = self.warnings.iter().map(|warning| warning.message.as_str()).collect();

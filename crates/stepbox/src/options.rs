@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::{Author, Event, FlowOptions, Gate, Grants, Limits, Store, Test, Tools, Variables, Workspace};
+use crate::{Author, Event, Files, FlowOptions, Gate, Grants, Limits, Store, Test, Tools, Variables, Workspace};
 
 /// The surroundings of a run. The default has the usual limits and grants nothing.
 #[derive(Clone, Default)]
@@ -17,6 +17,8 @@ pub struct RunOptions {
     pub seed: Option<u64>,
     /// Starts the clock here. It then advances only by sleeps.
     pub now: Option<SystemTime>,
+    /// What a script or a turn finds in its working folder. A flow takes none.
+    pub files: Files,
     /// The functions that steps can call.
     pub tools: Tools,
     /// Variables and resources, which take the place of the workspace's own.

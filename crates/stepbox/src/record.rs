@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::StepError;
+use crate::{OutputFile, StepError};
 
 /// The account of one run, with known secrets masked. It serialises to what `--json` prints.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -39,6 +39,14 @@ pub struct Record {
     pub test: bool,
     /// The name of the run in the store, if it is stored.
     pub run_id: Option<String>,
+    /// What a script or a turn made or changed in its working folder.
+    #[serde(default)]
+    pub files: Vec<OutputFile>,
+    /// It was a turn that met a limit or was cancelled, and its session is as it was before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
+    #[serde(skip)]
+    pub(crate) result_with_bytes: Option<Box<RawValue>>,
 }
 
 impl Record {
@@ -62,6 +70,9 @@ impl Record {
             arguments: Vec::new(),
             test: false,
             run_id: None,
+            files: Vec::new(),
+            undone: false,
+            result_with_bytes: None,
         }
     }
 
@@ -72,6 +83,12 @@ impl Record {
         }
         self.status = Status::Failed;
         self.error = Some(error);
+    }
+
+    /// The result with `{"$bytes": BASE64}` wherever a snippet or a turn returned bytes, for which
+    /// [`result`](Self::result) has only the base64 text. `None` if it returned none.
+    pub fn result_with_bytes(&self) -> Option<&RawValue> {
+        self.result_with_bytes.as_deref()
     }
 
     /// The result, or the error of a failed run.

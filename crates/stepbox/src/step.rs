@@ -83,8 +83,9 @@ impl Step {
         Self { author: Author::Workspace, path: Some(path.into()), ..self }
     }
 
-    /// The same step, unless it has no `main` or ends by calling it. Then its result is its last
-    /// expression, and its arguments are global variables, and are also in `args`.
+    /// The same code, to run as `python3` or `node` would run it. Its result is its last expression, and its
+    /// arguments are global variables, and are also in `args`. If it has a `main` and does not call that itself,
+    /// `main` is called with the arguments, and gives the result.
     #[must_use]
     pub fn or_snippet(self) -> Self {
         self.with_bundle(Bundle::into_snippet)
@@ -126,7 +127,7 @@ impl Step {
 
     /// The source that the gate shows, which is that of an outsider.
     pub(crate) fn outside_code(&self) -> Option<&[u8]> {
-        (self.author != Author::Workspace).then(|| self.bundle.as_written())
+        (self.author != Author::Workspace).then(|| self.bundle.entry_content())
     }
 
     /// Identifies the code, wherever it is from.

@@ -1,9 +1,11 @@
 //! Tools as model providers accept them. One bad schema can make a provider refuse a whole request.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
-use stepbox_policy::json::{fields, unquoted};
+use stepbox_policy::json::{fields, quoted, unquoted};
 
 use crate::json::items;
 use crate::{ErrorKind, StepError};
@@ -27,6 +29,9 @@ pub struct ToolSpec {
     pub input_schema: Value,
     #[serde(skip)]
     takes_text: bool,
+    /// The parameters that are a list or an object, each with the bracket that opens it.
+    #[serde(skip)]
+    structures: Vec<(String, char)>,
 }
 
 fn is_plain(character: char) -> bool {
@@ -75,6 +80,13 @@ impl ToolSpec {
         let mut input_schema = portable(schema, 0, schema, &mut 0);
         input_schema["type"] = "object".into();
         input_schema["properties"] = input_schema["properties"].as_object().cloned().unwrap_or_default().into();
+        let opening = |field: &Value| match field["type"].as_str()? {
+            "array" => Some('['),
+            "object" => Some('{'),
+            _ => None,
+        };
+        let parameters = input_schema["properties"].as_object().into_iter().flatten();
+        let structures = parameters.filter_map(|(name, field)| Some((name.clone(), opening(field)?))).collect();
         let is_rejected = |name: &String| name.is_empty() || name.len() > 64 || !name.chars().all(is_plain);
         let takes_text = input_schema["properties"].as_object().is_some_and(|fields| fields.keys().any(is_rejected));
         if takes_text {
@@ -83,7 +95,7 @@ impl ToolSpec {
         }
         let name: String = name.chars().map(|character| if is_plain(character) { character } else { '_' }).collect();
         let name = if name.is_empty() { "tool" } else { &name[name.len().saturating_sub(MAX_NAME)..] };
-        Self { name: name.to_owned(), description: description.to_owned(), input_schema, takes_text }
+        Self { name: name.to_owned(), description: description.to_owned(), input_schema, takes_text, structures }
     }
 
     /// The arguments as the text of a JSON object, from the text that a model gave for this tool.
@@ -99,10 +111,27 @@ impl ToolSpec {
             _ => given.trim().to_owned(),
         };
         match serde_json::from_str::<&RawValue>(&text) {
-            Ok(object) if object.get().starts_with('{') => Ok(text),
+            Ok(object) if object.get().starts_with('{') => Ok(self.with_structures_parsed(&text).unwrap_or(text)),
             Ok(_) => Err(malformed("must be a JSON object".to_owned())),
             Err(error) => Err(malformed(format!("are not valid JSON: {error}"))),
         }
+    }
+
+    /// Models often send a list or an object as JSON inside a string. `None` if this one has not.
+    fn with_structures_parsed(&self, object: &str) -> Option<String> {
+        let parsed = |name: &str, json: &str| {
+            let opening = match self.structures.iter().find(|(own, _)| own == name) {
+                Some((_, opening)) if json.starts_with('"') => *opening,
+                _ => return None,
+            };
+            let inner: Box<RawValue> = serde_json::from_str(&unquoted(json)).ok()?;
+            inner.get().starts_with(opening).then_some(inner)
+        };
+        fields(object).find_map(|(name, json)| parsed(&name, json))?;
+        let field = |(name, json): (Cow<'_, str>, &str)| {
+            format!("{}:{}", quoted(&name), parsed(&name, json).as_deref().map_or(json, RawValue::get))
+        };
+        Some(format!("{{{}}}", fields(object).map(field).collect::<Vec<_>>().join(",")))
     }
 
     /// An entry for `tools` in OpenAI's chat completions.

@@ -23,6 +23,38 @@ void begin_phase(JSContext *context, uint64_t seed) {
 
 void limit_stack(JSRuntime *runtime) { runtime->stack_limit = STACK_MARGIN; }
 
+void loosen_declarations(JSContext *context) {
+  JSObject *global = JS_VALUE_GET_OBJ(context->global_obj);
+  for (int index = 0; index < global->shape->prop_count; index++) {
+    JSShapeProperty *property = &get_shape_prop(global->shape)[index];
+    if (property->atom != JS_ATOM_NULL && (property->flags & JS_PROP_WRITABLE)) {
+      js_update_property_flags(context, global, &property, property->flags | JS_PROP_CONFIGURABLE);
+    }
+  }
+  JSValue declared = context->global_var_obj;
+  JSObject *lexical = JS_VALUE_GET_OBJ(declared);
+  if (lexical->shape->prop_count == 0) return;
+  for (int index = 0; index < lexical->shape->prop_count; index++) {
+    JSAtom name = get_shape_prop(lexical->shape)[index].atom;
+    JSValue value = lexical->prop[index].u.value;
+    // One whose initialiser threw has never had a value, and leaves an earlier one in place.
+    if (name != JS_ATOM_NULL && !JS_IsUninitialized(value)) {
+      JS_DefinePropertyValue(context, context->global_obj, name, js_dup(value), JS_PROP_C_W_E);
+    }
+  }
+  context->global_var_obj = JS_NewObjectProto(context, JS_NULL);
+  JS_FreeValue(context, declared);
+}
+
+void drop_jobs(JSRuntime *runtime) {
+  while (!list_empty(&runtime->job_list)) {
+    JSJobEntry *job = list_entry(runtime->job_list.next, JSJobEntry, link);
+    list_del(&job->link);
+    for (int index = 0; index < job->argc; index++) JS_FreeValueRT(runtime, job->argv[index]);
+    js_free_rt(runtime, job);
+  }
+}
+
 JSValue build_arguments(JSContext *context, JSValueConst constants) {
   JSValue *items = NULL;
   uint32_t count = 0;

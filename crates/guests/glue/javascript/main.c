@@ -8,6 +8,8 @@
 #include "engine.h"
 
 enum { SPARE_HEAP = 1 << 20 };
+// Not a phase of the host: the runtime is entered again after it has halted a run.
+enum { PHASE_HALTED = -1 };
 
 static JSContext *the_context;
 static JSValue entry_point;
@@ -80,13 +82,25 @@ NATIVE(native_evaluate) {
   size_t length = 0;
   const char *source = JS_ToCStringLen(context, &length, arguments[0]);
   const char *name = JS_ToCString(context, arguments[1]);
-  JSValue result = source && name ? JS_Eval(context, source, length, name, JS_EVAL_TYPE_GLOBAL) : JS_EXCEPTION;
+  int flags = JS_EVAL_TYPE_GLOBAL | (JS_ToBool(context, arguments[2]) ? JS_EVAL_FLAG_ASYNC : 0);
+  JSValue result = source && name ? JS_Eval(context, source, length, name, flags) : JS_EXCEPTION;
   JS_FreeCString(context, source);
   JS_FreeCString(context, name);
   return result;
 }
 
 NATIVE(native_build) { return build_arguments(context, arguments[0]); }
+
+NATIVE(native_loosen) {
+  loosen_declarations(context);
+  return JS_UNDEFINED;
+}
+
+NATIVE(native_halt) {
+  JSValue error = JS_NewError(context);
+  JS_SetUncatchableError(context, error);
+  return JS_Throw(context, error);
+}
 
 static void track_rejection(JSContext *context, JSValueConst promise, JSValueConst reason, bool handled,
                             [[maybe_unused]] void *opaque) {
@@ -132,7 +146,7 @@ static JSModuleDef *load_module(JSContext *context, const char *name, [[maybe_un
 static void boot(void) {
   // In the order of the boot script's parameters.
   static JSCFunction *const NATIVES[] = {native_call,     native_ask,      native_fill,  native_wait,
-                                         native_run_jobs, native_evaluate, native_build, native_register};
+                                         native_run_jobs, native_evaluate, native_build, native_loosen, native_halt, native_register};
   enum { COUNT = sizeof(NATIVES) / sizeof(NATIVES[0]) };
 
   initialize_libraries();
@@ -153,11 +167,27 @@ static void boot(void) {
 }
 
 // The runtime catches what a step throws, so this is a fault of its own.
-static void log_exception(JSContext *context) {
+static void log_exception(JSContext *context, JSValueConst exception) {
   size_t length = 0;
-  const char *text = JS_ToCStringLen(context, &length, JS_GetException(context));
+  const char *text = JS_ToCStringLen(context, &length, exception);
   abi_call(OP_WRITE, STDERR_FILENO, 0, text, length);
 }
+
+static void call_runtime(int phase) {
+  JSValue argument = JS_NewInt32(the_context, phase);
+  if (!JS_IsException(JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument))) return;
+  JSValue exception = JS_GetException(the_context);
+  if (!JS_IsUncatchableError(exception)) {
+    log_exception(the_context, exception);
+    return;
+  }
+  JS_FreeValue(the_context, exception);
+  drop_jobs(JS_GetRuntime(the_context));
+  argument = JS_NewInt32(the_context, PHASE_HALTED);
+  JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument);
+}
+
+static void locate(void) { call_runtime(PHASE_LOCATE); }
 
 EXPORT("enter") void enter(enum Phase phase, uint64_t seed) {
   if (phase == PHASE_BOOT) {
@@ -165,7 +195,12 @@ EXPORT("enter") void enter(enum Phase phase, uint64_t seed) {
     return;
   }
   begin_phase(the_context, seed);
-  JSValue argument = JS_NewInt32(the_context, phase);
-  if (JS_IsException(JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument))) log_exception(the_context);
+  if (phase == PHASE_LOCATE) {
+    call_below_stopped_frames(locate);
+    return;
+  }
+  // A turn that threw may have left some.
+  if (phase == PHASE_RUN) drop_jobs(JS_GetRuntime(the_context));
+  call_runtime(phase);
   if (phase != PHASE_RUN) reserve_heap(SPARE_HEAP);
 }

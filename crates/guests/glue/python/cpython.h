@@ -27,6 +27,7 @@ PyObject *PyDict_GetItemString(PyObject *dict, const char *key);
 PyObject *PyErr_Occurred(void);
 void PyErr_Print(void);
 PyObject *PyFloat_FromDouble(double number);
+int PyGILState_Ensure(void);
 PyObject *PyList_GetItem(PyObject *list, Py_ssize_t index);
 PyObject *PyList_New(Py_ssize_t length);
 long long PyLong_AsLongLong(PyObject *integer);

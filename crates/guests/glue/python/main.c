@@ -70,9 +70,19 @@ static void boot(void) {
   entry_point = PySys_GetObject("_enter");
 }
 
+static void locate(void) {
+  // The run may have been asleep, without the lock.
+  PyGILState_Ensure();
+  PyObject_CallOneArg(entry_point, PyLong_FromLongLong(PHASE_LOCATE));
+}
+
 EXPORT("enter") void enter(enum Phase phase, [[maybe_unused]] uint64_t seed) {
   if (phase == PHASE_BOOT) {
     boot();
+    return;
+  }
+  if (phase == PHASE_LOCATE) {
+    call_below_stopped_frames(locate);
     return;
   }
   if (!PyObject_CallOneArg(entry_point, PyLong_FromLongLong(phase))) PyErr_Print();

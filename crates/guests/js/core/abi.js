@@ -1,6 +1,7 @@
 // The host ABI. `src/op.rs` documents each operation.
 
-export const { call, ask, fill, wait, runJobs, evaluate, build } = /** @type {Natives} */ (globalThis.__natives);
+const natives = /** @type {Natives} */ (globalThis.__natives);
+export const { call, ask, fill, wait, runJobs, evaluate, build, loosen, halt } = natives;
 
 // A step may replace these.
 export const { parse, stringify } = JSON;

@@ -3,6 +3,7 @@
 import { ask, build, operation, parse, warn } from "./abi.js";
 import { stepError } from "./errors.js";
 import { parameterNames } from "./parameters.js";
+import { BYTES_KEY, revived } from "./values.js";
 
 /** @typedef {{name: string, conversion: "datetime" | "bigint" | null}} Parameter */
 /** @typedef {{parameters: Parameter[], opaque: boolean}} Signature */
@@ -11,10 +12,14 @@ const { hasOwn, keys, values } = Object;
 const ARGUMENTS = operation("arguments");
 const INPUT = operation("input");
 
-/** @returns {Record<string, any>} */
-export function readArguments() {
+/**
+ * @param {boolean} mayHoldBytes
+ * @returns {Record<string, any>}
+ */
+export function readArguments(mayHoldBytes) {
   const json = /** @type {string} */ (ask(ARGUMENTS));
-  return json[0] === "[" ? build(parse(json)) : parse(json);
+  const named = json[0] === "[" ? build(parse(json)) : parse(json);
+  return mayHoldBytes && json.includes(BYTES_KEY) ? revived(named) : named;
 }
 
 /**

@@ -7,6 +7,7 @@ const CLOSE = operation("close");
 const OPEN = operation("open");
 const READ = operation("read");
 const RESOLVE = operation("resolve");
+const STAT = operation("stat");
 const WORKING_DIRECTORY = -2;
 
 /** @type {Map<string, {exports: any}>} */
@@ -20,8 +21,11 @@ const modules = new Map();
 export const provide = (name, exports) => modules.set(name, { exports });
 
 /** @param {string} name */
+const pathOf = (name) => (name.startsWith("/") ? name : `/step/${name}`);
+
+/** @param {string} name */
 function sourceOf(name) {
-  const file = call(OPEN, 0, WORKING_DIRECTORY, `/step/${name}`);
+  const file = call(OPEN, 0, WORKING_DIRECTORY, pathOf(name));
   if (file < 0) {
     if (/\.m?[jt]s$/.test(name)) throw unsupported(`require() of the ES module ${name}`);
     // The name of a module that does not exist is the explanation.
@@ -44,9 +48,10 @@ export function load(name) {
   if (name.endsWith(".json")) return module.exports;
   try {
     const body = evaluate(`(function (exports, require, module, __filename, __dirname, global) {${source}\n})`, name);
-    const require = (/** @type {string} */ specifier) => requireFrom(name, specifier);
-    const folder = `/step/${name.replace(/\/[^/]*$/, "")}`;
-    body.call(module.exports, module.exports, require, module, `/step/${name}`, folder, globalThis);
+    const folder = pathOf(name).replace(/\/[^/]*$/, "");
+    const require = (/** @type {string} */ specifier) =>
+      name.startsWith("/") ? requireBeside(name, folder, specifier) : requireFrom(name, specifier);
+    body.call(module.exports, module.exports, require, module, pathOf(name), folder, globalThis);
   } catch (error) {
     modules.delete(name);
     throw error;
@@ -60,6 +65,19 @@ export function load(name) {
  */
 export const requireFrom = (referrer, specifier) =>
   load(String(ask(RESOLVE, 0, 0, `${referrer}\0require:${specifier}`)));
+
+/**
+ * The same for a snippet, which may also ask for a file that it was given or has written.
+ * @param {string} referrer
+ * @param {string} folder
+ * @param {string} specifier
+ */
+export function requireBeside(referrer, folder, specifier) {
+  const stem = specifier.startsWith("/") ? specifier : `${folder}/${specifier.replace(/^\.\//, "")}`;
+  const exists = (/** @type {string} */ path) => call(STAT, 1, WORKING_DIRECTORY, path) >= 0;
+  const file = /^[./]/.test(specifier) ? [`${stem}.js`, `${stem}.json`, stem].find(exists) : undefined;
+  return file === undefined ? requireFrom(referrer, specifier) : load(file);
+}
 
 /**
  * What `import * as name` gives for a module that exports one object. Names that the object does

@@ -64,6 +64,11 @@ function kindOf(thrown) {
  * @param {any} thrown
  */
 function messageOf(thrown) {
+  if (thrown instanceof TypeError && thrown.message === "not a function") {
+    // The engine does not know the name, but the host has the source.
+    const callee = queryText({ query: "callee" }, String(thrown.stack).slice(0, MAX_TEXT).split("\n")[0]);
+    return callee === "" ? thrown.message : `${callee} is not a function`;
+  }
   const refusal = causesOf(thrown).find((error) => kinds.get(error) === "denied")?.message ?? "";
   return `${thrown.message}`.includes(refusal) ? thrown.message : `${thrown.message}: ${refusal}`;
 }
@@ -90,7 +95,8 @@ export function report(thrown, kind) {
     const isErrorLike = thrown instanceof Error || typeof thrown?.message === "string";
     const name = text((isErrorLike && thrown.name) || "Error");
     const message = text(isErrorLike ? messageOf(thrown) : typeof thrown === "string" ? thrown : inspect(thrown));
-    const traces = causesOf(thrown).map((error) => `${error.name}: ${text(error.message)}\n${ownFrames(error.stack)}`);
+    const heading = (/** @type {Error} */ error) => (error.message === "not a function" ? messageOf(error) : error.message);
+    const traces = causesOf(thrown).map((error) => `${error.name}: ${text(heading(error))}\n${ownFrames(error.stack)}`);
     const stack = traces.length > 0 ? text(traces.map((trace) => trace.trimEnd()).join("\nCaused by: ")) : null;
     const fields = stringify({ kind: kind ?? kindOf(thrown), name, message, stack });
     return `${fields.slice(0, -1)},"extra":${isErrorLike ? extraOf(thrown) : "null"}}`;

@@ -2,6 +2,7 @@
 
 import { ask, attach, call, operation, parse, receive, runJobs, stringify, wait } from "./abi.js";
 import { stepError } from "./errors.js";
+import { replaceRich, revived } from "./values.js";
 
 const ANSWER = operation("answer");
 const ANSWER_BODY = operation("answer_body");
@@ -14,6 +15,25 @@ const TIMER = operation("timer");
 
 /** @type {Map<number, () => void>} */
 const callbacks = new Map();
+/** The ids of the requests among them. @type {Set<number>} */
+const requests = new Set();
+/** The ids of the timers that do not keep a snippet running. @type {Set<number>} */
+const unreferenced = new Set();
+
+export const hasRequests = () => requests.size > 0;
+export const hasWork = () => callbacks.size > unreferenced.size;
+
+/** @param {number} id */
+function forget(id) {
+  requests.delete(id);
+  unreferenced.delete(id);
+  return callbacks.delete(id);
+}
+
+/** The host drops them at the end of a turn. */
+export function forgetAll() {
+  for (const id of callbacks.keys()) forget(id);
+}
 
 /**
  * Runs the loop until `isDone`. Returns false if nothing is left that could make it so.
@@ -26,7 +46,7 @@ export function runUntil(isDone) {
     const id = wait(0);
     if (id === 0) return false;
     const callback = callbacks.get(id);
-    callbacks.delete(id);
+    forget(id);
     callback?.();
   }
 }
@@ -42,11 +62,20 @@ export function startTimer(milliseconds, callback) {
 }
 
 /**
+ * @param {number} id
+ * @param {boolean} isReferenced
+ */
+export function setReferenced(id, isReferenced) {
+  if (isReferenced) unreferenced.delete(id);
+  else if (callbacks.has(id)) unreferenced.add(id);
+}
+
+/**
  * Abandons a timer or request.
  * @param {number} id
  */
 export function cancel(id) {
-  if (callbacks.delete(id)) call(CANCEL, id);
+  if (forget(id)) call(CANCEL, id);
 }
 
 /**
@@ -54,7 +83,7 @@ export function cancel(id) {
  * @param {string | Uint8Array} [body]
  */
 function start(request, body) {
-  const json = stringify(request);
+  const json = stringify(request, request.kind === "tool" ? replaceRich : undefined);
   if (body !== undefined) attach(body);
   return call(START, 0, 0, json);
 }
@@ -67,7 +96,7 @@ function start(request, body) {
 function takeAnswer(failure) {
   const answer = parse(String(ask(ANSWER)));
   if (answer.error) throw Object.assign(stepError(answer.error), failure && { stack: failure.stack });
-  return { value: answer.ok, body: receive(call(ANSWER_BODY)) };
+  return { value: answer.has_bytes ? revived(answer.ok) : answer.ok, body: receive(call(ANSWER_BODY)) };
 }
 
 /**
@@ -79,6 +108,7 @@ function takeAnswer(failure) {
 export function startRequest(request, body) {
   const id = start(request, body);
   const failure = new Error();
+  requests.add(id);
   const answer = new Promise((resolve, reject) => {
     callbacks.set(id, () => {
       try {

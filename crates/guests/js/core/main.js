@@ -3,44 +3,54 @@
 import "../globals.js";
 import { bindArguments, readArguments } from "./arguments.js";
 import "./commonjs.js";
-import { ask, call, operation, parse, runJobs, stringify, warn } from "./abi.js";
-import { report, stepError } from "./errors.js";
-import { runUntil } from "./loop.js";
+import { ask, call, operation, parse, runJobs, stringify } from "./abi.js";
+import { ownFrames, report, stepError } from "./errors.js";
+import { end, lifecycle } from "./lifecycle.js";
+import { hasRequests, runUntil } from "./loop.js";
 import { preparing, runBegins } from "./phase.js";
+import { load, outcomeOf, unhandled, warnOfRejections, watch } from "./promises.js";
 import { resultJson, settle } from "./result.js";
+import { compileScript, prepareSession, runSnippet, runTurn } from "./snippet.js";
+
+export { trackRejection } from "./promises.js";
 
 const AMBIENT_USES = operation("ambient_uses");
 const DEFER_MODULES = operation("defer_modules");
 const FAIL = operation("fail");
 const INPUT = operation("input");
 const SUCCEED = operation("succeed");
+const HALTED_PHASE = -1;
 const PREPARE_PHASE = 1;
 const RUN_PHASE = 2;
-/** The function that the host adds to code that has no `main`. */
-const SNIPPET = "__snippet__";
+const LOCATE_PHASE = 4;
+/** The function of a snippet that was stored in format 1. */
+const FORMAT_1_SNIPPET = "__snippet__";
 
-/** @typedef {import("./arguments.js").Signature} Signature */
-/** @typedef {{module: string, function: string, signature: Signature, provided: string[], links_late: boolean}} Step */
-/** @typedef {{state: "pending" | "fulfilled" | "rejected", value: any}} Watched */
+/**
+ * @typedef {object} Step
+ * @property {string} module
+ * @property {string} function
+ * @property {import("./arguments.js").Signature} signature
+ * @property {string[]} provided
+ * @property {boolean} links_late
+ * @property {boolean} is_snippet
+ * @property {boolean} is_session
+ * @property {import("./snippet.js").Snippet | null} snippet Null if it is only a module with a function to call.
+ */
 
 /** @type {Step} */
 let step;
-/** The step's module, which is evaluated once the run begins. @type {Watched} */
+/** The step's module, which is evaluated once the run begins. @type {import("./promises.js").Watched} */
 let loading;
+/** @type {Function | undefined} */
+let script;
 /** Kept, since freeing them would be wasted on a sandbox that is about to be dropped. @type {Record<string, any>} */
 let named;
-/** @type {Map<Promise<unknown>, unknown>} */
-const unhandled = new Map();
-
-/** @type {(promise: Promise<unknown>, reason: unknown, handled: number) => void} */
-export const trackRejection = (promise, reason, handled) =>
-  void (handled ? unhandled.delete(promise) : unhandled.set(promise, reason));
 
 /** @param {number} phase */
 export function enter(phase) {
   try {
-    if (phase === RUN_PHASE) call(SUCCEED, 0, 0, run());
-    else call(SUCCEED, 0, 0, (phase === PREPARE_PHASE ? prepare : preload)(parse(String(ask(INPUT)))));
+    call(SUCCEED, 0, 0, phase === RUN_PHASE ? run() : otherPhase(phase));
   } catch (error) {
     for (const [promise, reason] of unhandled) if (reason === error) unhandled.delete(promise);
     call(FAIL, 0, 0, report(error, phase === PREPARE_PHASE && error instanceof SyntaxError ? "syntax" : undefined));
@@ -48,50 +58,27 @@ export function enter(phase) {
   if (unhandled.size > 0) warnOfRejections();
 }
 
-function warnOfRejections() {
-  for (const reason of new Set(unhandled.values())) {
-    const { name, message } = parse(report(reason));
-    warn(`a promise was rejected and never awaited: ${name}: ${message}`);
-  }
-}
-
-/** @param {Promise<unknown>} promise */
-function watch(promise) {
-  /** @type {Watched} */
-  const watched = { state: "pending", value: undefined };
-  promise.then(
-    (value) => ((watched.state = "fulfilled"), (watched.value = value)),
-    (value) => ((watched.state = "rejected"), (watched.value = value)),
-  );
-  return watched;
-}
-
-/** @param {Watched} watched */
-function outcomeOf(watched) {
-  if (!runUntil(() => watched.state !== "pending")) {
-    const message = "the step waits for a promise that nothing can settle: no timer or call is pending";
-    throw stepError({ kind: "exception", name: "UnsettledPromise", message });
-  }
-  if (watched.state === "rejected") throw watched.value;
-  return watched.value;
-}
-
-/** @param {string} name */
-function load(name) {
-  const watched = watch(import(`step:${name}`));
-  runJobs();
-  return watched;
+/** @param {number} phase */
+function otherPhase(phase) {
+  if (phase === LOCATE_PHASE) return ownFrames(new Error().stack);
+  if (phase !== HALTED_PHASE) return (phase === PREPARE_PHASE ? prepare : preload)(parse(String(ask(INPUT))));
+  end();
+  return "null";
 }
 
 /** @param {Step} manifest */
 function prepare(manifest) {
   step = manifest;
+  lifecycle.isSnippet = step.is_snippet;
   step.provided.forEach(load);
-  if (!step.links_late) {
+  if (step.is_session) {
+    prepareSession();
+  } else if (!step.links_late) {
     call(DEFER_MODULES);
     loading = load(step.module);
     if (loading.state === "rejected") throw loading.value;
   }
+  if (step.snippet?.script && !step.is_session) script = compileScript(step.snippet.script, step.module);
   preparing.active = false;
   return "null";
 }
@@ -113,11 +100,27 @@ function preload(packages) {
 }
 
 function run() {
-  named = readArguments();
-  if (step.function === SNIPPET) Object.assign(globalThis, { args: named }, named);
+  named = readArguments(step.is_snippet);
+  if (!step.is_snippet) return resultJson(runStep(), false);
+  const value = step.is_session ? runTurn(named) : runStep();
+  // A call that has been started is meant to happen.
+  if (hasRequests()) runUntil(() => !hasRequests());
+  const json = resultJson(value, true);
+  end();
+  return json;
+}
+
+function runStep() {
+  if (step.function === FORMAT_1_SNIPPET) Object.assign(globalThis, { args: named }, named);
   runBegins.resolve();
   const exported = outcomeOf(step.links_late ? load(step.module) : loading);
-  const entry = exported[step.function] ?? exported.default;
+  if (step.snippet === null) return callEntry(exported[step.function] ?? exported.default);
+  const { value, main } = runSnippet(step.snippet, step.module, exported, script, named);
+  return main === undefined ? value : callEntry(main);
+}
+
+/** @param {unknown} entry */
+function callEntry(entry) {
   if (typeof entry !== "function") {
     const message = `the export \`${step.function}\` is not a function`;
     throw stepError({ kind: "bad_args", name: "NoEntrypoint", message });
@@ -127,5 +130,5 @@ function run() {
     value = outcomeOf(watch(settle(value)));
   }
   runJobs();
-  return resultJson(value);
+  return value;
 }

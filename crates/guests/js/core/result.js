@@ -2,6 +2,7 @@
 
 import { stringify } from "./abi.js";
 import { stepError } from "./errors.js";
+import { replaceRich } from "./values.js";
 
 /** The host's limit. Here it only bounds the search for a fault. */
 const MAX_DEPTH = 100;
@@ -12,10 +13,22 @@ const MAX_DEPTH = 100;
  */
 const replace = (_key, value) => (value === undefined ? null : typeof value === "bigint" ? `${value}` : value);
 
-/** @param {unknown} value */
-export function resultJson(value) {
+/**
+ * @this {any}
+ * @param {string} key
+ * @param {unknown} value
+ */
+function replaceInSnippet(key, value) {
+  return typeof value === "object" ? replaceRich.call(this, key, value) : replace(key, value);
+}
+
+/**
+ * @param {unknown} value
+ * @param {boolean} isSnippet Otherwise Windmill's rules apply.
+ */
+export function resultJson(value, isSnippet) {
   try {
-    return stringify(value, replace) ?? "null";
+    return stringify(value, isSnippet ? replaceInSnippet : replace) ?? "null";
   } catch (error) {
     const message = findFault(value, [], "result", new Set()) ?? `the result cannot be written as JSON: ${error}`;
     throw stepError({ kind: "bad_result", name: "BadResult", message });

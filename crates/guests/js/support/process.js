@@ -2,6 +2,7 @@
 
 import { ask, call, log, millisecondsSinceStart, operation, warn } from "../core/abi.js";
 import { environment } from "../core/environment.js";
+import { exit, lifecycle, listen, unlisten } from "../core/lifecycle.js";
 import { startTimer } from "../core/loop.js";
 import { viewOf } from "./bytes.js";
 import { checked, WORKING_DIRECTORY } from "./file-errors.js";
@@ -9,7 +10,6 @@ import { guarded, markMissing } from "./missing.js";
 
 const CHANGE_DIRECTORY = operation("change_directory");
 const CURRENT_DIRECTORY = operation("working_directory");
-const EXIT = operation("exit");
 
 const nanoseconds = () => Math.round(millisecondsSinceStart() * 1e6);
 
@@ -49,14 +49,35 @@ export const process = {
   cwd: () => String(ask(CURRENT_DIRECTORY)),
   /** @param {string} path */
   chdir: (path) => void checked(call(CHANGE_DIRECTORY, 0, WORKING_DIRECTORY, path), "chdir", path),
-  exit: (code = 0) => void call(EXIT, Number(code)),
+  exit,
+  get exitCode() {
+    return lifecycle.exitCode;
+  },
+  set exitCode(code) {
+    lifecycle.exitCode = code === undefined ? code : Number(code);
+  },
+  /** @param {string} event @param {Function} listener */
+  on(event, listener) {
+    listen(event, listener);
+    return this;
+  },
+  /** @param {string} event @param {Function} listener */
+  once(event, listener) {
+    const onlyOnce = (/** @type {unknown[]} */ ...values) => (unlisten(event, onlyOnce), listener(...values));
+    return this.on(event, onlyOnce);
+  },
+  /** @param {string} event @param {Function} listener */
+  off(event, listener) {
+    unlisten(event, listener);
+    return this;
+  },
   /** @param {Function} callback @param {unknown[]} values */
   nextTick: (callback, ...values) => queueMicrotask(() => callback(...values)),
   /** @param {unknown} warning */
   emitWarning: (warning) => void warn(String(warning)),
 };
 
-markMissing("process", process, "on once off kill memoryUsage cpuUsage");
+markMissing("process", process, "kill memoryUsage cpuUsage");
 
 export const Bun = guarded("Bun", {
   env: environment,

@@ -1,5 +1,5 @@
 import { showAs } from "../core/inspect.js";
-import { startTimer } from "../core/loop.js";
+import { setReferenced, startTimer } from "../core/loop.js";
 import { Event, EventTarget } from "./events.js";
 
 /** @type {WeakMap<AbortSignal, unknown>} */
@@ -43,9 +43,10 @@ export class AbortSignal extends EventTarget {
   static timeout(milliseconds) {
     if (!(typeof milliseconds === "number" && milliseconds >= 0)) throw new TypeError("the delay must be 0 or more");
     const signal = new AbortSignal();
-    startTimer(milliseconds, () =>
+    const timer = startTimer(milliseconds, () =>
       abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError")),
     );
+    setReferenced(timer, false);
     return signal;
   }
 

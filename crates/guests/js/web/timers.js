@@ -1,6 +1,6 @@
-// Timers. A run ends when `main` settles, so whether one is referenced changes nothing.
+// Timers. A snippet waits for those that are referenced; a step ends when its `main` settles.
 
-import { cancel, startTimer } from "../core/loop.js";
+import { cancel, setReferenced, startTimer } from "../core/loop.js";
 import { codedError } from "../support/coded-error.js";
 
 const MAX_DELAY = 2 ** 31 - 1;
@@ -35,6 +35,7 @@ class Timeout {
     if (this.#id === undefined) return this;
     cancel(this.#id);
     this.#id = startTimer(this.#delay, this.#fire);
+    if (!this.#isReferenced) this.unref();
     return this;
   }
 
@@ -46,12 +47,12 @@ class Timeout {
   }
 
   ref() {
-    this.#isReferenced = true;
+    setReferenced(this.#id ?? 0, (this.#isReferenced = true));
     return this;
   }
 
   unref() {
-    this.#isReferenced = false;
+    setReferenced(this.#id ?? 0, (this.#isReferenced = false));
     return this;
   }
 

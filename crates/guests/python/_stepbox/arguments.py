@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 from typing import Any
 
-from _stepbox import abi
+from _stepbox import abi, binary
 from _stepbox.errors import StepError
 
 # Windmill's form sends this for a parameter whose default it cannot evaluate.
@@ -36,7 +36,7 @@ def parameters_of(function: Callable[..., object]) -> tuple[list[Parameter], boo
     return parameters, any(it.kind is it.VAR_KEYWORD for it in found)
 
 
-def read() -> dict[str, Any]:
+def read(may_hold_bytes: bool) -> dict[str, Any]:
     text = abi.ask(abi.ARGUMENTS).decode()
     try:
         parsed = _scan(text, 0)[0]
@@ -44,6 +44,8 @@ def read() -> dict[str, Any]:
         sys.set_int_max_str_digits(0)
         parsed = json.loads(text)
     named: dict[str, Any] = abi.build(parsed) if type(parsed) is list else parsed
+    if may_hold_bytes and binary.KEY in text:
+        return {name: binary.revived(value) for name, value in named.items()}
     return named
 
 
@@ -59,7 +61,7 @@ def bind(
             if not positional_only:
                 continue
             value = inspect.signature(function).parameters[name].default
-        elif conversion is not None and value is not None:
+        elif conversion is not None and value is not None and not (conversion == "bytes" and type(value) is bytes):
             value = _convert(name, value, conversion)
         if positional_only:
             positional.append(value)

@@ -76,6 +76,8 @@ def _classify(error: BaseException) -> tuple[str, str]:
             return kind, f"{cause}: {why}"
         if _is_foreign(module := f"{cause.name}.{cause.name_from}"):
             return "unsupported", f"No module named {module!r}: {FOREIGN}"
+    if "'coroutine' object" in message and isinstance(error, TypeError | AttributeError):
+        return "exception", f"{message}; put `await` before the call that gave it"
     return "exception", message
 
 
@@ -112,6 +114,15 @@ def _own_traceback(error: BaseException) -> str:
         if isinstance(raised, BaseExceptionGroup):
             pending += zip(current.exceptions or (), raised.exceptions, strict=False)
     return "".join(summary.format()).rstrip()
+
+
+def current_stack() -> bytes:
+    """The step's frames that are under way."""
+    frames = [frame for frame in traceback.extract_stack(limit=50) if not _is_ours(frame.filename)]
+    while frames and frames[-1].filename.startswith(f"{importer.LIBRARY}/asyncio/"):
+        del frames[-1]
+    lines = "".join(traceback.format_list(frames[-10:])).rstrip()
+    return f"It was here (most recent call last):\n{lines}".encode(errors="replace") if lines else b""
 
 
 def _text(text: str) -> str:

@@ -3,14 +3,15 @@
 import json
 from typing import Any
 
-from _stepbox import abi
+from _stepbox import abi, binary
 from _stepbox.errors import StepError
-from _stepbox.result import substitute
+from _stepbox.result import substitute, substitute_with_bytes
 
 
 def start(request: dict[str, Any], body: bytes = b"") -> int:
     """Starts a request and returns its id, for `abi.wait` or `abi.CANCEL`."""
-    head = json.dumps(request, default=substitute, allow_nan=False).encode()
+    stand_in = substitute_with_bytes if request["kind"] == "tool" else substitute
+    head = json.dumps(request, default=stand_in, allow_nan=False).encode()
     if body:
         abi.call(abi.ATTACH, 0, 0, body)
     return abi.call(abi.START, 0, 0, head)
@@ -22,7 +23,7 @@ def take_answer() -> tuple[Any, bytes]:
     if "error" in answer:
         error = answer["error"]
         raise StepError(error["kind"], error["name"], error["message"])
-    return answer["ok"], abi.ask(abi.ANSWER_BODY)
+    return binary.revived(answer["ok"]) if "has_bytes" in answer else answer["ok"], abi.ask(abi.ANSWER_BODY)
 
 
 def request_now(request: dict[str, Any], body: bytes = b"") -> tuple[Any, bytes]:

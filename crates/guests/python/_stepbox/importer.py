@@ -102,6 +102,16 @@ class NativeCodeError(ImportError):
 NativeCodeError.__name__ = "ImportError"
 
 
+class ToolsLoader:
+    """Gives the builtin `tools` to an import, where no module has that name."""
+
+    def create_module(self, spec: ModuleSpec) -> object:
+        return vars(sys.modules["builtins"])["tools"]
+
+    def exec_module(self, module: object) -> None:
+        pass
+
+
 def apply_patch(name: str) -> None:
     patch = f"_stepbox.patches.{name.replace('.', '_')}"
     if patch in compiled and name in sys.modules:
@@ -128,8 +138,14 @@ class Finder:
             code = abi.ask(abi.MODULE, 0, 0, file.encode())
             if isinstance(code, bytes):
                 return _spec(name, f"{LIBRARY}/{file}", marshal.loads(code))
+        # Folders in memory have no time, by which the path finder would see that one has changed.
+        for folder in sys.path if path is None else path:
+            if not str(folder).startswith(STEP):
+                sys.path_importer_cache.pop(folder, None)
         spec = PathFinder.find_spec(name, path, target)
         if spec is None:
+            if name == "tools":
+                return ModuleSpec(name, ToolsLoader())  # type: ignore[arg-type]
             return stand_ins.distutils_spec(path) if name == "distutils" else None
         if isinstance(spec.loader, NativeLoader):
             # Code for another platform is an empty file. A package's optional speed-ups are then simply not found.

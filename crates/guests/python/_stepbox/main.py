@@ -1,5 +1,6 @@
 """The phases of a step: prepare once, then run."""
 
+import builtins
 import gc
 import inspect
 import json
@@ -9,13 +10,14 @@ from importlib.util import module_from_spec
 from types import CodeType
 from typing import Any
 
-from _stepbox import abi, arguments, environment, errors, importer, preload, result
+from _stepbox import abi, arguments, environment, errors, importer, preload, result, snippet
 
 PREPARE_PHASE = 1
 RUN_PHASE = 2
-# The function that the host adds to code that has no `main`.
-SNIPPET = "__snippet__"
-ALLOW_TOP_LEVEL_AWAIT = 0x2000
+LOCATE_PHASE = 4
+# The function of a snippet that was stored in format 1.
+FORMAT_1_SNIPPET = "__snippet__"
+NOTHING = compile("", "", "exec")
 ASYNC_FLAGS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 # Above CPython's usual 1,000, so that recursion 1,000 deep works below the runtime's frames.
 RECURSION_LIMIT = 5000
@@ -48,6 +50,7 @@ class Step:
         self.parameters: list[Any] = [tuple(map(parameter.get, fields)) for parameter in signature["parameters"]]
         self.takes_more: bool = signature["takes_more"]
         self.opaque: bool = signature["opaque"]
+        self.is_snippet: bool = manifest["is_snippet"]
         self.code: CodeType = importer.compiled[name][1]
         self.module = module_from_spec(importer.Finder.find_spec(name))  # type: ignore[arg-type]
         self.refreshers = preload.refreshers()
@@ -57,14 +60,27 @@ class Step:
     def run(self) -> bytes:
         for refresh in self.refreshers:
             refresh()
-        named = arguments.read()
+        named = arguments.read(self.is_snippet)
+        if not self.is_snippet:
+            return result.step_json(self.value_for(named))
+        try:
+            return result.snippet_json(self.value_for(named))
+        except SystemExit as exit:
+            snippet.require_success(exit)
+            return b"null"
+        finally:
+            snippet.end()
+
+    def value_for(self, named: dict[str, Any]) -> object:
         namespace = self.module.__dict__
-        if self.function_name == SNIPPET:
+        if self.function_name == FORMAT_1_SNIPPET:
             namespace.update({"args": named, **named, "__name__": "__main__"})
             sys.modules["__main__"] = self.module
         if (awaited := eval(self.code, namespace)) is not None:
             result.finish(awaited)
-        function: Callable[..., object] | None = namespace.get(self.function_name)
+        return self.call(namespace.get(self.function_name), named)
+
+    def call(self, function: Callable[..., object] | None, named: dict[str, Any]) -> object:
         if not callable(function):
             raise errors.StepError("bad_args", "NoEntrypoint", f"`{self.function_name}` is not a function")
         if self.opaque:
@@ -73,12 +89,32 @@ class Step:
         # Freeing them would be wasted on a sandbox that is about to be dropped.
         self.kept = positional, keywords
         value = function(*positional, **keywords)
-        if type(value) in result.UNFINISHED:
-            value = result.finish(value)
-        return result.to_json(value)
+        return result.finish(value) if type(value) in result.UNFINISHED else value
 
 
-step: Step
+class Script(Step):
+    """A snippet that runs as `__main__`. If it has a `main` and does not call that itself, it is called afterwards."""
+
+    def __init__(self, manifest: dict[str, Any], code: snippet.Snippet) -> None:
+        super().__init__(manifest)
+        self.snippet = code
+        self.calls_main: bool = manifest["snippet"]["call_main"] == "unless_called"
+        snippet.become_main(self.module, sys.argv[0])
+        if self.calls_main:
+            code.watch(self.function_name, lambda: setattr(self, "calls_main", False))
+
+    def value_for(self, named: dict[str, Any]) -> object:
+        namespace = self.module.__dict__
+        # The parameters of a `main` must not hide the builtins that its module uses.
+        hidden = vars(builtins) if self.calls_main else ()
+        namespace.update({"args": named} | {name: value for name, value in named.items() if name not in hidden})
+        value = self.snippet.run(namespace, result.finish)
+        if self.calls_main and callable(main := namespace.get(self.function_name)):
+            return self.call(main, dict(named))
+        return result.finish(value) if type(value) in result.UNFINISHED else value
+
+
+run: Callable[[], bytes]
 
 
 def boot() -> None:
@@ -108,17 +144,33 @@ def preload_packages(packages: list[str]) -> dict[str, object]:
 
 
 def prepare(manifest: dict[str, Any]) -> None:
-    global step
+    global run
+    entry_name, fields = manifest["module"], manifest["snippet"]
+    is_script = fields is not None and fields["call_main"] != "always"
+    may_await = manifest["is_snippet"] or manifest["function"] == FORMAT_1_SNIPPET
     for name, path in manifest["modules"].items():
-        is_snippet = name == manifest["module"] and manifest["function"] == SNIPPET
-        importer.add(name, f"{importer.STEP}/{path}", path, ALLOW_TOP_LEVEL_AWAIT if is_snippet else 0)
-    entry = importer.compiled[manifest["module"]][1]
-    if any(code.co_flags & ASYNC_FLAGS for code in [entry, *_functions(entry, manifest["function"])]):
+        if name != entry_name or not is_script:
+            flags = snippet.ALLOW_TOP_LEVEL_AWAIT if name == entry_name and may_await else 0
+            importer.add(name, f"{importer.STEP}/{path}", path, flags)
+    script = snippet.Snippet(manifest["modules"][entry_name], fields) if is_script else None
+    if script is not None:
+        path = f"{importer.STEP}/{manifest['modules'][entry_name]}"
+        importer.compiled[entry_name] = (path, script.statements or script.expression or NOTHING)
+    entry = importer.compiled[entry_name][1]
+    is_async = any(code.co_flags & ASYNC_FLAGS for code in [entry, *_functions(entry, manifest["function"])])
+    if is_async or (script is not None and script.awaits):
         manifest["provided"].append("asyncio")
-    preload.provided(manifest["provided"] + preload.implied(manifest["modules"]))
+    preload.provided(manifest["provided"] + preload.implied(manifest["modules"], script and script.expression))
     if manifest["patterns"]:
         preload.patterns(manifest["patterns"])
-    step = Step(manifest)
+    if manifest["is_snippet"]:
+        snippet.prepare()
+    if manifest["is_session"]:
+        from _stepbox.session import Session
+
+        run = Session().run
+    else:
+        run = (Step(manifest) if script is None else Script(manifest, script)).run
     environment.unset_variables = None
     environment.forget()
     # A collection then skips the image's objects, and leaves their pages untouched.
@@ -132,7 +184,10 @@ def _functions(module: CodeType, name: str) -> list[CodeType]:
 def enter(phase: int) -> None:
     try:
         if phase == RUN_PHASE:
-            abi.call(abi.SUCCEED, 0, 0, step.run())
+            abi.call(abi.SUCCEED, 0, 0, run())
+        elif phase == LOCATE_PHASE:
+            sys.setrecursionlimit(2 * RECURSION_LIMIT)
+            abi.call(abi.SUCCEED, 0, 0, errors.current_stack())
         elif phase == PREPARE_PHASE:
             prepare(json.loads(abi.ask(abi.INPUT)))
             abi.call(abi.SUCCEED, 0, 0, b"null")

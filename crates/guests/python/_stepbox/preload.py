@@ -4,7 +4,7 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -39,9 +39,9 @@ _GENERATOR_STATES: dict[str, Callable[[Any], object]] = {
 _IMPORTED_BY = {b"strptime": "_strptime", b"to_thread": "concurrent.futures.thread"}
 
 
-def implied(step_modules: Iterable[str]) -> list[str]:
+def implied(step_modules: Iterable[str], other_code: object) -> list[str]:
     """Modules that the step is likely to need although it does not import them."""
-    code = marshal.dumps([importer.compiled[name][1] for name in step_modules])
+    code = marshal.dumps([importer.compiled[name][1] for name in step_modules] + [other_code])
     return [module for function, module in _IMPORTED_BY.items() if function in code]
 
 
@@ -128,13 +128,16 @@ def _reseed_numpy() -> None:
     numpy.random.seed(numpy.frombuffer(os.urandom(32), numpy.uint32))
 
 
-def refreshers() -> list[Callable[[], object]]:
-    """What each run must call, because the modules in the image hold a seed or a start time."""
+def refreshers(seeded: Container[str] = ()) -> list[Callable[[], object]]:
+    """What each run must call, because the modules in the image hold a seed or a start time.
+
+    The generators of the modules `seeded` are left as they are.
+    """
     found: list[Callable[[], object]] = []
     # Otherwise nothing holds one of its functions yet, and its patch seeds it on first use.
-    if "random" in sys.modules and "seed" in vars(sys.modules["random"]):
+    if "random" in sys.modules and "seed" in vars(sys.modules["random"]) and "random" not in seeded:
         found.append(sys.modules["random"].seed)
-    if "numpy.random" in sys.modules:
+    if "numpy.random" in sys.modules and "numpy.random" not in seeded:
         found.append(_reseed_numpy)
     if _SYMPY_GENERATORS in sys.modules:
         found.append(sys.modules[_SYMPY_GENERATORS].seed)

@@ -83,7 +83,7 @@ fn describe(metadata: Metadata) -> DescriptorStat {
 
 impl ComponentState {
     fn files(&self) -> &FileSystem {
-        self.files.get_or_init(|| FileSystem::new(&self.run, Vec::new()))
+        self.files.get_or_init(|| self.run.file_system(Vec::new()))
     }
 
     fn counted<T>(&self, item: T) -> FsResult<Opened<T>> {

@@ -238,8 +238,11 @@ impl Components {
                 .filter(|_| error.kind == ErrorKind::Exception)
                 .unwrap_or(error)
         });
+        let state = store.data();
+        let files = state.files.get().map(|files| files.folder().changes_since(state.run.folder.as_deref()));
         Ok(RunOutcome {
             result,
+            files: files.unwrap_or_default(),
             fuel: fuel_used(&store, &limits),
             peak_memory: store.data().meter.memory,
             duration: started.elapsed().saturating_sub(admission.queued - queued_before),

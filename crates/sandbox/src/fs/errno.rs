@@ -2,7 +2,9 @@
 
 use std::io::{self, ErrorKind};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("file error {0}")]
 pub(crate) struct Errno(pub(crate) u8);
 

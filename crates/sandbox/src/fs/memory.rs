@@ -1,25 +1,38 @@
-//! The private `/tmp`: files in host memory, gone with the run.
+//! The private `/tmp`: files in host memory.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
+use serde::{Deserialize, Serialize};
 
-use super::{ENTRY_BYTES, Errno, File, Kind, Metadata, OpenOptions, Quota, Result, Volume, below};
+use super::{
+    Content, ENTRY_BYTES, Errno, File, Folder, Kind, Metadata, OpenOptions, Quota, Result, Volume, WORKING_DIRECTORY,
+    below,
+};
 
+#[derive(Clone)]
 pub(super) struct MemoryVolume {
     /// By path. A folder has no node.
-    entries: Mutex<Entries>,
+    entries: Arc<Mutex<Entries>>,
     quota: Arc<Quota>,
 }
 
 type Entries = BTreeMap<String, Option<Arc<Node>>>;
 
 /// Content outlives its name while it is open, and is charged until then.
-struct Node {
-    content: Mutex<Vec<u8>>,
+pub(crate) struct Node {
+    content: Mutex<Content>,
     first_path: String,
     quota: Arc<Quota>,
+}
+
+/// How an open file can be found again.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Whereabouts {
+    At(String),
+    Removed(Content),
 }
 
 struct MemoryFile {
@@ -54,8 +67,32 @@ fn descendants<'a>(
 }
 
 impl MemoryVolume {
-    pub(super) fn new(quota: Arc<Quota>) -> Self {
-        Self { entries: Mutex::new([(String::new(), None)].into()), quota }
+    /// The caller has checked that `start` fits the quota.
+    pub(super) fn new(quota: Arc<Quota>, start: Option<&Folder>) -> Self {
+        let mut entries = Entries::from([(String::new(), None)]);
+        if let Some(folder) = start.filter(|folder| quota.take(folder.size()).is_ok()) {
+            let node = |path, content: &Option<Content>| Some(Node::new(path, content.clone()?, &quota));
+            entries.extend(folder.0.iter().map(|(path, content)| (path.clone(), node(path, content))));
+        }
+        Self { entries: Arc::new(Mutex::new(entries)), quota }
+    }
+
+    pub(super) fn folder(&self) -> Folder {
+        let entries = locked(&self.entries);
+        let content = |node: &Option<Arc<Node>>| Some(locked(&node.as_ref()?.content).clone());
+        Folder(descendants(&entries, "").map(|(path, node)| (path.to_owned(), content(node))).collect())
+    }
+
+    pub(super) fn whereabouts(&self, node: &Arc<Node>) -> Whereabouts {
+        match locked(&self.entries).iter().find(|(_, other)| other.as_ref().is_some_and(|it| Arc::ptr_eq(it, node))) {
+            Some((path, _)) => Whereabouts::At(format!("{WORKING_DIRECTORY}/{path}")),
+            None => Whereabouts::Removed(locked(&node.content).clone()),
+        }
+    }
+
+    pub(super) fn open_nameless(&self, content: Content, writable: bool) -> Result<Arc<dyn File>> {
+        self.quota.take(content.0.len() as u64)?;
+        Ok(Arc::new(MemoryFile { node: Node::new("", content, &self.quota), writable }))
     }
 
     fn add(&self, entries: &mut Entries, path: &str, node: Option<Arc<Node>>) -> Result<()> {
@@ -92,11 +129,7 @@ impl Volume for MemoryVolume {
             Some(_) if options.create && options.exclusive => return Err(Errno::EXIST),
             Some(node) => node.clone().ok_or(Errno::ISDIR)?,
             None if options.create => {
-                let node = Arc::new(Node {
-                    content: Mutex::default(),
-                    first_path: path.to_owned(),
-                    quota: self.quota.clone(),
-                });
+                let node = Node::new(path, Content::default(), &self.quota);
                 self.add(&mut entries, path, Some(node.clone()))?;
                 node
             }
@@ -149,13 +182,19 @@ impl Volume for MemoryVolume {
 }
 
 impl Node {
-    fn metadata(&self) -> Metadata {
-        Metadata::virtual_entry(Kind::File, &self.first_path, locked(&self.content).len(), true)
+    /// `content` has been charged to `quota`.
+    fn new(path: &str, content: Content, quota: &Arc<Quota>) -> Arc<Self> {
+        Arc::new(Self { content: Mutex::new(content), first_path: path.to_owned(), quota: quota.clone() })
     }
 
-    fn resize(&self, content: &mut Vec<u8>, length: u64) -> Result<()> {
-        let before = content.len() as u64;
+    fn metadata(&self) -> Metadata {
+        Metadata::virtual_entry(Kind::File, &self.first_path, locked(&self.content).0.len(), true)
+    }
+
+    fn resize(&self, content: &mut Content, length: u64) -> Result<()> {
+        let before = content.0.len() as u64;
         self.quota.take(length.saturating_sub(before))?;
+        let content = Arc::make_mut(&mut content.0);
         content.resize(length as usize, 0);
         if length < before {
             content.shrink_to_fit();
@@ -167,7 +206,7 @@ impl Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        self.quota.give_back(locked(&self.content).len() as u64);
+        self.quota.give_back(locked(&self.content).0.len() as u64);
     }
 }
 
@@ -178,21 +217,25 @@ impl File for MemoryFile {
 
     fn read_at(&self, offset: u64, length: usize) -> Result<Bytes> {
         let content = locked(&self.node.content);
-        let rest = content.get(offset as usize..).unwrap_or_default();
+        let rest = content.0.get(offset as usize..).unwrap_or_default();
         Ok(Bytes::copy_from_slice(&rest[..length.min(rest.len())]))
     }
 
     fn write_at(&self, offset: u64, data: &[u8]) -> Result<()> {
         let end = offset.checked_add(data.len() as u64).filter(|_| self.writable).ok_or(Errno::BADF)?;
         let mut content = locked(&self.node.content);
-        if end > content.len() as u64 {
+        if end > content.0.len() as u64 {
             self.node.resize(&mut content, end)?;
         }
-        content[offset as usize..end as usize].copy_from_slice(data);
+        Arc::make_mut(&mut content.0)[offset as usize..end as usize].copy_from_slice(data);
         Ok(())
     }
 
     fn set_length(&self, length: u64) -> Result<()> {
         if self.writable { self.node.resize(&mut locked(&self.node.content), length) } else { Err(Errno::BADF) }
+    }
+
+    fn node(&self) -> Option<&Arc<Node>> {
+        Some(&self.node)
     }
 }

@@ -4,8 +4,10 @@
 //! relative and free of `.` and `..`; the empty path is the volume's root.
 
 mod errno;
+mod folder;
 mod listing;
 mod memory;
+mod mount_log;
 mod mounted;
 mod null;
 mod packed;
@@ -14,17 +16,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 
 use bytes::Bytes;
-use stepbox_policy::{Limit, StepError};
+use serde::{Deserialize, Serialize};
+use stepbox_policy::{Limit, Limits, StepError};
 
 pub(crate) use self::errno::Errno;
+pub use self::folder::{Content, Folder};
 pub(crate) use self::listing::Listing;
-use self::memory::MemoryVolume;
+pub(crate) use self::memory::Whereabouts;
+use self::memory::{MemoryVolume, Node};
+pub use self::mount_log::{MountLog, MountRecording};
 use self::mounted::MountedVolume;
 use self::null::NullDevice;
 
 pub(crate) use self::packed::{PackedVolume, time_zones};
+use crate::mount::OpenMount;
 pub(crate) use crate::mount::WORKING_DIRECTORY;
-use crate::{Host, Run};
 
 pub(crate) const MAX_OPEN_FILES: usize = 64;
 /// Longer reads and writes are cut short, so that no single call holds the thread for long.
@@ -36,7 +42,7 @@ const ENTRY_BYTES: u64 = 4096;
 
 pub(crate) type Result<T> = std::result::Result<T, Errno>;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Kind {
     File,
     Directory,
@@ -44,7 +50,7 @@ pub(crate) enum Kind {
     Other,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Metadata {
     pub(crate) kind: Kind,
     pub(crate) size: u64,
@@ -91,6 +97,11 @@ pub(crate) trait File: Send + Sync {
     fn set_length(&self, _length: u64) -> Result<()> {
         Err(Errno::BADF)
     }
+
+    /// What holds its content, if it is in the working folder.
+    fn node(&self) -> Option<&Arc<Node>> {
+        None
+    }
 }
 
 pub(crate) trait Volume: Send + Sync {
@@ -111,18 +122,29 @@ pub(crate) trait Volume: Send + Sync {
     }
 }
 
+type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What a run's files are made from.
+pub(crate) struct Setup<'a> {
+    pub(crate) limits: &'a Limits,
+    pub(crate) folder: Option<&'a Folder>,
+    pub(crate) mounts: &'a [OpenMount],
+    pub(crate) mount_log: Option<&'a Arc<MountLog>>,
+    pub(crate) warn: Warn,
+}
+
 /// Bytes that may still be written. An error number cannot name a flag, so the first refusal warns.
 struct Quota {
     left: AtomicU64,
     warned: AtomicBool,
     refusal: StepError,
-    host: Arc<dyn Host>,
+    warn: Warn,
 }
 
 impl Quota {
-    fn new(bytes: u64, limit: Limit, run: &Run) -> Arc<Self> {
-        let refusal = run.limits.exceeded(limit);
-        Arc::new(Self { left: bytes.into(), warned: false.into(), refusal, host: run.host.clone() })
+    fn new(bytes: u64, limit: Limit, setup: &Setup<'_>) -> Arc<Self> {
+        let refusal = setup.limits.exceeded(limit);
+        Arc::new(Self { left: bytes.into(), warned: false.into(), refusal, warn: setup.warn.clone() })
     }
 
     fn take(&self, bytes: u64) -> Result<()> {
@@ -130,7 +152,7 @@ impl Quota {
             return Ok(());
         }
         if !self.warned.swap(true, Ordering::Relaxed) {
-            self.host.warn(&self.refusal.message);
+            (self.warn)(&self.refusal.message);
         }
         Err(Errno::NOSPC)
     }
@@ -143,19 +165,45 @@ impl Quota {
 /// One run's view. Its methods take paths that [`resolve`] made.
 pub(crate) struct FileSystem {
     volumes: Vec<(String, Box<dyn Volume>)>,
+    working_folder: MemoryVolume,
     quotas: [Arc<Quota>; 2],
     listed: Arc<AtomicUsize>,
 }
 
 impl FileSystem {
-    pub(crate) fn new(run: &Run, mut volumes: Vec<(String, Box<dyn Volume>)>) -> Self {
-        let tmp = Quota::new(run.limits.max_tmp, Limit::Tmp, run);
-        volumes.push((WORKING_DIRECTORY.to_owned(), Box::new(MemoryVolume::new(tmp.clone()))));
-        let writes = Quota::new(run.limits.max_writes, Limit::Writes, run);
-        for mount in &run.mounts {
-            volumes.push((mount.guest.clone(), Box::new(MountedVolume::new(mount.clone(), writes.clone()))));
+    pub(crate) fn new(setup: &Setup<'_>, mut volumes: Vec<(String, Box<dyn Volume>)>) -> Self {
+        let tmp = Quota::new(setup.limits.max_tmp, Limit::Tmp, setup);
+        let working_folder = MemoryVolume::new(tmp.clone(), setup.folder);
+        volumes.push((WORKING_DIRECTORY.to_owned(), Box::new(working_folder.clone())));
+        let writes = Quota::new(setup.limits.max_writes, Limit::Writes, setup);
+        let volume_of = |mount: &OpenMount| Box::new(MountedVolume::new(mount.clone(), writes.clone())) as _;
+        let mounted = setup.mounts.iter().map(|mount| (mount.guest.clone(), volume_of(mount))).collect();
+        volumes.extend(match setup.mount_log {
+            Some(log) => log.around(mounted),
+            None => mounted,
+        });
+        Self { volumes, working_folder, quotas: [tmp, writes], listed: Arc::default() }
+    }
+
+    /// The working folder as it is now.
+    pub(crate) fn folder(&self) -> Folder {
+        self.working_folder.folder()
+    }
+
+    /// Where `file`, which was opened at `path`, is now.
+    pub(crate) fn whereabouts(&self, file: &dyn File, path: &str) -> Whereabouts {
+        file.node().map_or_else(|| Whereabouts::At(path.to_owned()), |node| self.working_folder.whereabouts(node))
+    }
+
+    /// Opens a file of an earlier run again.
+    pub(crate) fn reopen(&self, whereabouts: &Whereabouts, write: bool) -> Result<Arc<dyn File>> {
+        match whereabouts {
+            Whereabouts::Removed(content) => self.working_folder.open_nameless(content.clone(), write),
+            Whereabouts::At(path) => {
+                let options = OpenOptions { write, ..OpenOptions::default() };
+                self.open_file_or_directory(&resolve("/", path)?, options, false)?.ok_or(Errno::ISDIR)
+            }
         }
-        Self { volumes, quotas: [tmp, writes], listed: Arc::default() }
     }
 
     /// The error of a quota that has refused a write.

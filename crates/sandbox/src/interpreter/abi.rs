@@ -6,19 +6,22 @@ use std::sync::Arc;
 use bytes::Bytes;
 use rand::rngs::ChaCha20Rng;
 use rand::{Rng, SeedableRng};
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use stepbox_guests::Op;
 use stepbox_policy::{ErrorKind, StepError};
 
 use super::argument_encoding::EncodedArguments;
-use super::files::{FIRST_FILE, Files, standard_stream_stat};
+use super::files::{FIRST_FILE, Files, OpenFiles, standard_stream_stat};
 use super::pending::Pending;
+use super::redo::{Redo, RedoLog};
 use super::report::reported_error;
 use super::returned::Returned;
 use super::sources::Sources;
-use crate::clock::Clock;
+use crate::artifacts::host_fault;
+use crate::clock::{Clock, Stopped};
 use crate::clock_log::Reading;
-use crate::fs::{Errno, FileSystem};
+use crate::fs::{Content, Errno, Folder};
 use crate::meter::exit_error;
 use crate::scheduler::Slice;
 use crate::text::{MAX_ERROR_TEXT, checked_result};
@@ -36,6 +39,24 @@ pub(super) enum Phase {
     Run = 2,
     /// Imports libraries, before any step is known.
     Preload = 3,
+    /// Says where a run was, in a copy of the memory in which it was stopped.
+    Locate = 4,
+}
+
+/// What the host keeps for a session from one turn to the next.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Carried {
+    pub(super) folder: Arc<Folder>,
+    pub(super) open_files: Arc<OpenFiles>,
+    pub(super) clock: Stopped,
+    /// The guest may still hold the ids of old timers, so they are not given out again.
+    last_id: u32,
+}
+
+/// What a phase has to do with a session.
+enum InSession {
+    Turn { cell: Bytes, carried: Carried, log: RedoLog },
+    Redo(Redo),
 }
 
 /// What a phase delivered.
@@ -64,6 +85,7 @@ pub(super) struct Dispatcher {
     random: Option<Box<ChaCha20Rng>>,
     pending: Option<Box<Pending>>,
     files: Option<Box<Files>>,
+    session: Option<Box<InSession>>,
 }
 
 impl Dispatcher {
@@ -85,26 +107,98 @@ impl Dispatcher {
             random: None,
             pending: None,
             files: None,
+            session: None,
+        }
+    }
+
+    /// The same for a turn of a session. The run's folder is that of `carried`.
+    pub(super) fn for_turn(self, cell: Bytes, carried: Carried) -> Self {
+        let (clock, log) = (self.clock.after(carried.clock), RedoLog::new(self.run.seed));
+        Self { clock, session: Some(Box::new(InSession::Turn { cell, carried, log })), ..self }
+    }
+
+    /// The same, which answers from `log` and does nothing.
+    pub(super) fn redoing(self, log: Arc<RedoLog>) -> Self {
+        Self { session: Some(Box::new(InSession::Redo(Redo::new(log)))), ..self }
+    }
+
+    pub(super) fn has_redone(&self) -> bool {
+        matches!(self.session.as_deref(), Some(InSession::Redo(redo)) if redo.is_done())
+    }
+
+    /// What the next turn starts from, and how this one can be done again.
+    pub(super) fn end_turn(self) -> Option<(Carried, RedoLog)> {
+        let InSession::Turn { mut carried, log, .. } = *self.session? else { return None };
+        if let Some(files) = &self.files {
+            carried.folder = Arc::new(files.system.folder());
+            carried.open_files = Arc::new(files.keep());
+        }
+        carried.clock = self.clock.stop();
+        carried.last_id = self.pending.map_or(carried.last_id, |pending| pending.last_id);
+        Some((carried, log))
+    }
+
+    pub(super) fn changed_files(&self) -> Vec<(String, Content)> {
+        let changes = |files: &Files| files.system.folder().changes_since(self.run.folder.as_deref());
+        self.files.as_deref().map(changes).unwrap_or_default()
+    }
+
+    /// Whether a write was refused for a limit.
+    pub(super) fn has_met_quota(&self) -> bool {
+        self.files.as_ref().is_some_and(|files| files.system.refusal().is_some())
+    }
+
+    fn carried(&self) -> Option<&Carried> {
+        match self.session.as_deref()? {
+            InSession::Turn { carried, .. } => Some(carried),
+            InSession::Redo(_) => None,
+        }
+    }
+
+    fn pending(&mut self) -> &mut Pending {
+        let last_id = self.carried().map_or(0, |carried| carried.last_id);
+        self.pending.get_or_insert_with(|| Box::new(Pending::after(last_id)))
+    }
+
+    fn note(&mut self, number: i64, has_reply: bool) {
+        if let Some(InSession::Turn { log, .. }) = self.session.as_deref_mut() {
+            log.push(number, has_reply.then_some(&self.reply));
         }
     }
 
     /// An error ends the sandbox; what the guest can handle is a negative number.
     pub(super) fn call(&mut self, op: u32, a: i64, b: i64, data: &[u8]) -> Result<i64, StepError> {
+        if let Some(InSession::Redo(redo)) = self.session.as_deref_mut() {
+            let (number, reply) = redo.next().ok_or_else(|| host_fault("a turn made more calls than before"))?;
+            self.reply = reply.unwrap_or_else(|| std::mem::take(&mut self.reply));
+            return Ok(number);
+        }
         let reply = match Op::from_number(op) {
             Some(op) => self.dispatch(op, a, b, data)?,
             None => refusal(Errno::NOTSUP),
         };
-        Ok(match reply {
-            Returned::Number(number) => number,
+        let (number, has_reply) = match reply {
+            Returned::Number(number) => (number, false),
             Returned::Bytes(bytes) => {
                 self.reply = bytes;
-                self.reply.len() as i64
+                (self.reply.len() as i64, true)
             }
-        })
+        };
+        self.note(number, has_reply);
+        Ok(number)
     }
 
     pub(super) async fn wait(&mut self, id: u32) -> u32 {
         self.slice.yield_if_over().await;
+        if let Some(InSession::Redo(redo)) = self.session.as_deref_mut() {
+            return redo.next().map_or(0, |(id, _)| id as u32);
+        }
+        let id = self.wait_for_pending(id).await;
+        self.note(id.into(), false);
+        id
+    }
+
+    async fn wait_for_pending(&mut self, id: u32) -> u32 {
         let Some(pending) = &mut self.pending else { return 0 };
 
         let clock_log = self.run.clock_log.as_ref().filter(|_| id == 0);
@@ -125,6 +219,14 @@ impl Dispatcher {
         Ok(match op {
             Op::Lookup => Op::from_name(name()).map_or(refusal(Errno::NOENT), |op| Returned::Number(op as i64)),
             Op::Input => Returned::Bytes(self.input.clone()),
+            Op::Cell => match self.session.as_deref() {
+                Some(InSession::Turn { cell, .. }) => Returned::Bytes(cell.clone()),
+                _ => refusal(Errno::NOENT),
+            },
+            Op::OpenForWriting => Returned::Number(match (&self.files, self.carried()) {
+                (Some(files), _) => files.open_for_writing(),
+                (None, carried) => carried.map_or(0, |carried| carried.open_files.open_for_writing()),
+            }),
             Op::Arguments => match EncodedArguments::of(&self.input) {
                 Some(EncodedArguments { constants, instructions }) => {
                     self.instructions = instructions.into();
@@ -136,7 +238,7 @@ impl Dispatcher {
             Op::Succeed => {
                 self.outcome = Some(match self.phase {
                     Phase::Run => checked_result(data, &self.run.limits).map(Delivery::Result),
-                    Phase::Boot | Phase::Preload | Phase::Prepare => Ok(Delivery::Bytes(data.to_vec())),
+                    _ => Ok(Delivery::Bytes(data.to_vec())),
                 });
                 DONE
             }
@@ -184,17 +286,17 @@ impl Dispatcher {
             },
             Op::Timer => {
                 let alarm = self.clock.alarm_after(a.max(0) as u64);
-                Returned::Number(self.pending.get_or_insert_default().add_timer(alarm)?.into())
+                Returned::Number(self.pending().add_timer(alarm)?.into())
             }
             Op::Start if self.phase != Phase::Run => {
                 return Err(StepError::new(ErrorKind::Denied, "a call was made while the step was being prepared"));
             }
             Op::Start => {
                 let request = self.run.host.clone().start(data, std::mem::take(&mut self.attachment));
-                Returned::Number(self.pending.get_or_insert_default().add_request(request)?.into())
+                Returned::Number(self.pending().add_request(request)?.into())
             }
             Op::Cancel => {
-                self.pending.get_or_insert_default().cancel(a as u32);
+                self.pending().cancel(a as u32);
                 DONE
             }
             Op::Answer => Returned::Bytes(std::mem::take(&mut self.answer.json).into()),
@@ -235,8 +337,10 @@ impl Dispatcher {
         if names_a_path && !Sources::holds(data) {
             self.ambient_uses += 1;
         }
-        let files =
-            self.files.get_or_insert_with(|| Box::new(Files::new(FileSystem::new(&self.run, self.sources.volumes()))));
+        let kept = self.carried().map(|carried| carried.open_files.clone());
+        let files = self
+            .files
+            .get_or_insert_with(|| Box::new(Files::new(self.run.file_system(self.sources.volumes()), kept.as_deref())));
         files.perform(op, a, b, data, &std::mem::take(&mut self.attachment)).unwrap_or_else(refusal)
     }
 }

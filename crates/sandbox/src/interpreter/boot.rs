@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use bytes::Bytes;
 use stepbox_guests::{COMPONENT, FINGERPRINT, Pack};
 use stepbox_policy::{Limits, StepError};
 use wasmtime::Module;
@@ -41,7 +40,7 @@ impl Interpreter {
 
     /// Blocks for some seconds if the cache has nothing yet. Needs a Tokio runtime.
     pub(super) fn load(language: Language, native: &NativeModules, pool: &Pool) -> Result<Self, StepError> {
-        let (artifacts, guest) = (&pool.artifacts, language.guest());
+        let artifacts = &pool.artifacts;
         let engine = &artifacts.engine;
         let announced = Once::new();
         let announce = || announced.call_once(|| (artifacts.notices)(&linking::announcement(language, native)));
@@ -60,8 +59,7 @@ impl Interpreter {
             code.with_image(&Module::from_binary(engine, &module).map_err(host_fault)?)
         };
 
-        let mut sources =
-            Sources { language, runtime: guest.runtime, bytecode: Bytes::new(), libraries: None, program: None };
+        let mut sources = Sources::of(language);
         let script = |name| Pack::new(sources.runtime).get(name).unwrap_or_default();
         let boot_script = script(if language == Language::Python { "boot.py" } else { "boot.js" });
         if language == Language::Python {
@@ -76,9 +74,8 @@ impl Interpreter {
         let hash = blake3::Hasher::new().update(&identity).update(sources.runtime).finalize();
         let base = artifacts.get_or_make(&artifacts.key("base", &[hash.as_bytes()]), || {
             let image = unstarted()?;
-            let module = tokio::runtime::Handle::current().block_on(async {
-                boot(&image, &sources, boot_script.to_vec()).await?.0.snapshot().await.map_err(host_fault)
-            })?;
+            let module = tokio::runtime::Handle::current()
+                .block_on(async { boot(&image, &sources, boot_script.to_vec()).await?.0.snapshot().await })?;
             engine.precompile_module(&module).map_err(host_fault)
         })?;
         Ok(Self { base: code.with_image(&base.into_module(engine)?)?, code, sources, hash })
@@ -93,7 +90,7 @@ async fn boot(image: &Arc<Image>, sources: &Sources, script: Vec<u8>) -> Result<
     let dispatcher = Dispatcher::new(Phase::Boot, host.clone().run(limits), Arc::new(sources.clone()), script.into());
     let mut sandbox = Sandbox::new(image.clone(), &Arc::new(Budget::new(u64::MAX)))?;
     let mut admission = Scheduler::new(1, Duration::MAX).admit(1, Queueing::Unbounded).await?;
-    match sandbox.enter(Box::new(dispatcher), &mut admission).await.0 {
+    match sandbox.enter(Box::new(dispatcher), &mut admission).await.result {
         Ok(Delivery::Bytes(bytes)) => Ok((sandbox, bytes)),
         Ok(Delivery::Result(_)) => Err(host_fault("the interpreter ran instead of starting")),
         Err(error) => Err(host_fault(format!("the interpreter cannot start: {error}\n{}", host.logs()))),

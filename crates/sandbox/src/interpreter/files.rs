@@ -4,10 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bytes::{BufMut, Bytes};
+use serde::{Deserialize, Serialize};
 use stepbox_guests::Op;
 
 use super::returned::Returned;
-use crate::fs::{self, Errno, File, FileSystem, Kind, MAX_OPEN_FILES, MAX_TRANSFER, Metadata, OpenOptions, Result};
+use crate::fs::{
+    self, Errno, File, FileSystem, Kind, MAX_OPEN_FILES, MAX_TRANSFER, Metadata, OpenOptions, Result, Whereabouts,
+};
 
 const O_APPEND: i64 = 1;
 const O_CREAT: i64 = 1 << 12;
@@ -25,22 +28,119 @@ enum Handle {
         file: Arc<dyn File>,
         position: Arc<AtomicU64>,
         append: bool,
+        write: bool,
+        path: String,
     },
     Directory {
         path: String,
         entries: Option<fs::Listing>,
     },
+    /// Of an earlier turn, and no longer there. It keeps its number until it is closed.
+    Lost,
+}
+
+/// What is open between the turns of a session. It holds no grant: each turn opens the files again.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct OpenFiles {
+    handles: Vec<Option<KeptHandle>>,
+    working_directory: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum KeptHandle {
+    File {
+        whereabouts: Whereabouts,
+        position: u64,
+        append: bool,
+        write: bool,
+    },
+    /// Of the earlier handle with this index.
+    Duplicate(usize),
+    Directory(String),
+    Lost,
+}
+
+impl OpenFiles {
+    pub(super) fn open_for_writing(&self) -> i64 {
+        self.handles.iter().filter(|handle| matches!(handle, Some(KeptHandle::File { write: true, .. }))).count() as i64
+    }
+
+    /// The bytes of the files that have no name any more.
+    pub(super) fn size(&self) -> u64 {
+        let size = |handle: &KeptHandle| match handle {
+            KeptHandle::File { whereabouts: Whereabouts::Removed(content), .. } => content.0.len() as u64,
+            _ => 0,
+        };
+        self.handles.iter().flatten().map(size).sum()
+    }
+}
+
+impl Handle {
+    fn duplicate(&self) -> Result<Self> {
+        let Self::File { file, position, append, write, path } = self else { return Err(Errno::BADF) };
+        let (file, position, path) = (file.clone(), position.clone(), path.clone());
+        Ok(Self::File { file, position, append: *append, write: *write, path })
+    }
 }
 
 pub(super) struct Files {
-    system: FileSystem,
+    pub(super) system: FileSystem,
     handles: Vec<Option<Handle>>,
     working_directory: String,
 }
 
 impl Files {
-    pub(super) fn new(system: FileSystem) -> Self {
-        Self { system, handles: Vec::new(), working_directory: fs::WORKING_DIRECTORY.to_owned() }
+    pub(super) fn new(system: FileSystem, kept: Option<&OpenFiles>) -> Self {
+        let directory = kept.and_then(|kept| fs::resolve("/", kept.working_directory.as_ref()?).ok());
+        let working_directory = directory.unwrap_or_else(|| fs::WORKING_DIRECTORY.to_owned());
+        let mut files = Self { system, handles: Vec::new(), working_directory };
+        for kept in kept.iter().flat_map(|kept| &kept.handles).take(MAX_OPEN_FILES) {
+            files.handles.push(kept.as_ref().map(|kept| files.reopen(kept).unwrap_or(Handle::Lost)));
+        }
+        files
+    }
+
+    fn reopen(&self, kept: &KeptHandle) -> Result<Handle> {
+        match kept {
+            KeptHandle::File { whereabouts, position, append, write } => Ok(Handle::File {
+                file: self.system.reopen(whereabouts, *write)?,
+                position: Arc::new(AtomicU64::new(*position.min(&(i64::MAX as u64)))),
+                append: *append,
+                write: *write,
+                path: if let Whereabouts::At(path) = whereabouts { path.clone() } else { String::new() },
+            }),
+            KeptHandle::Duplicate(index) => {
+                self.handles.get(*index).and_then(Option::as_ref).ok_or(Errno::BADF)?.duplicate()
+            }
+            KeptHandle::Directory(path) => Ok(Handle::Directory { path: fs::resolve("/", path)?, entries: None }),
+            KeptHandle::Lost => Err(Errno::BADF),
+        }
+    }
+
+    pub(super) fn open_for_writing(&self) -> i64 {
+        self.handles.iter().filter(|handle| matches!(handle, Some(Handle::File { write: true, .. }))).count() as i64
+    }
+
+    pub(super) fn keep(&self) -> OpenFiles {
+        let keep = |index: usize, handle: &Handle| match handle {
+            Handle::File { file, position, append, write, path } => {
+                let is_twin = |other: &Option<Handle>| matches!(other, Some(Handle::File { position: shared, .. }) if Arc::ptr_eq(shared, position));
+                match self.handles[..index].iter().position(is_twin) {
+                    Some(first) => KeptHandle::Duplicate(first),
+                    None => KeptHandle::File {
+                        whereabouts: self.system.whereabouts(&**file, path),
+                        position: position.load(Relaxed),
+                        append: *append,
+                        write: *write,
+                    },
+                }
+            }
+            Handle::Directory { path, .. } => KeptHandle::Directory(path.clone()),
+            Handle::Lost => KeptHandle::Lost,
+        };
+        let handles = self.handles.iter().enumerate().map(|(index, handle)| Some(keep(index, handle.as_ref()?)));
+        OpenFiles { handles: handles.collect(), working_directory: Some(self.working_directory.clone()) }
     }
 
     pub(super) fn perform(&mut self, op: Op, a: i64, b: i64, data: &[u8], attachment: &[u8]) -> Result<Returned> {
@@ -49,8 +149,7 @@ impl Files {
             Op::Open => self.open(self.path(b, data)?, if data.ends_with(b"/") { a | O_DIRECTORY } else { a }),
             Op::Close => self.slot(a)?.take().map(|_| Returned::Number(0)).ok_or(Errno::BADF),
             Op::Duplicate => {
-                let Some(Handle::File { file, position, append }) = self.slot(a)? else { return Err(Errno::BADF) };
-                let copy = Handle::File { file: file.clone(), position: position.clone(), append: *append };
+                let copy = self.slot(a)?.as_ref().ok_or(Errno::BADF)?.duplicate()?;
                 self.free_slot().map(|free| self.fill(free, copy))
             }
             Op::Stat => self.system.metadata(&self.path(b, data)?, a == 1).map(stat),
@@ -82,7 +181,7 @@ impl Files {
                 position.fetch_add(bytes.len() as u64, Relaxed);
                 Ok(Returned::Bytes(bytes))
             }
-            (Handle::File { file, position, append }, Op::Write) => {
+            (Handle::File { file, position, append, .. }, Op::Write) => {
                 let data = &data[..data.len().min(MAX_TRANSFER)];
                 if *append {
                     file.append(data)?;
@@ -112,6 +211,7 @@ impl Files {
                 Ok(Returned::Bytes(entries.next().map(dirent).unwrap_or_default()))
             }
             (Handle::Directory { .. }, _) => Err(Errno::ISDIR),
+            (Handle::Lost, _) => Err(Errno::BADF),
         }
     }
 
@@ -121,7 +221,9 @@ impl Files {
         let options =
             OpenOptions { write: has(O_WRONLY), create: has(O_CREAT), exclusive: has(O_EXCL), truncate: has(O_TRUNC) };
         let handle = match self.system.open_file_or_directory(&path, options, has(O_DIRECTORY))? {
-            Some(file) => Handle::File { file, position: Arc::default(), append: has(O_APPEND) },
+            Some(file) => {
+                Handle::File { file, position: Arc::default(), append: has(O_APPEND), write: options.write, path }
+            }
             None => Handle::Directory { path, entries: None },
         };
         Ok(self.fill(free, handle))

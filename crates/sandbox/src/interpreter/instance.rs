@@ -1,13 +1,15 @@
 //! One interpreter in one store.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use stepbox_guests::STACK_BYTES;
-use stepbox_policy::{ErrorKind, Limit, StepError};
+use stepbox_guests::{PAGE_BYTES, STACK_BYTES};
+use stepbox_policy::{ErrorKind, Limit, Limits, StepError};
 use wasmtime::component::{Component, ComponentExportIndex, Instance, InstancePre, Linker, WasmList};
 use wasmtime::{Engine, Module, Store, StoreContextMut, Trap, WasmBacktrace};
 
 use super::abi::{Delivery, Dispatcher};
+use crate::RunOutcome;
 use crate::artifacts::host_fault;
 use crate::engine::BACKTRACE_FRAMES;
 use crate::meter::{Budget, Meter, Metered, explain, fuel_used, limited_store};
@@ -83,6 +85,41 @@ pub(super) struct Sandbox {
     image: Arc<Image>,
     store: Store<StoreData>,
     instance: Option<Instance>,
+    /// An empty list at address 0.
+    origin: Option<WasmList<u8>>,
+}
+
+/// How a phase ended.
+pub(super) struct Entered {
+    pub(super) result: Result<Delivery, StepError>,
+    pub(super) fuel: u64,
+    /// The guest returned, so it can be entered again.
+    pub(super) is_intact: bool,
+    pub(super) dispatcher: Option<Box<Dispatcher>>,
+}
+
+impl Entered {
+    /// The outcome of a run that began at `started`, when `admission` had been queued for `queued_before`.
+    pub(super) fn outcome(
+        self,
+        sandbox: &Sandbox,
+        admission: &Admission,
+        started: Instant,
+        queued_before: Duration,
+    ) -> RunOutcome {
+        RunOutcome {
+            result: self.result.and_then(|delivery| match delivery {
+                Delivery::Result(result) => Ok(result),
+                Delivery::Bytes(_) => Err(host_fault("a run delivered an unchecked result")),
+            }),
+            files: self.dispatcher.map(|dispatcher| dispatcher.changed_files()).unwrap_or_default(),
+            fuel: self.fuel,
+            peak_memory: sandbox.peak_memory(),
+            duration: started.elapsed().saturating_sub(admission.queued - queued_before),
+            queued: admission.queued,
+            share_of_image: 0.0,
+        }
+    }
 }
 
 impl Sandbox {
@@ -92,36 +129,38 @@ impl Sandbox {
         let mut store = limited_store(image.linked.engine(), state, &limits)?;
         // The host ABI borrows what the guest passes, and checks each size itself before it copies.
         store.set_hostcall_fuel(usize::MAX);
-        Ok(Self { image, store, instance: None })
+        Ok(Self { image, store, instance: None, origin: None })
     }
 
-    /// Runs the phase of `dispatcher` under its limits, and says how much fuel that took.
-    pub(super) async fn enter(
-        &mut self,
-        dispatcher: Box<Dispatcher>,
-        admission: &mut Admission,
-    ) -> (Result<Delivery, StepError>, u64) {
+    async fn instance(&mut self) -> wasmtime::Result<Instance> {
+        match self.instance {
+            Some(instance) => Ok(instance),
+            None => Ok(*self.instance.insert(self.image.linked.instantiate_async(&mut self.store).await?)),
+        }
+    }
+
+    /// Runs the phase of `dispatcher` under its limits.
+    pub(super) async fn enter(&mut self, dispatcher: Box<Dispatcher>, admission: &mut Admission) -> Entered {
         let (limits, host, phase) = (dispatcher.run.limits, dispatcher.run.host.clone(), dispatcher.phase);
         let seed =
             blake3::hash(&dispatcher.run.seed).as_bytes().first_chunk().map_or(0, |bytes| u64::from_le_bytes(*bytes));
         let state = self.store.data_mut();
-        if state.meter.memory > limits.memory {
-            return (Err(limits.exceeded(Limit::Memory)), 0);
+        if let Err(error) = state.meter.apply(limits) {
+            return Entered { result: Err(error), fuel: 0, is_intact: false, dispatcher: None };
         }
-        (state.meter.limits, state.dispatcher) = (limits, Some(dispatcher));
+        state.dispatcher = Some(dispatcher);
 
         let guest = async {
-            let instance = match self.instance {
-                Some(instance) => instance,
-                None => *self.instance.insert(self.image.linked.instantiate_async(&mut self.store).await?),
-            };
+            let instance = self.instance().await?;
             self.store.set_fuel(limits.fuel)?;
             let enter = instance.get_typed_func::<(u32, u64), ()>(&mut self.store, &self.image.enter)?;
             enter.call_async(&mut self.store, (phase as u32, seed)).await
         };
         let stopped = admission.within(&limits, || host.paused_for(), guest).await;
 
-        let delivered = self.store.data_mut().dispatcher.take().and_then(|dispatcher| dispatcher.outcome);
+        let mut dispatcher = self.store.data_mut().dispatcher.take();
+        let delivered = dispatcher.as_mut().and_then(|dispatcher| dispatcher.outcome.take());
+        let is_intact = matches!(stopped, Ok(Ok(())));
         let result = match stopped {
             Err(interrupted) => Err(interrupted),
             Ok(Err(error)) if is_c_stack_overflow(&error) => Err(limits.exceeded(Limit::Stack)),
@@ -133,20 +172,55 @@ impl Sandbox {
                 Err(StepError::new(ErrorKind::Exception, "the interpreter stopped without a result; see the logs"))
             }),
         };
-        (result, if self.instance.is_some() { fuel_used(&self.store, &limits) } else { 0 })
+        let fuel = if self.instance.is_some() { fuel_used(&self.store, &limits) } else { 0 };
+        Entered { result, fuel, is_intact, dispatcher }
     }
 
     pub(super) fn peak_memory(&self) -> u64 {
         self.store.data().meter.memory
     }
 
+    pub(super) fn image(&self) -> &Arc<Image> {
+        &self.image
+    }
+
+    pub(super) fn release_budget(&mut self) {
+        self.store.data_mut().meter.release();
+    }
+
+    /// Makes [`Self::memory`] work, also after a trap, and grows the memory to at least `size` bytes.
+    pub(super) async fn expose_memory(&mut self, size: u64, limits: &Limits) -> Result<(), StepError> {
+        self.store.data_mut().meter.apply(*limits)?;
+        let expose = async {
+            self.store.set_fuel(u64::MAX)?;
+            let instance = self.instance().await?;
+            let view = instance.get_typed_func::<(u32,), (WasmList<u8>,)>(&mut self.store, "view")?;
+            let more_pages = size.saturating_sub(self.peak_memory()).div_ceil(PAGE_BYTES.into());
+            self.origin = Some(view.call_async(&mut self.store, (u32::try_from(more_pages)?,)).await?.0);
+            Ok(())
+        };
+        expose.await.map_err(|error| explain(&error, limits))
+    }
+
+    /// The whole memory, which is empty until it has been exposed. Components offer no other way to it than a call,
+    /// and refuse that after a trap.
+    #[expect(unsafe_code, reason = "the memory of a component")]
+    pub(super) fn memory(&mut self) -> &mut [u8] {
+        let Some(origin) = &self.origin else { return &mut [] };
+        let base = origin.as_le_slice(&self.store).as_ptr().expose_provenance();
+        // SAFETY: our own image module made `origin`, at address 0 of the store's only memory. The meter has counted
+        // each growth of that, and `memory_grow_failed` takes back one that did not happen. No guest runs, and the
+        // memory cannot move, while the store is borrowed.
+        unsafe {
+            std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(base), self.peak_memory() as usize)
+        }
+    }
+
     /// The memory as it is now, as an image module.
-    pub(super) async fn snapshot(mut self) -> wasmtime::Result<Vec<u8>> {
-        self.store.set_fuel(u64::MAX)?;
-        let snapshot =
-            self.instance.ok_or_else(closed)?.get_typed_func::<(), (WasmList<u8>,)>(&mut self.store, "snapshot")?;
-        let (memory,) = snapshot.call_async(&mut self.store, ()).await?;
-        Ok(super::image::encode(memory.as_le_slice(&self.store)))
+    pub(super) async fn snapshot(mut self) -> Result<Vec<u8>, StepError> {
+        let limits = self.store.data().meter.limits;
+        self.expose_memory(0, &limits).await?;
+        Ok(super::image::encode(&self.memory()[STACK_BYTES as usize..]))
     }
 }
 

@@ -7,19 +7,25 @@
 mod abi;
 mod argument_encoding;
 mod boot;
+mod checkpoint;
 mod files;
 mod image;
 mod instance;
 mod linking;
+mod locating;
 mod no_grants;
 mod pending;
 mod preloading;
 mod preparing;
 mod program;
 mod recent;
+mod redo;
 mod report;
 mod returned;
+mod saved;
+mod session;
 mod sources;
+mod warm;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -30,16 +36,22 @@ use serde::de::IgnoredAny;
 use stepbox_policy::{ErrorKind, StepError};
 use tokio::sync::{OnceCell, Semaphore};
 
-use self::abi::{Delivery, Dispatcher, Phase};
+use self::abi::{Dispatcher, Phase};
 use self::boot::Interpreter;
+use self::checkpoint::Pristine;
 use self::instance::{Image, Sandbox};
+use self::locating::locate;
 pub use self::preloading::FailedImport;
 use self::preloading::{Preloaded, Preloading};
 use self::preparing::Attempt;
 pub use self::preparing::Preparing;
 pub use self::program::{Language, Libraries, Modules, Package, Program};
 use self::recent::Recent;
+pub use self::saved::SavedSandbox;
+use self::session::Origin;
+pub use self::session::{FinishedTurn, SessionSandbox, Turn};
 use self::sources::Sources;
+use self::warm::WarmInstances;
 use crate::artifacts::{blocking, host_fault};
 use crate::cache::Artifact;
 use crate::pool::Pool;
@@ -64,11 +76,20 @@ pub struct PreparedScript {
     sources: Arc<Sources>,
     program: Arc<Program>,
     unset_variables: Vec<String>,
+    interpreter_hash: blake3::Hash,
+    /// Made for its first session.
+    origin: OnceCell<Arc<Origin>>,
+}
+
+impl PreparedScript {
+    /// Whether none of its libraries has taken a variable of `environment` to be unset.
+    pub fn suits(&self, environment: &BTreeMap<String, String>) -> bool {
+        !self.unset_variables.iter().any(|name| environment.contains_key(name))
+    }
 }
 
 /// An interpreter with a script loaded, and the slot that it holds until it is dropped.
-/// It borrows nothing, so it can be kept after a call.
-pub struct Instance {
+struct Instance {
     // Before the admission, so that the slot is free by the time that it is given back.
     sandbox: Sandbox,
     admission: Admission,
@@ -76,25 +97,26 @@ pub struct Instance {
 }
 
 impl Instance {
-    /// Runs the script under the limits of `run`. `args` must have passed `check_arguments`.
-    pub async fn call(&mut self, args: Bytes, run: Run) -> RunOutcome {
+    fn pristine(mut self) -> Pristine {
+        Pristine::of(self.sandbox.memory())
+    }
+
+    /// Runs the script under the limits of `run`.
+    async fn call(mut self, pool: &Pool, args: Bytes, run: Run) -> RunOutcome {
         let (started, queued_before) = (Instant::now(), self.admission.queued);
-        let dispatcher = Box::new(Dispatcher::new(Phase::Run, run, self.sources.clone(), args));
-        let (delivery, fuel) = self.sandbox.enter(dispatcher, &mut self.admission).await;
-        self.admission.end_turn();
-        let result = delivery.and_then(|delivery| match delivery {
-            Delivery::Result(result) => Ok(result),
-            Delivery::Bytes(_) => Err(host_fault("a run delivered an unchecked result")),
-        });
-        let queued = std::mem::take(&mut self.admission.queued);
-        RunOutcome {
-            result,
-            fuel,
-            peak_memory: self.sandbox.peak_memory(),
-            duration: started.elapsed().saturating_sub(queued - queued_before),
-            queued,
-            share_of_image: 0.0,
+        let is_located = self.sources.program.as_ref().is_some_and(|program| program.is_located);
+        if is_located && let Err(error) = self.sandbox.expose_memory(0, &run.limits).await {
+            return error.into();
         }
+        let host = is_located.then(|| run.host.clone());
+        let dispatcher = Box::new(Dispatcher::new(Phase::Run, run, self.sources.clone(), args));
+        let entered = self.sandbox.enter(dispatcher, &mut self.admission).await;
+        self.admission.end_turn();
+        let mut outcome = entered.outcome(&self.sandbox, &self.admission, started, queued_before);
+        if let (Some(host), Err(error)) = (host, &mut outcome.result) {
+            locate(error, self.sandbox, host, self.sources, pool, &mut self.admission).await;
+        }
+        outcome
     }
 }
 
@@ -104,12 +126,14 @@ pub struct Interpreters {
     plain: [Arc<OnceCell<Loaded>>; 2],
     native: Recent<OnceCell<Loaded>>,
     libraries: Recent<Preloading>,
+    warm: Arc<WarmInstances>,
 }
 
 impl Interpreters {
     pub(crate) fn new(pool: Arc<Pool>) -> Self {
         let (native, libraries) = (Recent::new(NATIVE_INTERPRETERS), Recent::new(LIBRARY_IMAGES));
-        Self { pool, plain: Default::default(), native, libraries }
+        let warm = WarmInstances::new(pool.settings.warm_slots());
+        Self { pool, plain: Default::default(), native, libraries, warm }
     }
 
     async fn interpreter(&self, program: &Program) -> Result<Arc<Interpreter>, StepError> {
@@ -169,19 +193,39 @@ impl Interpreters {
         let interpreter = self.interpreter(&program).await?;
         let Some(preloaded) = self.preloaded(&interpreter, &program, preparing).await? else { return Ok(None) };
         let instance = self.prepare_instance(&interpreter, &preloaded.image, &program, preparing).await?;
-        let snapshot = instance.sandbox.snapshot().await.map_err(host_fault)?;
+        let snapshot = instance.sandbox.snapshot().await?;
         drop(instance.admission);
-        let engine = self.pool.artifacts.engine.clone();
+        let (engine, interpreter_hash) = (self.pool.artifacts.engine.clone(), interpreter.hash);
         let image = blocking(move || {
             let compiled = Artifact::Bytes(engine.precompile_module(&snapshot).map_err(host_fault)?);
             interpreter.code.with_image(&compiled.into_module(&engine)?)
         });
         let unset_variables = preloaded.facts.unset_variables.clone();
-        Ok(Some(PreparedScript { image: image.await?, sources: instance.sources, program, unset_variables }))
+        Ok(Some(PreparedScript {
+            image: image.await?,
+            sources: instance.sources,
+            program,
+            unset_variables,
+            interpreter_hash,
+            origin: OnceCell::new(),
+        }))
+    }
+
+    /// A session that starts from the image of `script`.
+    pub async fn session(&self, script: &PreparedScript, preparing: &Preparing) -> Result<SessionSandbox, StepError> {
+        let make = async || {
+            let mut instance = self.instantiate(script, preparing.queueing).await?;
+            instance.sandbox.expose_memory(0, &preparing.own_limits()).await?;
+            let pristine = blocking(move || Ok(instance.pristine())).await?;
+            let (pool, image) = (self.pool.clone(), script.image.clone());
+            Ok::<_, StepError>(Arc::new(Origin { pool, image, pristine, interpreter_hash: script.interpreter_hash }))
+        };
+        let origin = script.origin.get_or_try_init(make).await?.clone();
+        Ok(SessionSandbox::new(origin, script.sources.clone(), self.warm.ticket()))
     }
 
     /// A fresh instance of the image of `script`.
-    pub async fn instantiate(&self, script: &PreparedScript, queueing: Queueing) -> Result<Instance, StepError> {
+    async fn instantiate(&self, script: &PreparedScript, queueing: Queueing) -> Result<Instance, StepError> {
         let admission = self.pool.scheduler.admit(1, queueing).await?;
         let sandbox = Sandbox::new(script.image.clone(), &self.pool.budget)?;
         Ok(Instance { sandbox, admission, sources: script.sources.clone() })
@@ -193,7 +237,7 @@ impl Interpreters {
             return Box::pin(self.run_without_image(&script.program, args, run)).await;
         }
         match self.instantiate(script, run.queueing).await {
-            Ok(mut instance) => instance.call(args, run).await,
+            Ok(instance) => instance.call(&self.pool, args, run).await,
             Err(error) => error.into(),
         }
     }
@@ -207,10 +251,13 @@ impl Interpreters {
             // From the interpreter's own image, the run imports the libraries itself.
             let image = preloaded.as_ref().filter(|preloaded| suits(&preloaded.facts.unset_variables, &run));
             let (image, started) = (image.map_or(&interpreter.base, |preloaded| &preloaded.image), Instant::now());
-            let mut instance = self.prepare_instance(&interpreter, image, program, &preparing).await?;
+            let instance = self.prepare_instance(&interpreter, image, program, &preparing).await?;
             let spent = started.elapsed().saturating_sub(instance.admission.queued);
             let image_cost = Duration::from_micros((image.bytes / IMAGE_BYTES_PER_MICROSECOND) as u64);
-            Ok(RunOutcome { share_of_image: spent.div_duration_f64(image_cost), ..instance.call(args, run).await })
+            Ok(RunOutcome {
+                share_of_image: spent.div_duration_f64(image_cost),
+                ..instance.call(&self.pool, args, run).await
+            })
         };
         started.await.unwrap_or_else(|error: StepError| error.into())
     }

@@ -26,6 +26,8 @@ impl NoGrants {
             limits,
             host: self,
             mounts: Vec::new(),
+            mount_log: None,
+            folder: None,
             seed: [0; 32],
             time: Time::Simulated(UNIX_EPOCH),
             clock_log: None,

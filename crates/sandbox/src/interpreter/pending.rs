@@ -15,7 +15,7 @@ const MAX_PENDING: usize = 100_000;
 
 #[derive(Default)]
 pub(super) struct Pending {
-    last_id: u32,
+    pub(super) last_id: u32,
     /// By due time and then by id, so that equal timers fire in the order in which they were set.
     timers: BTreeMap<(u64, u32), Alarm>,
     timer_due: HashMap<u32, u64>,
@@ -26,6 +26,10 @@ pub(super) struct Pending {
 }
 
 impl Pending {
+    pub(super) fn after(last_id: u32) -> Self {
+        Self { last_id, ..Self::default() }
+    }
+
     fn next_id(&mut self) -> Result<u32, StepError> {
         if self.timers.len() + self.requests.len() + self.answered.len() >= MAX_PENDING {
             let message = format!("the step has more than {MAX_PENDING} timers and calls pending; start fewer at once");

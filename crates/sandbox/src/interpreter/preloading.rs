@@ -194,7 +194,7 @@ async fn import(
                 continue;
             }
             Ok((sandbox, Report { rejected: None, unset_variables, .. })) => {
-                let snapshot = sandbox.snapshot().await.map_err(host_fault)?;
+                let snapshot = sandbox.snapshot().await?;
                 return Ok(Some((Some(snapshot), Facts { unset_variables, has_image: true, ..facts })));
             }
             Ok((_, Report { rejected: Some(module), failure, .. })) => {

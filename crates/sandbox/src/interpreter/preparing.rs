@@ -58,7 +58,7 @@ impl Attempt<'_> {
         let run = Arc::new(NoGrants::new(Some(self.pure_host))).run(self.limits);
         let dispatcher = Dispatcher::new(self.phase, run, self.sources.clone(), self.input.into());
         let mut sandbox = Sandbox::new(self.image.clone(), &pool.budget)?;
-        let report = match sandbox.enter(Box::new(dispatcher), admission).await.0? {
+        let report = match sandbox.enter(Box::new(dispatcher), admission).await.result? {
             Delivery::Bytes(json) => serde_json::from_slice(&json).ok(),
             Delivery::Result(_) => None,
         };

@@ -40,7 +40,8 @@ pub struct Modules {
     pub(super) files: Bytes,
     pub(super) code: HashMap<String, Bytes>,
     pub(super) resolutions: HashMap<String, String>,
-    hash: blake3::Hash,
+    pub(super) hash: blake3::Hash,
+    pub(super) size: usize,
 }
 
 impl Modules {
@@ -54,8 +55,10 @@ impl Modules {
         let files = Bytes::from(Pack::write(files));
         let joined = |((referrer, specifier), name)| (format!("{referrer}\0{specifier}"), name);
         let resolutions: BTreeMap<_, _> = resolutions.into_iter().map(joined).collect();
+        let parts = [&*files, &Pack::write(&code), &Pack::write(&resolutions)];
         Self {
-            hash: hash_of([&*files, &Pack::write(&code), &Pack::write(&resolutions)]),
+            hash: hash_of(parts),
+            size: parts.iter().map(|part| part.len()).sum(),
             files,
             code: code.into_iter().map(|(name, code)| (name, code.into())).collect(),
             resolutions: resolutions.into_iter().collect(),
@@ -123,6 +126,7 @@ pub struct Program {
     pub(super) own: Modules,
     pub(super) libraries: Arc<Libraries>,
     pub(super) pure_host: Arc<dyn PureHost>,
+    pub(super) is_located: bool,
 }
 
 impl Program {
@@ -135,6 +139,12 @@ impl Program {
         libraries: Libraries,
         pure_host: Arc<dyn PureHost>,
     ) -> Self {
-        Self { language, manifest, own, libraries: Arc::new(libraries), pure_host }
+        Self { language, manifest, own, libraries: Arc::new(libraries), pure_host, is_located: false }
+    }
+
+    /// The same script, whose error says where it was when it ran out of time or fuel. That costs each run a call.
+    #[must_use]
+    pub fn located(self) -> Self {
+        Self { is_located: true, ..self }
     }
 }

@@ -24,9 +24,24 @@ pub(super) struct Sources {
     pub(super) libraries: Option<Arc<Libraries>>,
     /// `None` while libraries are preloaded, since their image serves other steps too.
     pub(super) program: Option<Arc<Program>>,
+    /// What the turns of a session have imported, the latest first.
+    pub(super) added: Vec<Arc<Modules>>,
 }
 
 impl Sources {
+    /// The runtime alone.
+    pub(super) fn of(language: Language) -> Self {
+        let runtime = language.guest().runtime;
+        Self { language, runtime, bytecode: Bytes::new(), libraries: None, program: None, added: Vec::new() }
+    }
+
+    /// The same with `modules` before all others.
+    pub(super) fn with(&self, modules: Vec<Modules>) -> Self {
+        let earlier = self.added.iter().filter(|old| modules.iter().all(|new| new.hash != old.hash));
+        let earlier: Vec<_> = earlier.cloned().collect();
+        Self { added: modules.into_iter().map(Arc::new).chain(earlier).collect(), ..self.clone() }
+    }
+
     /// Whether `path` lies where every run of a step sees the same files.
     pub(super) fn holds(path: &[u8]) -> bool {
         let inside = |path: String| path.split('/').nth(1).is_some_and(|top| matches!(top, "usr" | "step"));
@@ -34,7 +49,9 @@ impl Sources {
     }
 
     fn modules(&self) -> impl Iterator<Item = &Modules> {
-        self.program.iter().map(|program| &program.own).chain(self.libraries.iter().map(|libraries| &libraries.modules))
+        let added = self.added.iter().map(|modules| &**modules);
+        let own = self.program.iter().map(|program| &program.own);
+        added.chain(own).chain(self.libraries.iter().map(|libraries| &libraries.modules))
     }
 
     pub(super) fn volumes(&self) -> Vec<(String, Box<dyn Volume>)> {

@@ -62,6 +62,28 @@ pub(crate) fn requirements(bundle: &Bundle) -> Result<BTreeSet<String>, StepErro
     Ok(packages)
 }
 
+/// The packages at the top of each `node_modules` folder.
+pub(crate) fn installed(around: Surroundings<'_>) -> Vec<String> {
+    let names_in = |folder: &Path| {
+        let entries = folder.read_dir().into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect::<Vec<_>>()
+    };
+    let mut installed = BTreeSet::new();
+    for root in around.package_dirs.iter().filter_map(|folder| root_of(folder)) {
+        for name in names_in(&root) {
+            let scoped = name.starts_with('@').then(|| names_in(&root.join(&name)));
+            let names =
+                scoped.map_or_else(|| vec![name.clone()], |all| all.iter().map(|it| format!("{name}/{it}")).collect());
+            installed.extend(names.into_iter().filter(|name| root.join(name).join("package.json").is_file()));
+        }
+    }
+    installed.into_iter().collect()
+}
+
+fn root_of(folder: &Path) -> Option<PathBuf> {
+    folder.join("node_modules").canonicalize().or_else(|_| folder.canonicalize()).ok()
+}
+
 type Found = Option<(String, Vec<u8>)>;
 
 fn in_workspace(modules: Option<&dyn Modules>, from: &str, specifier: &str) -> Result<Found, StepError> {
@@ -90,9 +112,7 @@ struct Packages {
 
 impl Packages {
     fn new(folders: &[PathBuf]) -> Self {
-        let root =
-            |folder: &PathBuf| folder.join("node_modules").canonicalize().or_else(|_| folder.canonicalize()).ok();
-        let roots: Vec<_> = folders.iter().filter_map(root).collect();
+        let roots: Vec<_> = folders.iter().filter_map(|folder| root_of(folder)).collect();
         let strings = |names: &[&str]| names.iter().copied().map(String::from).collect::<Vec<_>>();
         // Builds for browsers and workers need `fetch` where those for Node need sockets.
         let options = |condition: &str, main_fields: &[&str]| ResolveOptions {

@@ -5,34 +5,113 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::sync::Arc;
 
+use serde::Serialize;
 use serde_json::json;
 use stepbox_policy::{ErrorKind, StepError};
 
 use super::scan::{How, Request, Scan, scan};
+use super::snippet::Snippet;
 use super::specifier::{Specifier, classify};
 use super::transpile::to_javascript;
 use super::{NODE_MODULES, signature};
-use crate::SourceMaps;
-use crate::{Bundle, Compiled, Loadable};
+use crate::bundle::Form;
+use crate::snippet::CallMain;
+use crate::source_map::FileMap;
+use crate::{Bundle, Cell, Compiled, Loadable, Signature, SourceMaps};
 
 const COMMONJS: &str = "stepbox:core/commonjs.js";
 /// Loads the runtime's modules that `require` may ask for, since it cannot wait for them.
 const REQUIRED: &str = "(required modules)";
+/// The referrer of the one `require` that all turns of a session share.
+const SESSION: &str = "(session)";
 /// The export of a facade that stands for `* as name`.
 const NAMESPACE: &str = "__namespace";
 
 pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
-    let (signature, unexported) = signature(bundle, &bundle.text(&bundle.entry)?)?;
-    let (mut scanned, mut source_maps) = (BTreeMap::new(), SourceMaps::default());
-    for path in bundle.files.keys() {
+    let function = signature(bundle, &bundle.text(&bundle.entry)?);
+    if !bundle.is_free_form() {
+        function.as_ref().map_err(Clone::clone)?;
+    }
+    let (code, mappings) = to_javascript(bundle, &bundle.entry)?;
+    let mut snippet = if bundle.is_free_form() { Snippet::of_run(bundle, &code, function.is_ok())? } else { None };
+    let (signature, module) = match (&mut snippet, function) {
+        (Some(Snippet { call_main: CallMain::UnlessCalled, module, .. }), Ok((signature, _))) => {
+            (signature, std::mem::take(module))
+        }
+        (Some(snippet), _) => (Signature::open(), std::mem::take(&mut snippet.module)),
+        (None, function) => match function? {
+            (signature, true) => (signature, format!("{code}\n;export {{ {} }};", bundle.function_name())),
+            (signature, false) => (signature, code.clone()),
+        },
+    };
+    let insertions = snippet.as_mut().map(|snippet| std::mem::take(&mut snippet.insertions)).unwrap_or_default();
+    let Linked { own, libraries, eager, links_late, source_maps } =
+        link(bundle, module, FileMap { code, insertions, mappings }, "")?;
+    let (preloads, provided): (Vec<_>, Vec<_>) = eager.into_iter().partition(|name| name.starts_with(NODE_MODULES));
+    let manifest = json!({
+        "links_late": links_late, "module": bundle.entry, "function": bundle.function_name(), "signature": signature,
+        "provided": provided, "snippet": snippet, "is_snippet": bundle.is_snippet(),
+        "is_session": bundle.form == Form::Session,
+    });
+    Ok(Compiled { signature, manifest, own, libraries, packages: Vec::new(), preloads, source_maps })
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    path: &'a str,
+    #[serde(flatten)]
+    snippet: &'a Snippet,
+}
+
+pub(crate) fn cell(bundle: &Bundle) -> Result<Cell, StepError> {
+    let (code, mappings) = to_javascript(bundle, &bundle.entry)?;
+    let mut snippet = Snippet::of_turn(bundle, &code)?;
+    let json = serde_json::to_string(&Turn { path: &bundle.entry, snippet: &snippet }).unwrap_or_default();
+    let map = FileMap { code, insertions: std::mem::take(&mut snippet.insertions), mappings };
+    let leaves_main_uncalled = snippet.call_main == CallMain::Always;
+    if !snippet.has_module {
+        let source_maps = SourceMaps([(bundle.entry.clone(), Arc::new(map))].into());
+        return Ok(Cell { json, modules: Vec::new(), source_maps, leaves_main_uncalled });
+    }
+    // The engine keeps a module by its name, and those that we generate differ from turn to turn.
+    let Linked { mut own, mut libraries, source_maps, .. } = link(bundle, snippet.module, map, &bundle.entry)?;
+    let of_turn = own.resolutions.iter().filter(|((referrer, _), _)| *referrer == bundle.entry);
+    let shared: Vec<_> = of_turn.map(|((_, key), name)| ((SESSION.to_owned(), key.clone()), name.clone())).collect();
+    own.resolutions.extend(shared);
+    // What is left of the packages is the same in each turn that imports them, and so is kept once.
+    own.modules.extend(libraries.modules.extract_if(.., |name, _| !bundle.files.contains_key(name)));
+    own.resolutions.append(&mut libraries.resolutions);
+    Ok(Cell { json, modules: vec![own, libraries], source_maps, leaves_main_uncalled })
+}
+
+struct Linked {
+    own: Loadable,
+    libraries: Loadable,
+    /// The modules outside the workspace that it imports before anything runs.
+    eager: Vec<String>,
+    links_late: bool,
+    source_maps: SourceMaps,
+}
+
+/// `entry` takes the place of the step's own file. The names of generated modules have `tag` in them.
+fn link(bundle: &Bundle, entry: String, entry_map: FileMap, tag: &str) -> Result<Linked, StepError> {
+    let mut source_maps = SourceMaps([(bundle.entry.clone(), Arc::new(entry_map))].into());
+    let mut scanned = BTreeMap::from([(bundle.entry.as_str(), (scan(bundle, &bundle.entry, &entry)?, entry))]);
+    for path in bundle.files.keys().filter(|path| **path != bundle.entry) {
         let (code, mappings) = to_javascript(bundle, path)?;
-        source_maps.0.extend(mappings.map(|mappings| (path.clone(), mappings)));
+        if !path.starts_with(NODE_MODULES) {
+            source_maps
+                .0
+                .insert(path.clone(), Arc::new(FileMap { code: code.clone(), mappings, ..FileMap::default() }));
+        }
         scanned.insert(path.as_str(), (scan(bundle, path, &code)?, code));
     }
 
     let mut linker = Linker {
         bundle,
+        tag,
         scanned: &scanned,
         facades: BTreeMap::new(),
         required: BTreeSet::new(),
@@ -48,23 +127,17 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
             files.insert((*path).to_owned(), code.into_bytes());
         }
     }
-    if let Some(entry) = modules.get_mut(&bundle.entry).filter(|_| unexported) {
-        entry.push_str(&format!("\n;export {{ {} }};", bundle.function_name()));
-    }
-    modules.extend(linker.facades.iter().map(|(target, names)| (facade_name(target), facade(target, names))));
-    modules.insert(REQUIRED.to_owned(), required_module(&linker.required));
+    modules.extend(linker.facades.iter().map(|(target, names)| (facade_name(target, tag), facade(target, names, tag))));
+    modules.insert(format!("{REQUIRED}{tag}"), required_module(&linker.required));
 
-    let (preloads, provided): (Vec<_>, Vec<_>) =
-        linker.eager.into_iter().partition(|name| name.starts_with(NODE_MODULES));
     // QuickJS never finishes a later import of a module that once had to wait, as linked ones do.
     let mut own_requests =
         scanned.iter().filter(|(path, _)| !path.starts_with(NODE_MODULES)).flat_map(|(_, (scan, _))| &scan.requests);
     let links_late =
         own_requests.any(|request| request.how == How::Dynamic && request.specifier.starts_with(['.', '/']));
-    let manifest = json!({ "links_late": links_late, "module": bundle.entry, "function": bundle.function_name(), "signature": signature, "provided": provided });
     let mut own = Loadable { files, modules, resolutions: linker.resolutions };
     let libraries = take_libraries(&mut own, bundle);
-    Ok(Compiled { signature, manifest, own, libraries, packages: Vec::new(), preloads, source_maps })
+    Ok(Linked { own, libraries, eager: linker.eager, links_late, source_maps })
 }
 
 /// Takes the packages out of `all`, with the generated modules that they import.
@@ -82,11 +155,11 @@ fn take_libraries(all: &mut Loadable, bundle: &Bundle) -> Loadable {
 
 struct Linker<'a> {
     bundle: &'a Bundle,
+    tag: &'a str,
     scanned: &'a BTreeMap<&'a str, (Scan, String)>,
     /// The names asked of each target.
     facades: BTreeMap<String, BTreeSet<&'a str>>,
     required: BTreeSet<String>,
-    /// The modules outside the workspace that it imports before anything runs.
     eager: Vec<String>,
     resolutions: BTreeMap<(String, String), String>,
 }
@@ -108,7 +181,7 @@ impl<'a> Linker<'a> {
                 Ok(target) => {
                     replacements.extend(request.namespace.clone());
                     self.facades.entry(target.clone()).or_default().extend(request.names.iter().map(String::as_str));
-                    facade_name(&target)
+                    facade_name(&target, self.tag)
                 }
             };
             if is_eager
@@ -126,7 +199,8 @@ impl<'a> Linker<'a> {
         if scan.is_module && !scan.declares_require && scan.requests.iter().any(|request| request.how == How::Require) {
             let _ = write!(
                 code,
-                "\n;import \"step:{REQUIRED}\"; import {{ requireFrom as __requireFrom }} from \"{COMMONJS}\";"
+                "\n;import \"step:{REQUIRED}{}\"; import {{ requireFrom as __requireFrom }} from \"{COMMONJS}\";",
+                self.tag
             );
             let _ = write!(code, "function require(specifier) {{ return __requireFrom({}, specifier); }}", json!(path));
         }
@@ -152,16 +226,16 @@ impl<'a> Linker<'a> {
     }
 }
 
-fn facade_name(target: &str) -> String {
-    format!("{} (facade)", target.strip_prefix("stepbox:").unwrap_or(target))
+fn facade_name(target: &str, tag: &str) -> String {
+    format!("{} (facade){tag}", target.strip_prefix("stepbox:").unwrap_or(target))
 }
 
-fn facade(target: &str, names: &BTreeSet<&str>) -> String {
+fn facade(target: &str, names: &BTreeSet<&str>, tag: &str) -> String {
     let quoted = json!(target);
     let mut code = format!("import {{ load, namespaceOf }} from \"{COMMONJS}\";");
     let _ = match target.starts_with("stepbox:") {
         true => write!(code, "import exported from {quoted};"),
-        false => write!(code, "import \"step:{REQUIRED}\"; const exported = load({quoted});"),
+        false => write!(code, "import \"step:{REQUIRED}{tag}\"; const exported = load({quoted});"),
     };
     let _ = write!(code, "export const {NAMESPACE} = namespaceOf(exported); export default {NAMESPACE}.default;");
     for (index, name) in names.iter().filter(|name| !["default", "then", NAMESPACE].contains(name)).enumerate() {

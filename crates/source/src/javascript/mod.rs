@@ -4,14 +4,17 @@ mod chains;
 mod expression;
 mod gather;
 mod link;
+mod outline;
+mod rewrite;
 mod scan;
 mod signature;
+mod snippet;
 mod specifier;
 mod transpile;
 mod trial;
 
 use oxc_allocator::Allocator;
-use oxc_ast::ast::{Program, Statement};
+use oxc_ast::ast::Program;
 use oxc_diagnostics::OxcDiagnostic;
 use oxc_parser::{ParseOptions, Parser};
 use oxc_span::SourceType;
@@ -19,9 +22,10 @@ use stepbox_policy::{ErrorKind, StepError};
 
 pub use self::chains::{Chain, Key};
 pub use self::expression::{Expression, Link, Read};
-pub(crate) use self::gather::{gather, requirements};
-pub(crate) use self::link::compile;
+pub(crate) use self::gather::{gather, installed, requirements};
+pub(crate) use self::link::{cell, compile};
 pub(crate) use self::signature::signature;
+pub(crate) use self::snippet::keeping_imports;
 use crate::bundle::NODE_MODULES;
 use crate::text::located;
 use crate::{Bundle, Language};
@@ -45,28 +49,29 @@ fn parse<'a>(
     source: &'a str,
     source_type: SourceType,
 ) -> Result<Program<'a>, StepError> {
-    let allow_return_outside_function = path.starts_with(NODE_MODULES);
+    parse_with(allocator, path, source, source_type, false)
+}
+
+/// Allows `return` outside a function, as a snippet or a CommonJS file may have it.
+fn parse_leniently<'a>(
+    allocator: &'a Allocator,
+    path: &str,
+    source: &'a str,
+    source_type: SourceType,
+) -> Result<Program<'a>, StepError> {
+    parse_with(allocator, path, source, source_type, true)
+}
+
+fn parse_with<'a>(
+    allocator: &'a Allocator,
+    path: &str,
+    source: &'a str,
+    source_type: SourceType,
+    allow_return_outside_function: bool,
+) -> Result<Program<'a>, StepError> {
     let options = ParseOptions { preserve_parens: false, allow_return_outside_function, ..ParseOptions::default() };
     let parsed = Parser::new(allocator, source, source_type).with_options(options).parse();
     first_error(path, source, parsed.diagnostics.iter()).map(|()| parsed.program)
-}
-
-/// Where the last statement's expression stands, if that is all it is.
-pub(crate) fn last_expression(bundle: &Bundle, source: &str) -> Result<Option<std::ops::Range<usize>>, StepError> {
-    let source_type = source_type(bundle, &bundle.entry);
-    crate::stack::with_stack(&bundle.entry, source, &trial::trial(source_type), || {
-        let allocator = Allocator::default();
-        let program = parse(&allocator, &bundle.entry, source, source_type)?;
-        let span = match program.body.iter().rfind(|statement| !matches!(statement, Statement::EmptyStatement(_))) {
-            Some(Statement::ExpressionStatement(last)) => Some(last.span),
-            Some(_) => None,
-            None => program.directives.last().map(|last| last.span),
-        };
-        let without_semicolon = |span: oxc_span::Span| {
-            span.start as usize..span.end as usize - usize::from(span.source_text(source).ends_with(';'))
-        };
-        Ok(span.map(without_semicolon))
-    })
 }
 
 fn first_error<'a>(

@@ -5,13 +5,13 @@ use std::ops::Range;
 use oxc_allocator::Allocator;
 use oxc_ast::ast::{
     BindingIdentifier, CallExpression, ExportAllDeclaration, ExportFromDeclaration, Expression, ImportDeclaration,
-    ImportDeclarationSpecifier, ImportExpression,
+    ImportDeclarationSpecifier, ImportExpression, Program,
 };
 use oxc_ast_visit::{Visit, walk};
 use stepbox_policy::StepError;
 
 use super::trial::trial;
-use super::{NODE_MODULES, parse, source_type};
+use super::{NODE_MODULES, parse_leniently, source_type};
 use crate::Bundle;
 use crate::stack::with_stack;
 
@@ -53,16 +53,20 @@ pub(super) fn scan(bundle: &Bundle, path: &str, code: &str) -> Result<Scan, Step
     let source_type = source_type(bundle, path).with_javascript(true);
     with_stack(path, code, &trial(source_type), || {
         let allocator = Allocator::default();
-        let program = parse(&allocator, path, code, source_type)?;
+        let program = parse_leniently(&allocator, path, code, source_type)?;
         let has_module_syntax = program.body.iter().any(|statement| statement.is_module_declaration());
         let is_module = has_module_syntax || !path.starts_with(NODE_MODULES) || path.ends_with(".mjs");
-        let mut scan = Scan { is_module, ..Scan::default() };
-        scan.visit_program(&program);
-        Ok(scan)
+        Ok(Scan { is_module, ..Scan::of(&program) })
     })
 }
 
 impl Scan {
+    pub(super) fn of(program: &Program<'_>) -> Self {
+        let mut scan = Self::default();
+        scan.visit_program(program);
+        scan
+    }
+
     fn add(&mut self, specifier: &str, how: How, names: Vec<String>) -> &mut Request {
         self.requests.push_mut(Request { specifier: specifier.to_owned(), how, names, namespace: None })
     }

@@ -9,7 +9,7 @@ use oxc_transformer::{TransformOptions, Transformer};
 use stepbox_policy::StepError;
 
 use super::trial::trial;
-use super::{first_error, parse, source_type};
+use super::{first_error, parse_leniently, source_type};
 use crate::Bundle;
 use crate::source_map::{Mapping, Position};
 use crate::stack::with_stack;
@@ -22,7 +22,7 @@ pub(super) fn to_javascript(bundle: &Bundle, path: &str) -> Result<(String, Opti
     }
     with_stack(path, &source, &trial(source_type), || {
         let allocator = Allocator::default();
-        let mut program = parse(&allocator, path, &source, source_type)?;
+        let mut program = parse_leniently(&allocator, path, &source, source_type)?;
         let checked = SemanticBuilder::new().with_check_syntax_error(true).with_enum_eval(true).build(&program);
         first_error(path, &source, checked.diagnostics.iter())?;
         let scoping = checked.semantic.into_scoping();

@@ -6,8 +6,10 @@ mod imports;
 mod names;
 mod needs;
 mod patterns;
+mod session;
 mod signature;
 mod site;
+mod snippet;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,11 +22,14 @@ use self::imports::{Imports, Need, imports_of, module_name};
 use self::names::{is_provided, top_level};
 pub(crate) use self::needs::{impossible_imports, required_modules, requirements, unmet_pins};
 use self::patterns::{MOST_PATTERNS, patterns_of};
+pub(crate) use self::session::{cell, installed, session, session_preloads};
 pub(crate) use self::signature::signature;
-use crate::bundle::Allowance;
+use self::snippet::Snippet;
+use crate::bundle::{Allowance, Form};
+use crate::snippet::CallMain;
 use crate::stack::{Trial, with_stack};
 use crate::text::located;
-use crate::{Bundle, Compiled, Loadable, Package, Surroundings};
+use crate::{Bundle, Compiled, Loadable, Package, Signature, Surroundings};
 
 /// Where packages lie in a bundle of format 1.
 const PACKAGES: &str = "site-packages/";
@@ -52,11 +57,6 @@ stepbox_helper::job!(PARSE, |input| {
     drop(std::hint::black_box(ruff_python_parser::parse_module(&String::from_utf8_lossy(&input[1..]))));
     Vec::new()
 });
-
-/// Where the last statement stands, if it is an expression.
-pub(crate) fn last_expression(path: &str, source: &str) -> Result<Option<std::ops::Range<usize>>, StepError> {
-    with_tree(path, source, |module| Ok(module.last().and_then(Stmt::as_expr_stmt).map(|last| last.range.into())))
-}
 
 pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Result<(), StepError> {
     let mut allowance = Allowance::default();
@@ -130,8 +130,24 @@ impl Bundle {
     }
 }
 
+/// The function's signature, and how to run the code if that is not as a step.
+fn entry<'a>(bundle: &Bundle, source: &'a str) -> Result<(Signature, Option<Snippet<'a>>), StepError> {
+    let of_function = || signature(&bundle.entry, source, bundle.function_name());
+    if !bundle.is_free_form() {
+        return Ok((of_function()?, None));
+    }
+    let mut snippet = Snippet::read(&bundle.entry, source)?;
+    let is_called = snippet.call_main != CallMain::Never && (snippet.defines_main || snippet.may_have_main());
+    let signature = is_called.then(of_function).and_then(Result::ok).unwrap_or_else(|| {
+        snippet.call_main = CallMain::Never;
+        Signature::open()
+    });
+    Ok((signature, Some(snippet)))
+}
+
 pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
-    let signature = bundle.signature()?;
+    let entry_source = bundle.text(&bundle.entry)?;
+    let (signature, snippet) = entry(bundle, &entry_source)?;
     let (mut own, mut modules, mut patterns) = (Loadable::default(), BTreeMap::new(), Vec::new());
     let mut entry_module = module_name(&bundle.entry);
     if !entry_module.contains('.') {
@@ -154,7 +170,8 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     preloads.retain(|module| !hides_a_module && is_installed(module));
     let manifest = json!({
         "module": entry_module, "function": bundle.function_name(), "signature": signature, "modules": modules,
-        "provided": provided, "patterns": patterns,
+        "provided": provided, "patterns": patterns, "snippet": snippet, "is_snippet": bundle.is_snippet(),
+        "is_session": bundle.form == Form::Session,
     });
     let (libraries, source_maps) = Default::default();
     Ok(Compiled { signature, manifest, own, libraries, packages, preloads, source_maps })

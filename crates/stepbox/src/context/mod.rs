@@ -5,6 +5,7 @@
 
 mod kept;
 mod release;
+mod remembered;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 pub(crate) use self::release::{Missing, Recipient};
+pub(crate) use self::remembered::Remembered;
 pub(crate) use self::variables::invalid_call;
 use crate::gate::Pause;
 use crate::json::Json;

@@ -34,6 +34,10 @@ pub(crate) struct Script {
     spent: AtomicU64,
 }
 
+pub(super) fn modules(Loadable { files, modules, resolutions }: Loadable) -> Modules {
+    Modules::new(&files, modules, resolutions)
+}
+
 impl Script {
     /// `None` while importing its packages meets a limit.
     async fn image(
@@ -77,7 +81,6 @@ impl Loaded {
         }
         let compiled = bundle.compile()?;
         let source_maps = Arc::new(compiled.source_maps);
-        let modules = |Loadable { files, modules, resolutions }| Modules::new(&files, modules, resolutions);
         let packages = compiled.packages.iter().map(|package| sandbox::Package {
             files: package.files().clone(),
             hash: package.content_hash(),
@@ -87,7 +90,7 @@ impl Loaded {
         let queries = Arc::new(Queries(source_maps.clone()));
         let program = Program::new(language, to_json(&compiled.manifest), modules(compiled.own), libraries, queries);
         Ok(Self::Script(Script {
-            program: Arc::new(program),
+            program: Arc::new(if bundle.is_snippet() { program.located() } else { program }),
             schema: compiled.signature.schema(),
             source_maps,
             image: OnceCell::new(),

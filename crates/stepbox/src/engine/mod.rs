@@ -8,6 +8,7 @@ mod preflight;
 mod report;
 mod sandbox;
 mod script_runs;
+mod session;
 mod stored_runs;
 
 use std::collections::BTreeMap;
@@ -27,10 +28,12 @@ pub(crate) use self::journal::{
     Attempt, Audience, Begun, Entry, Journal, Reader, Recalled, SCRIPT_KEY, Settled, Sleep, Unstored,
 };
 pub(crate) use self::loaded::Loaded;
-pub(crate) use self::preflight::check_stubs;
+pub(crate) use self::preflight::check_options;
 pub(crate) use self::script_runs::{run_script, run_with_args};
+pub(crate) use self::session::SessionState;
 use crate::host::HttpClients;
 use crate::schema::Form;
+use crate::session_limits::SessionLimits;
 use crate::tasks::{blocking, locked};
 use crate::{Config, Flow, Language, Limits, Record, RunOptions, Step, StepError, Target};
 
@@ -46,6 +49,7 @@ pub(crate) struct Engine {
     sandboxes: Sandboxes,
     http_clients: HttpClients,
     pub(crate) slots: usize,
+    pub(crate) sessions: Arc<SessionLimits>,
     parsers: Arc<Semaphore>,
     /// With the most recently used last.
     loaded: Mutex<IndexMap<blake3::Hash, Arc<Loaded>>>,
@@ -53,7 +57,7 @@ pub(crate) struct Engine {
 
 impl Engine {
     pub(crate) fn new(config: Config) -> Result<Self, StepError> {
-        let cache_size = config.cache_bytes()?;
+        let (cache_size, sessions) = (config.cache_bytes()?, SessionLimits::new(&config));
         let Config { slots, queue_timeout, total_memory, cache_dir, state_dir, notices, .. } = config;
         let (slots, protected_dirs) =
             (slots.clamp(1, MOST_SLOTS), cache_dir.iter().chain(&state_dir).cloned().collect());
@@ -69,6 +73,7 @@ impl Engine {
             })?,
             http_clients: HttpClients::default(),
             slots: slots as usize,
+            sessions,
             parsers: Arc::new(Semaphore::new(PARSERS)),
             loaded: Mutex::default(),
         })

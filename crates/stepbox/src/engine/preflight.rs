@@ -12,7 +12,7 @@ use crate::{Author, ErrorKind, Flow, RunOptions, StepError, Warning};
 /// Checks the inputs, the stubs and the files, and gives the warnings about the inputs.
 pub(super) fn check_start(root: &Flow, args: &str, options: &RunOptions) -> Result<Vec<Warning>, StepError> {
     check_arguments(args.trim(), &options.limits)?;
-    check_stubs(root, options)?;
+    check_options(root, options)?;
     require_files(
         root,
         root.main(),
@@ -30,13 +30,19 @@ pub(super) fn check_start(root: &Flow, args: &str, options: &RunOptions) -> Resu
     Ok(unknown.into_iter().map(|why| Warning::new(format!("the flow's inputs: {why}"))).collect())
 }
 
-pub(crate) fn check_stubs(root: &Flow, options: &RunOptions) -> Result<(), StepError> {
+/// Checks the stubs, and that nothing is given that only a script can take.
+pub(crate) fn check_options(root: &Flow, options: &RunOptions) -> Result<(), StepError> {
+    if !options.files.is_empty() {
+        let message =
+            "a flow takes no `files`, since each step has a working folder of its own; mount a folder instead";
+        return Err(StepError::new(ErrorKind::BadArgs, message));
+    }
     let is_step = |name: &str| root.find(name).is_ok();
     let is_path = |name: &str| {
         root.definitions().flat_map(|flow| flow.all_modules()).any(|module| module.referenced_path() == Some(name))
     };
     for name in options.test.iter().flat_map(|test| test.stubs.names()) {
-        let kinds = [("step", is_step(name)), ("path", is_path(name)), ("tool", options.tools.names().contains(&name))];
+        let kinds = [("step", is_step(name)), ("path", is_path(name)), ("tool", options.tools.contains(name))];
         let meanings: Vec<_> =
             kinds.iter().filter(|(_, fits)| *fits).map(|(kind, _)| format!("{kind}:{name}")).collect();
         if meanings.len() > 1 {

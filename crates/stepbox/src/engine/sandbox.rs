@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use stepbox_sandbox::Run;
+use stepbox_sandbox::{Run, RunOutcome};
 use tracing::Instrument;
 use tracing::field::Empty;
 
 use super::{Engine, Loaded};
 use crate::context::RunContext;
 use crate::host::{Caller, HttpClients, Job, Services, StepHost};
-use crate::{ErrorKind, Language, Record, Step, StepError, Usage};
+use crate::json::from_text;
+use crate::{ErrorKind, Language, OutputFile, Record, Step, StepError, Usage, binary};
 
 fn is_utc(zone: &str) -> bool {
     ["", "UTC", "GMT"].contains(&zone.trim_start_matches(':').trim_start_matches("Etc/").trim_end_matches('0'))
@@ -25,43 +26,67 @@ impl Engine {
         step: &Step,
         loaded: &Loaded,
         args: Bytes,
-        mut job: Job,
+        job: Job,
     ) -> Record {
-        let options = &context.options;
-        let mut mounts = match self.sandboxes.open_mounts(&options.grants.mounts) {
-            Ok(mounts) => mounts,
+        let address = job.in_flow.as_ref().map(|place| &*place.address);
+        let span = tracing::debug_span!("step", name = step.name(), address, fuel = Empty, error = Empty);
+        // Only a caller can be handed files.
+        let gives_files = job.in_flow.is_none() && job.depth == 0;
+        let caller = Caller { author: step.author, path: step.path.clone(), source_maps: loaded.source_maps() };
+        let (host, run) = match self.surroundings(context, step.language(), caller, job) {
+            Ok(surroundings) => surroundings,
             Err(error) => return error.into(),
         };
-        if let Some(zone) =
-            options.grants.env.get("TZ").filter(|zone| !is_utc(zone) && step.language() != Language::Component)
+        let mut outcome = loaded.run(&self.sandboxes, args, run).instrument(span.clone()).await;
+
+        span.record("fuel", outcome.fuel)
+            .record("error", outcome.result.as_ref().err().map(|error| tracing::field::display(error.kind)));
+        if !gives_files {
+            outcome.files.clear();
+        }
+        record_of(outcome, &host, step.bundle.is_snippet())
+    }
+
+    /// The host of one sandbox, and all else that it runs in.
+    pub(super) fn surroundings(
+        self: &Arc<Self>,
+        context: &Arc<RunContext>,
+        language: Language,
+        caller: Caller,
+        mut job: Job,
+    ) -> Result<(Arc<StepHost>, Run), StepError> {
+        let options = &context.options;
+        let mut mounts = self.sandboxes.open_mounts(&options.grants.mounts)?;
+        if let Some(zone) = options.grants.env.get("TZ").filter(|zone| !is_utc(zone) && language != Language::Component)
         {
             let message = format!("a local time zone other than UTC (TZ={zone}) is not available in stepbox");
-            return StepError::new(ErrorKind::Unsupported, message).into();
+            return Err(StepError::new(ErrorKind::Unsupported, message));
         }
         mounts.extend(job.in_flow.as_ref().and_then(|place| place.shared.clone()));
         job.pause = job.pause.or_else(|| options.gate.as_ref().map(|_| Arc::default()));
         let Job { limits, seed, time, queueing, .. } = job;
         let clock_log = job.call_log.as_ref().map(|log| log.clock_log.clone());
-        let address = job.in_flow.as_ref().map(|place| &*place.address);
-        let span = tracing::debug_span!("step", name = step.name(), address, fuel = Empty, error = Empty);
-
-        let caller = Caller { author: step.author, path: step.path.clone(), source_maps: loaded.source_maps() };
+        let folder = job.files.0.take();
         let host = Arc::new(StepHost::new(self.clone(), context.clone(), job, caller));
-        let run = Run { limits, host: host.clone(), mounts, seed, time, clock_log, queueing };
-        let outcome = loaded.run(&self.sandboxes, args, run).instrument(span.clone()).await;
-
-        span.record("fuel", outcome.fuel)
-            .record("error", outcome.result.as_ref().err().map(|error| tracing::field::display(error.kind)));
-        let mut record = Record::new(outcome.result);
-        record.usage = Usage {
-            fuel: outcome.fuel,
-            peak_memory_bytes: outcome.peak_memory,
-            duration_us: outcome.duration.as_micros() as u64,
-            queued_us: outcome.queued.as_micros() as u64,
-        };
-        host.complete(&mut record);
-        record
+        Ok((host.clone(), Run { limits, host, mounts, mount_log: None, folder, seed, time, clock_log, queueing }))
     }
+}
+
+/// The result and the error are not masked yet.
+pub(super) fn record_of(outcome: RunOutcome, host: &StepHost, may_hold_bytes: bool) -> Record {
+    let mut record = Record::new(outcome.result);
+    if let Some(plain) = may_hold_bytes.then(|| binary::as_base64(record.result.get())).flatten() {
+        record.result_with_bytes = Some(std::mem::replace(&mut record.result, from_text(plain)));
+    }
+    record.files = outcome.files.into_iter().map(|(path, content)| OutputFile::new(path, content)).collect();
+    record.usage = Usage {
+        fuel: outcome.fuel,
+        peak_memory_bytes: outcome.peak_memory,
+        duration_us: outcome.duration.as_micros() as u64,
+        queued_us: outcome.queued.as_micros() as u64,
+    };
+    host.complete(&mut record);
+    record
 }
 
 impl Services for Engine {

@@ -71,6 +71,7 @@ async fn run_stored(
     let args: Json = serde_json::from_str(args).unwrap_or_default();
     let journal = Live::create(store, context, &Target::Step(step.clone()), args.clone(), &job)?;
     let call_log = CallLog::writing();
+    call_log.note_files(&job.files);
     let record =
         run_with_args(engine, context, step, loaded, args.get(), Job { call_log: Some(call_log.clone()), ..job }).await;
     let entry = Entry { recording: call_log.recording(), ..Entry::new(args, record) };

@@ -11,18 +11,21 @@ use super::Response;
 use crate::json::{Json, from_text, same};
 use crate::secrets::{Mask, Secrets};
 use crate::tasks::locked;
-use crate::{ErrorKind, StepError};
+use crate::{ErrorKind, Files, StepError};
 
 /// How much of one step's calls is kept.
 const MAX_RECORDED_BYTES: usize = 16 << 20;
 
-/// Everything that came into one sandbox, other than its arguments, seed and files.
+/// Everything that came into one sandbox, other than its arguments, seed and mounts.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Recording {
     time: Timeline,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) calls: Vec<RecordedCall>,
+    /// Those that the caller handed in.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<(String, Body)>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     overflowed: bool,
 }
@@ -56,6 +59,11 @@ impl Body {
         }
     }
 
+    fn size(&self) -> usize {
+        let (Self::Text(text) | Self::Binary { latin1: text }) = self;
+        text.len()
+    }
+
     /// What `bytes` count for in a recording. A control character takes six bytes there, and so counts for more.
     fn cost(bytes: &[u8]) -> usize {
         bytes.len().max(3 * bytes.iter().filter(|byte| **byte < b' ').count())
@@ -71,6 +79,10 @@ impl Mask for Body {
 
 impl Mask for Recording {
     fn mask(&mut self, secrets: &Secrets) {
+        for (path, content) in &mut self.files {
+            path.mask(secrets);
+            content.mask(secrets);
+        }
         for call in &mut self.calls {
             call.request.mask(secrets);
             call.body.mask(secrets);
@@ -89,6 +101,33 @@ impl Mask for Recording {
 impl Recording {
     pub(crate) fn is_whole(&self) -> bool {
         !self.overflowed && !self.time.overflowed
+    }
+
+    /// The files that the run started with.
+    pub(crate) fn files(&self) -> Files {
+        let mut files = Files::default();
+        for (path, content) in &self.files {
+            // Masking may have made two names clash.
+            let _ = files.add(path, content.bytes());
+        }
+        files
+    }
+
+    pub(crate) fn has_files(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// About the memory that it takes.
+    pub(crate) fn size(&self) -> usize {
+        let of_call = |call: &RecordedCall| {
+            let reply = match &call.reply {
+                Some(Ok((value, body))) => value.get().len() + body.size(),
+                Some(Err(error)) => error.message.len() + error.stack.as_ref().map_or(0, |stack| stack.len()),
+                None => 0,
+            };
+            size_of::<RecordedCall>() + call.request.get().len() + call.body.size() + reply
+        };
+        self.time.size() + self.calls.iter().map(of_call).sum::<usize>()
     }
 }
 
@@ -119,6 +158,7 @@ impl RecordedCall {
 pub(crate) struct CallLog {
     pub(crate) clock_log: Arc<ClockLog>,
     purpose: Purpose,
+    most_bytes: usize,
     state: Mutex<LogState>,
 }
 
@@ -136,6 +176,7 @@ struct LogState {
     calls: Vec<Option<RecordedCall>>,
     /// In playing, those of `calls`, once a call has differed.
     destinations: Vec<[String; 5]>,
+    files: Vec<(String, Body)>,
     bytes: usize,
     made: usize,
     divergence: Option<Divergence>,
@@ -161,16 +202,36 @@ pub(super) enum Logged {
 
 impl CallLog {
     pub(crate) fn writing() -> Arc<Self> {
-        Arc::new(Self { clock_log: Arc::new(ClockLog::new(None)), purpose: Purpose::Writing, state: Mutex::default() })
+        Self::writing_up_to(MAX_RECORDED_BYTES)
+    }
+
+    pub(crate) fn writing_up_to(most_bytes: usize) -> Arc<Self> {
+        let clock_log = Arc::new(ClockLog::new(None));
+        Arc::new(Self { clock_log, purpose: Purpose::Writing, most_bytes, state: Mutex::default() })
+    }
+
+    pub(crate) fn note_files(&self, files: &Files) {
+        let mut state = locked(&self.state);
+        for (path, content) in files.iter() {
+            state.bytes += path.len() + Body::cost(content);
+            if state.bytes <= self.most_bytes {
+                state.files.push((path.to_owned(), Body::of(content)));
+            }
+        }
     }
 
     pub(crate) fn playing(Recording { time, calls, .. }: Recording, to_stranger: bool) -> Arc<Self> {
         let state = LogState { calls: calls.into_iter().map(Some).collect(), ..LogState::default() };
         let purpose = if to_stranger { Purpose::PlayingToStranger } else { Purpose::Playing };
-        Arc::new(Self { clock_log: Arc::new(ClockLog::new(Some(time))), purpose, state: state.into() })
+        Arc::new(Self {
+            clock_log: Arc::new(ClockLog::new(Some(time))),
+            purpose,
+            most_bytes: usize::MAX,
+            state: state.into(),
+        })
     }
 
-    pub(super) fn is_playing(&self) -> bool {
+    pub(crate) fn is_playing(&self) -> bool {
         self.purpose != Purpose::Writing
     }
 
@@ -182,7 +243,7 @@ impl CallLog {
     pub(super) fn begin(&self, request: &[u8], body: &[u8]) -> Logged {
         let mut state = locked(&self.state);
         state.bytes += request.len() + Body::cost(body);
-        if !self.is_playing() && state.bytes > MAX_RECORDED_BYTES {
+        if state.bytes > self.most_bytes {
             return Logged::No;
         }
         let call = RecordedCall {
@@ -204,7 +265,7 @@ impl CallLog {
             Err(error) => error.message.len() + error.stack.as_ref().map_or(0, |stack| stack.len()),
         };
         let kept = match response {
-            _ if state.bytes > MAX_RECORDED_BYTES => Err(not_recorded()),
+            _ if state.bytes > self.most_bytes => Err(not_recorded()),
             Ok(Response { value, body }) => Ok((value.clone(), Body::of(body))),
             Err(error) => Err(error.clone()),
         };
@@ -214,9 +275,9 @@ impl CallLog {
     }
 
     pub(crate) fn recording(&self) -> Recording {
-        let LogState { calls, bytes, .. } = std::mem::take(&mut *locked(&self.state));
+        let LogState { calls, files, bytes, .. } = std::mem::take(&mut *locked(&self.state));
         let calls = calls.into_iter().flatten().collect();
-        Recording { time: self.clock_log.take(), calls, overflowed: bytes > MAX_RECORDED_BYTES }
+        Recording { time: self.clock_log.take(), calls, files, overflowed: bytes > self.most_bytes }
     }
 
     /// After playing: the first call that differed, or that was not made.

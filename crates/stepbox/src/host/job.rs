@@ -6,7 +6,7 @@ use stepbox_sandbox::{OpenMount, Queueing, Time};
 
 use super::call_log::CallLog;
 use crate::gate::Pause;
-use crate::{ErrorKind, Limits, RunOptions, StepError};
+use crate::{ErrorKind, Files, Limits, RunOptions, StepError};
 
 #[derive(Clone)]
 pub(crate) struct Job {
@@ -16,6 +16,7 @@ pub(crate) struct Job {
     pub(crate) queueing: Queueing,
     /// How many steps are waiting for this one.
     pub(crate) depth: u8,
+    pub(crate) files: Files,
     pub(crate) in_flow: Option<Arc<InFlow>>,
     pub(crate) call_log: Option<Arc<CallLog>>,
     /// Shared with the scripts that it starts. There is one only if there is a gate.
@@ -47,7 +48,19 @@ impl Job {
             None => Time::Real,
         };
         let queueing = if options.queues_patiently { Queueing::Unbounded } else { Queueing::Bounded };
-        Ok(Self { limits: options.limits, seed, time, queueing, depth: 0, in_flow: None, call_log: None, pause: None })
+        options.files.check(&options.limits)?;
+        let files = options.files.clone();
+        Ok(Self {
+            limits: options.limits,
+            seed,
+            time,
+            queueing,
+            depth: 0,
+            files,
+            in_flow: None,
+            call_log: None,
+            pause: None,
+        })
     }
 
     /// Whether its calls are answered from a recording.

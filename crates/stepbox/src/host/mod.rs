@@ -124,7 +124,14 @@ impl StepHost {
         record.warnings = std::mem::take(&mut *locked(&self.warnings));
         crate::secrets::Mask::mask(&mut record.warnings, &self.context.secrets());
         (record.calls, record.calls_truncated) = std::mem::take(&mut *locked(&self.calls)).finish();
-        if let Some(error) = record.error.as_mut().filter(|error| error.fix.is_none()) {
+        if let Some(error) = &mut record.error {
+            self.restore_fix(error);
+        }
+    }
+
+    /// Gives `error` the fix of the failed call that it comes from.
+    pub(crate) fn restore_fix(&self, error: &mut StepError) {
+        if error.fix.is_none() {
             error.fix =
                 locked(&self.fixes).drain(..).rfind(|fix| error.message.contains(&fix.to_string())).map(Box::new);
         }

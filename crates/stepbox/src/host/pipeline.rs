@@ -22,7 +22,7 @@ use super::call_log::Logged;
 use super::calls::{self, HostCall};
 use super::{Response, StepHost};
 use crate::tasks::locked;
-use crate::{Mode, StepError};
+use crate::{Mode, StepError, binary};
 
 /// A call that has passed the first three stages.
 struct Accepted {
@@ -36,9 +36,10 @@ pub(super) fn start(host: Arc<StepHost>, request: &[u8], body: Bytes) -> BoxFutu
     match accept(&host, request, body) {
         Ok(accepted) => {
             let span = tracing::debug_span!("call", number = accepted.number, kind = accepted.call.kind());
-            async move { encode(&host, answer(&host, accepted).await) }.instrument(span).boxed()
+            let may_give_bytes = accepted.call.may_give_bytes();
+            async move { encode(&host, answer(&host, accepted).await, may_give_bytes) }.instrument(span).boxed()
         }
-        Err(error) => ready(encode(&host, Err(error))).boxed(),
+        Err(error) => ready(encode(&host, Err(error), false)).boxed(),
     }
 }
 
@@ -88,9 +89,13 @@ async fn perform(host: &StepHost, mut call: Box<dyn HostCall>, number: u64) -> R
     call.perform(host, number).await
 }
 
-fn encode(host: &StepHost, response: Result<Response, StepError>) -> HostReply {
+fn encode(host: &StepHost, response: Result<Response, StepError>, may_give_bytes: bool) -> HostReply {
     match response {
-        Ok(Response { value, body }) => HostReply { json: ["{\"ok\":", value.get(), "}"].concat(), body },
+        Ok(Response { value, body }) => {
+            let has_bytes = may_give_bytes && binary::may_hold_bytes(value.get());
+            let end = if has_bytes { r#","has_bytes":true}"# } else { "}" };
+            HostReply { json: [r#"{"ok":"#, value.get(), end].concat(), body }
+        }
         Err(error) => {
             host.note_fix(&error);
             HostReply { json: json!({ "error": error }).to_string(), body: Bytes::new() }

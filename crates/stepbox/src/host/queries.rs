@@ -11,12 +11,13 @@ use serde_json::json;
 use stepbox_source::SourceMaps;
 use url::{Url, quirks};
 
-use crate::Tools;
+use crate::{Tool, Tools};
 
 /// A query cannot be interrupted, so these bound how late it can make a timeout.
 const MAX_QUERY_BYTES: usize = 1 << 20;
 const MAX_ATTACHMENT_BYTES: usize = 32 << 20;
 const MAX_STACK_BYTES: usize = 256 << 10;
+const MAX_SEARCH_BYTES: usize = 1024;
 
 #[derive(Deserialize)]
 #[serde(tag = "query", rename_all = "snake_case")]
@@ -53,7 +54,14 @@ enum Query {
         at_ms: f64,
     },
     Stack,
+    Callee,
     Tools,
+    ToolParameters {
+        name: String,
+    },
+    FindTools {
+        words: String,
+    },
 }
 
 pub(super) fn answer(
@@ -68,6 +76,8 @@ pub(super) fn answer(
     let encoding = |label: &str| {
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| format!("there is no encoding `{label}`"))
     };
+    let stack = || String::from_utf8_lossy(&attachment[..attachment.len().min(MAX_STACK_BYTES)]);
+    let tools = tools.ok_or("tools are not known while a step is prepared");
     let text = match serde_json::from_slice(query).map_err(|error| error.to_string())? {
         Query::Url { input, base } => {
             let base = base.map(|base| Url::parse(&base)).transpose();
@@ -100,11 +110,13 @@ pub(super) fn answer(
         }
         Query::Encoding { label } => encoding(&label)?.name().to_lowercase(),
         Query::Zone { name, at_ms } => zone(&name, at_ms)?,
-        Query::Stack => {
-            let stack = String::from_utf8_lossy(&attachment[..attachment.len().min(MAX_STACK_BYTES)]);
-            source_maps.map_or_else(|| stack.to_string(), |maps| maps.restore(&stack))
+        Query::Stack => source_maps.map_or_else(|| stack().into_owned(), |maps| maps.restore(&stack())),
+        Query::Callee => source_maps.and_then(|maps| maps.callee(&stack())).unwrap_or_default(),
+        Query::Tools => json!(tools?.names()).to_string(),
+        Query::ToolParameters { name } => {
+            json!(tools?.find(&name).map(Tool::parameter_names).unwrap_or_default()).to_string()
         }
-        Query::Tools => json!(tools.ok_or("tools are not known while a step is prepared")?.names()).to_string(),
+        Query::FindTools { words } => tools?.search(&words[..words.floor_char_boundary(MAX_SEARCH_BYTES)]),
     };
     Ok(text.into_bytes())
 }

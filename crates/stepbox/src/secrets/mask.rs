@@ -3,8 +3,9 @@
 use stepbox_sandbox::{CUT, MAX_ERROR_TEXT};
 
 use super::Secrets;
+use crate::binary;
 use crate::json::{Json, from_text};
-use crate::{Argument, Call, Record, StepError, StepRecord, Warning};
+use crate::{Argument, Call, OutputFile, Record, StepError, StepRecord, Warning};
 
 /// Something that may hold secrets.
 pub(crate) trait Mask {
@@ -99,6 +100,15 @@ impl Mask for Argument {
     }
 }
 
+impl Mask for OutputFile {
+    fn mask(&mut self, secrets: &Secrets) {
+        self.path.mask(secrets);
+        if let Some(masked) = secrets.replaced_in_bytes(self.content()) {
+            self.set_content(masked);
+        }
+    }
+}
+
 impl Mask for Record {
     fn mask(&mut self, secrets: &Secrets) {
         if secrets.is_empty() {
@@ -111,6 +121,13 @@ impl Mask for Record {
         self.calls.mask(secrets);
         self.steps.mask(secrets);
         self.arguments.mask(secrets);
+        self.files.mask(secrets);
+        if let Some(tagged) = &mut self.result_with_bytes {
+            // Masked as text, base64 would no longer decode.
+            *tagged = from_text(binary::edited(tagged.get(), |bytes| secrets.replaced_in_bytes(bytes)));
+            tagged.mask(secrets);
+            self.result = from_text(binary::as_base64(tagged.get()).unwrap_or_else(|| tagged.get().to_owned()));
+        }
     }
 }
 

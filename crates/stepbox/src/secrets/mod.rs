@@ -165,6 +165,12 @@ impl Secrets {
         (replaced.len() <= limit).then_some(replaced)
     }
 
+    /// `None` if no secret occurs in `bytes`.
+    pub(crate) fn replaced_in_bytes(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        self.matcher().matches(bytes).next()?;
+        self.replace_in_bytes(bytes, usize::MAX)
+    }
+
     /// `None` if no secret occurs in `text`.
     fn replaced(&self, text: &str) -> Option<String> {
         // Forms are whole characters, so what is left of the text is too.

@@ -1,4 +1,4 @@
-//! The use cases that the command, the MCP server and the Python package share.
+//! The use cases that the command, the MCP server and the packages for Python and Node share.
 
 mod requests;
 mod wording;
@@ -12,8 +12,8 @@ pub use self::wording::Wording;
 use crate::tasks::blocking;
 use crate::{
     Answer, Author, Batch, BatchRequest, Diagnostic, ErrorKind, Executor, Flow, FlowOptions, LoadError, PreparedStep,
-    Record, RunOptions, Step, StepError, StepInputs, Store, StoreError, StoredRun, Target, UnknownArguments, Warning,
-    Workspace,
+    Record, RunOptions, Session, Step, StepError, StepInputs, Store, StoreError, StoredRun, Target, UnknownArguments,
+    Warning, Workspace,
 };
 
 /// An executor with the options of one caller. It keeps that caller to its own workspace, warns of unknown
@@ -34,8 +34,8 @@ use crate::{
 /// ```
 #[derive(Clone, Copy)]
 pub struct Service<'a> {
-    executor: &'a Executor,
-    options: &'a RunOptions,
+    pub(crate) executor: &'a Executor,
+    pub(crate) options: &'a RunOptions,
     wording: &'a dyn Wording,
 }
 
@@ -120,6 +120,16 @@ impl<'a> Service<'a> {
             self.warn_of_unknown(&mut record, args, step.loaded.schema());
         }
         self.word_record(record)
+    }
+
+    /// Runs the next turn of `session`, as [`Session::run`] does.
+    pub async fn run_turn(&self, session: &Session, code: &str, args: &str) -> Record {
+        self.word_record(session.run(code, args, self.options).await)
+    }
+
+    /// Opens a saved session, as [`Executor::restore`] does.
+    pub async fn restore(&self, saved: &[u8]) -> Result<Session, StepError> {
+        self.executor.restore(saved, self.options).await.map_err(|error| self.word_error(error))
     }
 
     fn warn_of_unknown(&self, record: &mut Record, args: &str, schema: &Value) {

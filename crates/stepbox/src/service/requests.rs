@@ -14,7 +14,7 @@ pub struct Code {
     pub language: Language,
     /// Its text, or a component's bytes.
     pub source: Vec<u8>,
-    /// The function to call. Without one it is `main`, or else the code is a [snippet](crate::Step::or_snippet).
+    /// The function to call. Without one, the code runs as a [snippet](crate::Step::or_snippet).
     pub entrypoint: Option<String>,
     /// The name of its file without the ending, which the gate and stack traces show. By default `code`.
     pub name: String,
@@ -31,12 +31,15 @@ impl Code {
     pub fn into_step(self, workspace: Option<&Workspace>) -> Result<Step, LoadError> {
         let Self { language, source, entrypoint, name } = self;
         let file = format!("{name}.{}", language.extension());
+        // Before its imports are looked for.
+        let bare = str::from_utf8(&source).ok().filter(|_| language != Language::Component);
+        let source = bare.and_then(|text| stepbox_source::unwrapped(language, text)).map_or(source, String::into_bytes);
         let step = match workspace {
             Some(workspace) => workspace.outside_step(language, &file, source)?,
             None => Step::in_file(language, &file, source),
         };
         Ok(match entrypoint {
-            Some(name) => step.with_entrypoint(&name),
+            Some(name) => step.with_entrypoint(&name).or_snippet(),
             None => step.or_snippet(),
         })
     }

@@ -119,6 +119,7 @@ impl Replayer {
     /// `job`, on the recording of `recorded`.
     fn attempt(&self, job: Job, recorded: Option<Entry>, started_at_us: u64) -> Attempt {
         let recording = recorded.as_ref().map(|entry| entry.recording.clone()).unwrap_or_default();
+        let files = recording.files();
         let start = match job.time {
             Time::Stepped(start) | Time::Simulated(start) => start,
             Time::Real => {
@@ -132,7 +133,7 @@ impl Replayer {
             .is_some_and(|error| error.kind == ErrorKind::Timeout);
         let time = if timed_out { Time::Stepped(start) } else { Time::Simulated(start) };
         let call_log = Some(CallLog::playing(recording, self.is_less_trusted));
-        Attempt { job: Job { time, call_log, ..job }, recorded: recorded.map(Box::new) }
+        Attempt { job: Job { time, call_log, files, ..job }, recorded: recorded.map(Box::new) }
     }
 }
 

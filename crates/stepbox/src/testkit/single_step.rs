@@ -10,7 +10,7 @@ use stepbox_flow::{Approval, ArgumentSource, Given, Json, Runner, State};
 
 use super::probe::probe;
 use crate::context::{Recipient, RunContext};
-use crate::engine::{Driver, Engine, Unstored, check_stubs};
+use crate::engine::{Driver, Engine, Unstored, check_options};
 use crate::flow::Route;
 use crate::host::Job;
 use crate::overrides::Subject;
@@ -69,7 +69,7 @@ pub(crate) fn run_step<'a>(
         let route = flow.route(id, &inputs.iterations)?;
         let mut options = RunOptions { store: None, ..options.clone() };
         options.test.get_or_insert_default().skip_waits = true;
-        check_stubs(flow, &options)?;
+        check_options(flow, &options)?;
         let context = Arc::new(RunContext::new(options, flow.home_id()));
         let mut single = SingleStep {
             engine,

@@ -271,6 +271,17 @@ impl Workspace {
         Ok(step)
     }
 
+    /// Has `look` find what code from outside the workspace can import. With no workspace, that is nothing.
+    pub(crate) fn around<T>(
+        workspace: Option<&Self>,
+        language: Language,
+        look: impl FnOnce(Surroundings<'_>) -> T,
+    ) -> T {
+        let package_dirs = workspace.map(|workspace| workspace.package_dirs_for(language, None)).unwrap_or_default();
+        let modules = workspace.map(|workspace| workspace as &dyn Modules);
+        look(Surroundings { modules, package_dirs: &package_dirs, shares_interpreter: true })
+    }
+
     pub(crate) fn read(&self, file: &str) -> Result<Option<Vec<u8>>, LoadError> {
         if file.split('/').any(|part| matches!(part, "" | "." | "..")) {
             return Ok(None);

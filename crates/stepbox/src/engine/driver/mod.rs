@@ -79,7 +79,7 @@ impl<'a> Driver<'a> {
             without_grants: OnceLock::new(),
             early_result: OnceLock::new(),
             // Earlier steps have had their effects, so a later one waits for a processor however long that takes.
-            job: Job { queueing: Queueing::Unbounded, ..job },
+            job: Job { queueing: Queueing::Unbounded, files: crate::Files::default(), ..job },
             engine,
             context,
             flow,

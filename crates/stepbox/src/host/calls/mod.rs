@@ -60,6 +60,11 @@ pub(super) trait HostCall: Send + Sync {
         None
     }
 
+    /// Whether `{"$bytes": …}` in its response reaches the step as bytes.
+    fn may_give_bytes(&self) -> bool {
+        false
+    }
+
     /// What a test's stub answers in its place.
     fn stub(&self, _context: &RunContext) -> Option<Result<Response, StepError>> {
         None

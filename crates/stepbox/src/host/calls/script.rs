@@ -15,7 +15,7 @@ use crate::overrides::Subject;
 use crate::paths::canonical;
 use crate::secrets::Secrets;
 use crate::tasks::blocking;
-use crate::{Author, ErrorKind, StepError};
+use crate::{Author, ErrorKind, Files, StepError};
 
 /// How many scripts may be waiting for a script that they started.
 const MAX_DEPTH: u8 = 8;
@@ -107,6 +107,7 @@ impl HostCall for ScriptCall {
                 queueing: Queueing::Nested,
                 seed: blake3::keyed_hash(&host.job.seed, &number.to_le_bytes()).into(),
                 call_log: None,
+                files: Files::default(),
                 ..host.job.clone()
             };
             let args = Bytes::from(Box::<str>::from(args).into_boxed_bytes());

@@ -13,7 +13,7 @@ use crate::host::{Response, StepHost};
 use crate::json::{Json, to_json};
 use crate::overrides::Subject;
 use crate::secrets::Secrets;
-use crate::{ErrorKind, Fix, Limits, StepError};
+use crate::{ErrorKind, Fix, Limits, StepError, binary};
 
 /// A tool gets its arguments as a tree. Up to this many times their text is covered by what the call was charged.
 const COVERED_GROWTH: u64 = 4;
@@ -56,6 +56,10 @@ impl HostCall for ToolCall {
         Some(whole_value)
     }
 
+    fn may_give_bytes(&self) -> bool {
+        true
+    }
+
     fn stub(&self, context: &RunContext) -> Option<Result<Response, StepError>> {
         Some(context.stub(Subject::Tool(&self.name))?.into_result().map(Response::from))
     }
@@ -81,7 +85,8 @@ impl HostCall for ToolCall {
                 );
             }
             let _share = host.parsing.acquire_many(uncovered).await;
-            let result = tools.call(&self.name, serde_json::from_str(text).map_err(invalid_call)?).await?;
+            let args = serde_json::from_str(text).map_err(invalid_call)?;
+            let result = tools.call(&self.name, args, binary::may_hold_bytes(text)).await?;
             Ok(to_json(&result).into())
         })
     }

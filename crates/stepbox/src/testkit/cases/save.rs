@@ -87,8 +87,9 @@ fn turn_of(key: &str, ranks: &mut IndexSet<String>) -> Vec<(usize, usize)> {
 
 /// Stubs that answer as the outside answered the scripts at or under `address`.
 fn stubs(run: &StoredRun, address: &str) -> Result<Map<String, Value>, StoreError> {
-    let (mut found, mut ranks) = (Vec::new(), IndexSet::new());
+    let (mut found, mut ranks, mut has_files) = (Vec::new(), IndexSet::new(), false);
     run.each_entry(|key, Entry { address: own, mode, kind, record, recording, .. }| {
+        has_files |= recording.has_files();
         if address.is_empty()
             || own.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
         {
@@ -103,6 +104,9 @@ fn stubs(run: &StoredRun, address: &str) -> Result<Map<String, Value>, StoreErro
             ));
         }
     })?;
+    if has_files {
+        return Err(StoreError::Refused("the run was given files, which a case cannot hold; mount them".to_owned()));
+    }
     found.sort_by(|(left, _), (right, _)| left.cmp(right));
     let mut answers: IndexMap<String, Vec<Value>> = IndexMap::new();
     for (name, answer) in found.into_iter().flat_map(|(_, stubs)| stubs) {
