@@ -46,15 +46,26 @@ def test_a_file_reads_like_its_json_and_survives_pickling(sandbox):
         _ = Record(record.to_json()).file("out.txt").content
 
 
-def test_an_analysis_takes_three_turns(sandbox):
+def test_three_turns_take_a_csv_file_and_return_a_chart_and_a_workbook():
+    sandbox = Sandbox(packages=[os.environ["STEPBOX_TEST_PACKAGES"] + "/python"])
     with sandbox.session() as session:
         load = "import csv\nrows = list(csv.DictReader(open('sales.csv')))"
         assert session.run(load, files={"sales.csv": "sku,units\na,19\nb,23\n"}).files == []
-        assert session.run("total = sum(int(row['units']) for row in rows)\ntotal").unwrap() == 42
-        chart = session.run("with open('chart.svg', 'w') as file: file.write(f'<svg>{total}</svg>')").file("chart.svg")
+        compute = "import numpy as np\ntotal = np.sum([int(row['units']) for row in rows])\ntotal"
+        assert session.run(compute).unwrap() == 42
+        report = session.run("""
+            import openpyxl
+            with open("chart.svg", "w") as file:
+                file.write(f"<svg>{total}</svg>")
+            book = openpyxl.Workbook()
+            book.active.append(["units", total])
+            book.save("total.xlsx")""")
+        chart = report.file("chart.svg")
         assert (chart.media_type, chart.content) == ("image/svg+xml", b"<svg>42</svg>")
         later = session.run("import os\nsorted(os.listdir())")
-        assert (later.result, later.files) == (["chart.svg", "sales.csv"], [])
+        assert (later.result, later.files) == (["chart.svg", "sales.csv", "total.xlsx"], [])
+    read = "import io, openpyxl\nlist(openpyxl.load_workbook(io.BytesIO(data)).active.values)"
+    assert sandbox.run(read, {"data": report.file("total.xlsx").content}).unwrap() == [["units", 42]]
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ async fn a_run_gets_its_files_and_gives_back_what_it_made_or_changed() {
 async fn files_keep_to_the_limit_and_a_flow_refuses_them() {
     let mut options = with_limits(&[("max_tmp", "64KiB")]);
     options.files.add("a", vec![0; 40_000]).unwrap();
-    let record = python("open('b', 'wb').write(bytes(40_000))", &options).await;
+    let record = python("open('b', 'wb', buffering=0).write(bytes(40_000))", &options).await;
     failure(&record, ErrorKind::Exception, "No space left");
     let session = session(Python);
     result(&session.run("import os; os.rename('a', 'b')", "{}", &options).await);

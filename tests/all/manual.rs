@@ -16,7 +16,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Output, cache_dir, folder, repository, result};
+use crate::support::{EXECUTOR, Output, cache_dir, folder, repository, result};
 
 const END_OF_COMMAND: char = '\x1e';
 const FAILED: &str = "\x1ffailed: ";
@@ -212,6 +212,24 @@ async fn the_examples_of_the_library_run() -> Result<(), Box<dyn Error>> {
     })?;
     let step = Step::new(Language::JavaScript, "export const main = () => tools.stock({ sku: 'kettle' })");
     assert_eq!(result(&executor.run(&step, "{}", &options).await), 60);
+    Ok(())
+}
+
+#[tokio::test]
+#[rustfmt::skip]
+async fn the_example_of_a_session_runs() -> Result<(), Box<dyn Error>> {
+    use stepbox::{Language, RunOptions};
+
+    let (executor, options) = (&*EXECUTOR, RunOptions::default());
+    let session = executor.session(Language::Python)?;
+    session.run("prices = [19]", "{}", &options).await.into_result()?;
+
+    let fork = session.fork().await?;
+    let record = fork.run("prices.append(price)\nsum(prices)", r#"{"price": 23}"#, &options).await;
+    assert_eq!(record.result.get(), "42");
+
+    let restored = executor.restore(&session.save().await?, &options).await?;
+    assert_eq!(restored.run("prices", "{}", &options).await.result.get(), "[19]");
     Ok(())
 }
 

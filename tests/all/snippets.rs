@@ -8,6 +8,9 @@ use stepbox::{ErrorKind, Language, RunOptions, Status};
 
 use crate::support::{Sent, failure, folder, repository, result, snippet, with_limits};
 
+/// They need streams and threads, and must say so.
+const UNSUPPORTED: [&str; 2] = ["fs_promises_and_readline.js", "main_in_thread_with_pool.py"];
+
 /// The name, source and native output of each file in `tests/snippets`.
 fn corpus() -> Vec<(String, String, String)> {
     let folder = repository("tests/snippets");
@@ -23,7 +26,15 @@ async fn snippets_print_what_the_native_runtimes_print() {
     assert!(corpus.len() >= 50);
     for (name, source, expected) in corpus {
         let record = snippet(Language::of_file(&name).unwrap(), &source, "{}", &RunOptions::default()).await;
-        if record.logs != expected || (record.status == Status::Failed) != name.contains("_fails.") {
+        let is_right = match (&record.error, name.contains("_fails.")) {
+            (Some(error), _) if error.kind == ErrorKind::Unsupported => UNSUPPORTED.contains(&name.as_str()),
+            _ if UNSUPPORTED.contains(&name.as_str()) => false,
+            // Only its standard output is expected, and the logs have its errors too.
+            (Some(_), true) => expected.lines().all(|line| record.logs.contains(line)),
+            (None, false) => record.logs == expected,
+            _ => false,
+        };
+        if !is_right {
             let diff = similar::TextDiff::from_lines(&expected, &record.logs).unified_diff().to_string();
             wrong.push(format!("{name}: {:?}\n{diff}", record.error));
         }

@@ -25,13 +25,15 @@ class Agent:
         self.client = client
         self.tools = {tool.name: tool for tool in tools}
         self.text = ""
+        self.files = []
 
     async def call(self, tool, /, **arguments):
         reply = await self.client.call_tool(tool, arguments)
         record = reply.structured_content
         jsonschema.validate(record, self.tools[tool].output_schema)
         assert reply.is_error == (record["status"] == "failed")
-        self.text = "".join(block.text for block in reply.content)
+        self.text = "".join(block.text for block in reply.content if block.type == "text")
+        self.files = [block for block in reply.content if block.type != "text"]
         return record
 
     async def result(self, tool, /, **arguments):

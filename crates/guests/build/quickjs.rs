@@ -11,7 +11,7 @@ use crate::compiler::{Compiler, GLUE_FLAGS, c_files, flags};
 const SOURCES: [&str; 2] = ["dtoa.c", "libunicode.c"];
 
 /// Our changes to `quickjs.c`: a text, how often it occurs, and what takes its place.
-const PATCHES: [(&str, usize, &str); 4] = [
+const PATCHES: [(&str, usize, &str); 6] = [
     // A call stands at the name of what it calls, as in Node, and not at its last argument.
     ("int opcode, arg_count, drop_count;", 1, "int opcode, arg_count, drop_count, call_line, call_column;"),
     ("parse_func_call:\n", 1, "parse_func_call: call_line = s->last_line_num; call_column = s->last_col_num;\n"),
@@ -20,6 +20,9 @@ const PATCHES: [(&str, usize, &str); 4] = [
         1,
         "if (call_type == FUNC_CALL_NORMAL) emit_source_loc_at(s, call_line, call_column); emit_func_call:\n",
     ),
+    // The columns of the first line start at 1 too.
+    ("s->mark = s->buf_ptr + min_int(1, input_len);", 1, "s->mark = s->buf_ptr;"),
+    ("s->eol = s->buf_ptr;", 1, "s->eol = s->buf_ptr - 1;"),
     // Now and then a loop notes where it is, so that a run that is stopped in it has the right line.
     (
         "if (unlikely(js_poll_interrupts(ctx)))",

@@ -20,6 +20,16 @@ const requests = new Set();
 /** The ids of the timers that do not keep a snippet running. @type {Set<number>} */
 const unreferenced = new Set();
 
+/** What `process.nextTick` has queued. It goes before promise jobs. @type {(() => void)[]} */
+export const ticks = [];
+
+export function runTicksAndJobs() {
+  do {
+    while (ticks.length > 0) for (const tick of ticks.splice(0)) tick();
+    runJobs();
+  } while (ticks.length > 0);
+}
+
 export const hasRequests = () => requests.size > 0;
 export const hasWork = () => callbacks.size > unreferenced.size;
 
@@ -32,6 +42,7 @@ function forget(id) {
 
 /** The host drops them at the end of a turn. */
 export function forgetAll() {
+  ticks.length = 0;
   for (const id of callbacks.keys()) forget(id);
 }
 
@@ -41,7 +52,8 @@ export function forgetAll() {
  */
 export function runUntil(isDone) {
   for (;;) {
-    runJobs();
+    if (ticks.length === 0) runJobs();
+    if (ticks.length > 0) runTicksAndJobs();
     if (isDone()) return true;
     const id = wait(0);
     if (id === 0) return false;

@@ -6,7 +6,7 @@ import "./commonjs.js";
 import { ask, call, operation, parse, runJobs, stringify } from "./abi.js";
 import { ownFrames, report, stepError } from "./errors.js";
 import { end, lifecycle } from "./lifecycle.js";
-import { hasRequests, runUntil } from "./loop.js";
+import { hasRequests, runTicksAndJobs, runUntil, ticks } from "./loop.js";
 import { preparing, runBegins } from "./phase.js";
 import { load, outcomeOf, unhandled, warnOfRejections, watch } from "./promises.js";
 import { resultJson, settle } from "./result.js";
@@ -50,7 +50,8 @@ let named;
 /** @param {number} phase */
 export function enter(phase) {
   try {
-    call(SUCCEED, 0, 0, phase === RUN_PHASE ? run() : otherPhase(phase));
+    if (phase !== RUN_PHASE) call(SUCCEED, 0, 0, otherPhase(phase));
+    else call(SUCCEED, 0, 0, step.is_snippet ? runAsSnippet() : resultJson(run(), false));
   } catch (error) {
     for (const [promise, reason] of unhandled) if (reason === error) unhandled.delete(promise);
     call(FAIL, 0, 0, report(error, phase === PREPARE_PHASE && error instanceof SyntaxError ? "syntax" : undefined));
@@ -99,10 +100,8 @@ function preload(packages) {
   return stringify({ rejected, unset_variables: [...preparing.unsetVariables] });
 }
 
-function run() {
-  named = readArguments(step.is_snippet);
-  if (!step.is_snippet) return resultJson(runStep(), false);
-  const value = step.is_session ? runTurn(named) : runStep();
+function runAsSnippet() {
+  const value = step.is_session ? runTurn(readArguments(true)) : run();
   // A call that has been started is meant to happen.
   if (hasRequests()) runUntil(() => !hasRequests());
   const json = resultJson(value, true);
@@ -110,17 +109,17 @@ function run() {
   return json;
 }
 
-function runStep() {
+function run() {
+  named = readArguments(step.is_snippet);
   if (step.function === FORMAT_1_SNIPPET) Object.assign(globalThis, { args: named }, named);
   runBegins.resolve();
   const exported = outcomeOf(step.links_late ? load(step.module) : loading);
-  if (step.snippet === null) return callEntry(exported[step.function] ?? exported.default);
-  const { value, main } = runSnippet(step.snippet, step.module, exported, script, named);
-  return main === undefined ? value : callEntry(main);
-}
-
-/** @param {unknown} entry */
-function callEntry(entry) {
+  let entry = exported[step.function] ?? exported.default;
+  if (step.snippet !== null) {
+    const { value, main } = runSnippet(step.snippet, step.module, exported, script, named);
+    if (main === undefined) return value;
+    entry = main;
+  }
   if (typeof entry !== "function") {
     const message = `the export \`${step.function}\` is not a function`;
     throw stepError({ kind: "bad_args", name: "NoEntrypoint", message });
@@ -129,6 +128,7 @@ function callEntry(entry) {
   if (typeof value === "object" && (typeof value?.then === "function" || value?.[Symbol.asyncIterator])) {
     value = outcomeOf(watch(settle(value)));
   }
+  if (ticks.length > 0) runTicksAndJobs();
   runJobs();
   return value;
 }

@@ -1,8 +1,8 @@
 // Waits for promises from outside any async function, and keeps track of those that nobody handles.
 
-import { parse, runJobs, warn } from "./abi.js";
+import { parse, warn } from "./abi.js";
 import { report, stepError } from "./errors.js";
-import { runUntil } from "./loop.js";
+import { runTicksAndJobs, runUntil } from "./loop.js";
 
 /** @typedef {{state: "pending" | "fulfilled" | "rejected", value: any}} Watched */
 
@@ -48,6 +48,6 @@ export function outcomeOf(watched, run = runUntil) {
 /** Starts importing a module of the step. @param {string} name */
 export function load(name) {
   const watched = watch(import(`step:${name}`));
-  runJobs();
+  runTicksAndJobs();
   return watched;
 }

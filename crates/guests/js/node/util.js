@@ -3,6 +3,7 @@ import { CUSTOM_INSPECT, inspect } from "../core/inspect.js";
 import { isDeepEqual } from "../support/deep-equal.js";
 import { format } from "../support/format.js";
 import { guarded } from "../support/missing.js";
+import { parseArgs } from "../support/parse-args.js";
 import { TextDecoder, TextEncoder } from "../web/encoding.js";
 import { timers } from "../web/timers.js";
 import timerPromises from "./timers/promises.js";
@@ -60,6 +61,7 @@ export default guarded("node:util", {
   callbackify,
   deprecate,
   format,
+  parseArgs,
   TextDecoder,
   TextEncoder,
   inspect: Object.assign(inspectEitherWay, { custom: CUSTOM_INSPECT }),

@@ -3,7 +3,7 @@
 import { ask, call, log, millisecondsSinceStart, operation, warn } from "../core/abi.js";
 import { environment } from "../core/environment.js";
 import { exit, lifecycle, listen, unlisten } from "../core/lifecycle.js";
-import { startTimer } from "../core/loop.js";
+import { startTimer, ticks } from "../core/loop.js";
 import { viewOf } from "./bytes.js";
 import { checked, WORKING_DIRECTORY } from "./file-errors.js";
 import { guarded, markMissing } from "./missing.js";
@@ -72,7 +72,7 @@ export const process = {
     return this;
   },
   /** @param {Function} callback @param {unknown[]} values */
-  nextTick: (callback, ...values) => queueMicrotask(() => callback(...values)),
+  nextTick: (callback, ...values) => void ticks.push(() => callback(...values)),
   /** @param {unknown} warning */
   emitWarning: (warning) => void warn(String(warning)),
 };

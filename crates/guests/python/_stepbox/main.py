@@ -50,7 +50,6 @@ class Step:
         self.parameters: list[Any] = [tuple(map(parameter.get, fields)) for parameter in signature["parameters"]]
         self.takes_more: bool = signature["takes_more"]
         self.opaque: bool = signature["opaque"]
-        self.is_snippet: bool = manifest["is_snippet"]
         self.code: CodeType = importer.compiled[name][1]
         self.module = module_from_spec(importer.Finder.find_spec(name))  # type: ignore[arg-type]
         self.refreshers = preload.refreshers()
@@ -60,25 +59,14 @@ class Step:
     def run(self) -> bytes:
         for refresh in self.refreshers:
             refresh()
-        named = arguments.read(self.is_snippet)
-        if not self.is_snippet:
-            return result.step_json(self.value_for(named))
-        try:
-            return result.snippet_json(self.value_for(named))
-        except SystemExit as exit:
-            snippet.require_success(exit)
-            return b"null"
-        finally:
-            snippet.end()
-
-    def value_for(self, named: dict[str, Any]) -> object:
+        named = arguments.read(False)
         namespace = self.module.__dict__
         if self.function_name == FORMAT_1_SNIPPET:
             namespace.update({"args": named, **named, "__name__": "__main__"})
             sys.modules["__main__"] = self.module
         if (awaited := eval(self.code, namespace)) is not None:
             result.finish(awaited)
-        return self.call(namespace.get(self.function_name), named)
+        return result.step_json(self.call(namespace.get(self.function_name), named))
 
     def call(self, function: Callable[..., object] | None, named: dict[str, Any]) -> object:
         if not callable(function):
@@ -92,25 +80,41 @@ class Step:
         return result.finish(value) if type(value) in result.UNFINISHED else value
 
 
-class Script(Step):
-    """A snippet that runs as `__main__`. If it has a `main` and does not call that itself, it is called afterwards."""
+class SnippetStep(Step):
+    """Code that runs as `__main__`, unless all that it does is define the function to call."""
 
     def __init__(self, manifest: dict[str, Any], code: snippet.Snippet) -> None:
         super().__init__(manifest)
         self.snippet = code
-        self.calls_main: bool = manifest["snippet"]["call_main"] == "unless_called"
-        snippet.become_main(self.module, sys.argv[0])
-        if self.calls_main:
-            code.watch(self.function_name, lambda: setattr(self, "calls_main", False))
+        self.call_main: str = manifest["snippet"]["call_main"]
+        snippet.prepare()
+        if self.call_main != "always":
+            snippet.become_main(self.module, sys.argv[0])
+        if self.call_main == "unless_called":
+            code.watch(self.function_name, lambda: setattr(self, "call_main", "never"))
+
+    def run(self) -> bytes:
+        for refresh in self.refreshers:
+            refresh()
+        try:
+            return result.snippet_json(self.value_for(arguments.read(True)))
+        except SystemExit as exit:
+            snippet.require_success(exit)
+            return b"null"
+        finally:
+            snippet.end()
 
     def value_for(self, named: dict[str, Any]) -> object:
         namespace = self.module.__dict__
-        # The parameters of a `main` must not hide the builtins that its module uses.
-        hidden = vars(builtins) if self.calls_main else ()
-        namespace.update({"args": named} | {name: value for name, value in named.items() if name not in hidden})
+        if self.call_main != "always":
+            # The parameters of a `main` must not hide the builtins that its module uses.
+            hidden = () if self.call_main == "never" else vars(builtins)
+            namespace.update({"args": named} | {name: value for name, value in named.items() if name not in hidden})
+            named = dict(named)
         value = self.snippet.run(namespace, result.finish)
-        if self.calls_main and callable(main := namespace.get(self.function_name)):
-            return self.call(main, dict(named))
+        main = namespace.get(self.function_name)
+        if self.call_main == "always" or (self.call_main == "unless_called" and callable(main)):
+            return self.call(main, named)
         return result.finish(value) if type(value) in result.UNFINISHED else value
 
 
@@ -143,34 +147,36 @@ def preload_packages(packages: list[str]) -> dict[str, object]:
     return {"unset_variables": sorted(looked_for)}
 
 
+def _compile(manifest: dict[str, Any]) -> snippet.Snippet | None:
+    """Compiles the step's modules, and gives its own in parts if it is a snippet."""
+    code = None
+    for name, path in manifest["modules"].items():
+        is_entry, file = name == manifest["module"], f"{importer.STEP}/{path}"
+        if is_entry and manifest["snippet"] is not None:
+            code = snippet.Snippet(path, manifest["snippet"])
+            importer.compiled[name] = (file, code.statements or NOTHING)
+        else:
+            may_await = is_entry and manifest["function"] == FORMAT_1_SNIPPET
+            importer.add(name, file, path, snippet.ALLOW_TOP_LEVEL_AWAIT if may_await else 0)
+    return code
+
+
 def prepare(manifest: dict[str, Any]) -> None:
     global run
-    entry_name, fields = manifest["module"], manifest["snippet"]
-    is_script = fields is not None and fields["call_main"] != "always"
-    may_await = manifest["is_snippet"] or manifest["function"] == FORMAT_1_SNIPPET
-    for name, path in manifest["modules"].items():
-        if name != entry_name or not is_script:
-            flags = snippet.ALLOW_TOP_LEVEL_AWAIT if name == entry_name and may_await else 0
-            importer.add(name, f"{importer.STEP}/{path}", path, flags)
-    script = snippet.Snippet(manifest["modules"][entry_name], fields) if is_script else None
-    if script is not None:
-        path = f"{importer.STEP}/{manifest['modules'][entry_name]}"
-        importer.compiled[entry_name] = (path, script.statements or script.expression or NOTHING)
-    entry = importer.compiled[entry_name][1]
-    is_async = any(code.co_flags & ASYNC_FLAGS for code in [entry, *_functions(entry, manifest["function"])])
-    if is_async or (script is not None and script.awaits):
+    code = _compile(manifest)
+    entry = importer.compiled[manifest["module"]][1]
+    is_async = any(part.co_flags & ASYNC_FLAGS for part in [entry, *_functions(entry, manifest["function"])])
+    if is_async or (code and code.awaits):
         manifest["provided"].append("asyncio")
-    preload.provided(manifest["provided"] + preload.implied(manifest["modules"], script and script.expression))
+    preload.provided(manifest["provided"] + preload.implied(manifest["modules"], code and code.expression))
     if manifest["patterns"]:
         preload.patterns(manifest["patterns"])
-    if manifest["is_snippet"]:
-        snippet.prepare()
     if manifest["is_session"]:
         from _stepbox.session import Session
 
         run = Session().run
     else:
-        run = (Step(manifest) if script is None else Script(manifest, script)).run
+        run = (Step(manifest) if code is None else SnippetStep(manifest, code)).run
     environment.unset_variables = None
     environment.forget()
     # A collection then skips the image's objects, and leaves their pages untouched.

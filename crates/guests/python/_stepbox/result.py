@@ -58,7 +58,10 @@ def finish(value: object) -> object:
 
 
 def snippet_json(value: object) -> bytes:
-    return _written(value, _encode_with_bytes, substitute_with_bytes)
+    try:
+        return "".join(_encode_with_bytes(value, 0)).encode()
+    except RecursionError, TypeError, ValueError:
+        return _json_with_care(value, substitute_with_bytes)
 
 
 def step_json(value: object) -> bytes:
@@ -69,15 +72,15 @@ def step_json(value: object) -> bytes:
         value = {
             key: base64.b64encode(item).decode() if isinstance(item, bytes) else item for key, item in value.items()
         }
-    return _written(value, _encode, substitute)
-
-
-def _written(value: object, encode: Callable[[object, int], list[str]], stand_in: Callable[[Any], object]) -> bytes:
     try:
-        return "".join(encode(value, 0)).encode()
+        return "".join(_encode(value, 0)).encode()
     except RecursionError, TypeError, ValueError:
-        sys.set_int_max_str_digits(0)
-    return "".join(encode(_plain(value, "result", [], stand_in), 0)).encode()
+        return _json_with_care(value, substitute)
+
+
+def _json_with_care(value: object, stand_in: Callable[[Any], object]) -> bytes:
+    sys.set_int_max_str_digits(0)
+    return "".join(_encode(_plain(value, "result", [], stand_in), 0)).encode()
 
 
 def _fault(message: str) -> StepError:

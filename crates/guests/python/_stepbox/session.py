@@ -18,6 +18,7 @@ _scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 class Session:
     def __init__(self) -> None:
         module = ModuleType("__main__")
+        snippet.prepare()
         snippet.become_main(module, "turn.py")
         sys.argv[:] = ["turn.py"]
         self.namespace = vars(module)

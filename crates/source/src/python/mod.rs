@@ -133,10 +133,14 @@ impl Bundle {
 /// The function's signature, and how to run the code if that is not as a step.
 fn entry<'a>(bundle: &Bundle, source: &'a str) -> Result<(Signature, Option<Snippet<'a>>), StepError> {
     let of_function = || signature(&bundle.entry, source, bundle.function_name());
-    if !bundle.is_free_form() {
+    if !bundle.is_snippet() {
         return Ok((of_function()?, None));
     }
     let mut snippet = Snippet::read(&bundle.entry, source)?;
+    if bundle.entrypoint.is_some() {
+        snippet.call_main = CallMain::Always;
+        return Ok((of_function()?, Some(snippet)));
+    }
     let is_called = snippet.call_main != CallMain::Never && (snippet.defines_main || snippet.may_have_main());
     let signature = is_called.then(of_function).and_then(Result::ok).unwrap_or_else(|| {
         snippet.call_main = CallMain::Never;
@@ -170,8 +174,7 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     preloads.retain(|module| !hides_a_module && is_installed(module));
     let manifest = json!({
         "module": entry_module, "function": bundle.function_name(), "signature": signature, "modules": modules,
-        "provided": provided, "patterns": patterns, "snippet": snippet, "is_snippet": bundle.is_snippet(),
-        "is_session": bundle.form == Form::Session,
+        "provided": provided, "patterns": patterns, "snippet": snippet, "is_session": bundle.form == Form::Session,
     });
     let (libraries, source_maps) = Default::default();
     Ok(Compiled { signature, manifest, own, libraries, packages, preloads, source_maps })

@@ -21,6 +21,7 @@ pub(super) const MAX_PACKAGE_BYTES: u64 = 512 << 20;
 const REMEMBERED_SITES: usize = 8;
 /// A folder's time is coarse, so a second change this soon after one may not show.
 const SETTLING_TIME: Duration = Duration::from_millis(50);
+const NODE_MODULES: &str = "node_modules";
 const METADATA_ENDING: &str = ".dist-info";
 /// The rest of a distribution's metadata depends on how it was installed.
 const METADATA_FILES: [&str; 2] = ["METADATA", "entry_points.txt"];
@@ -58,7 +59,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 fn module_of(dir: &Dir, entry: &str) -> Option<String> {
     let (stem, is_file) = entry.split_once('.').map_or((entry, false), |(stem, _)| (stem, true));
     let is_module = if is_file { entry.ends_with(".py") || is_compiled(entry) } else { dir.is_dir(entry) };
-    (is_module && stem != "__pycache__").then(|| stem.to_owned())
+    (is_module && !["__pycache__", NODE_MODULES].contains(&stem)).then(|| stem.to_owned())
 }
 
 impl Distribution {
@@ -85,7 +86,8 @@ impl Distribution {
 impl Site {
     pub(super) fn open(path: &Path) -> Option<Arc<Self>> {
         static SITES: Mutex<VecDeque<([i64; 4], Arc<Site>)>> = Mutex::new(VecDeque::new());
-        let metadata = path.metadata().ok()?;
+        // One list of folders serves both languages.
+        let metadata = path.metadata().ok().filter(|_| !path.ends_with(NODE_MODULES))?;
         let state = [metadata.dev() as i64, metadata.ino() as i64, metadata.ctime(), metadata.ctime_nsec()];
         if let Some((_, site)) = locked(&SITES).iter().find(|(known, _)| *known == state) {
             return Some(site.clone());
