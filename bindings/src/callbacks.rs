@@ -12,7 +12,7 @@ pub type Callback = Arc<dyn Fn(String, String, Reply) + Send + Sync>;
 /// Takes an event as JSON, and must return at once.
 pub type Listener = Arc<dyn Fn(String) + Send + Sync>;
 
-/// The program's functions. They are called on the run's own task.
+/// The program's functions. A turn's are called on its own task, and a flow's on those of its steps.
 pub struct Callbacks {
     /// Gets a tool's name and arguments, and answers with its result.
     pub call_tool: Callback,

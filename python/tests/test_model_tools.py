@@ -40,7 +40,7 @@ def test_a_call_is_text_or_a_dict():
         ('{"code": "\ud800"}', "not valid Unicode"),
         ({"code": "1", "language": "component"}, "language"),
         ({"code": "1", "language": {}}, "language"),
-        ({"code": "1", "timeout": 999}, "`timeout`"),
+        ({"code": "1", "sesion": "a"}, "`session`"),
         ({"code": "1", "args": [1]}, "bad_args"),
         ({"code": "def ("}, "syntax"),
         ({"code": "1 / 0"}, "ZeroDivisionError"),

@@ -97,6 +97,17 @@ async fn calls_are_read_as_models_and_clients_send_them() {
     );
 }
 
+#[tokio::test]
+async fn a_first_call_in_the_wrong_language_does_not_fix_the_sessions() {
+    let (tool, options, code) = (CodeTool::default(), RunOptions::default(), "const a = 1; a");
+    let record = call(&tool, &options, json!({"code": code, "session": "s"})).await;
+    assert!(record.warnings[0].message.contains("`language` was left out"), "{:?}", record.warnings);
+    assert_eq!(
+        result(&call(&tool, &options, json!({"code": code, "session": "s", "language": "javascript"})).await),
+        1
+    );
+}
+
 #[test]
 fn a_list_that_a_model_sends_as_text_is_parsed() {
     let spec = ToolSpec::new("a", "", &json!({"properties": {"rows": {"type": "array"}, "note": {"type": "string"}}}));

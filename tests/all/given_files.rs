@@ -49,6 +49,15 @@ async fn files_keep_to_the_limit_and_a_flow_refuses_them() {
 }
 
 #[tokio::test]
+async fn masking_keeps_the_length_of_a_binary_file_and_is_warned_of() {
+    let mut options = RunOptions::default();
+    options.variables.set_secret("f/a/pin", "4711", &[]).unwrap();
+    let record = python("open('a.db', 'wb').write(b'\\0order 4711\\xff')", &options).await;
+    assert_eq!(record.files[0].content(), b"\0order ****\xff");
+    assert!(record.warnings[0].message.contains("masked in the file a.db"), "{:?}", record.warnings);
+}
+
+#[tokio::test]
 async fn a_stored_run_replays_with_its_files() {
     let (root, mut options) = (folder(&[]), RunOptions::default());
     let store = Store::open(root.path()).unwrap();

@@ -48,4 +48,5 @@ mod stored_formats;
 mod stubs;
 mod support;
 mod tools;
+mod turns;
 mod validate;

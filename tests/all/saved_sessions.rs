@@ -6,7 +6,7 @@ use serde_json::json;
 use stepbox::Language::{JavaScript, Python};
 use stepbox::{Access, ErrorKind, Executor, Mount, RunOptions, Workspace};
 
-use crate::support::{EXECUTOR, Sent, config, failure, folder, repository, result, session, turn, with_limits};
+use crate::support::{EXECUTOR, Sent, Server, config, failure, folder, repository, result, session, turn, with_limits};
 
 const HASH_BYTES: usize = 32;
 
@@ -90,6 +90,60 @@ async fn a_replay_that_goes_another_way_says_so() {
     assert!(record.warnings[0].message.ends_with("check what they set: 1"), "{:?}", record.warnings);
     let error = EXECUTOR.restore(&saved, &RunOptions::default()).await.err().unwrap();
     assert!(error.message.contains("replaying turn 1 failed") && error.message.contains("rates"), "{error}");
+}
+
+#[tokio::test]
+async fn a_replay_has_the_environment_and_names_a_turn_that_lacks_a_grant_or_a_recording() {
+    let (root, mut options) = (folder(&[("large", &"a".repeat(17 << 20))]), RunOptions::default());
+    options.grants.mounts.push(Mount::new(root.path(), "/data", Access::ReadOnly).unwrap());
+    options.grants.env.insert("A".to_owned(), "1".to_owned());
+    options.variables.set("f/a/b", "2");
+    options.grants.allow_variables("f/a/b").unwrap();
+    let session = session(Python);
+    for code in [
+        "import os, wmill\na = os.environ['A']",
+        "try: b = wmill.get_variable('f/a/b')\nexcept Exception: b = None",
+        "with open('/data/large', 'rb') as file:\n    while file.read(1 << 20): pass",
+    ] {
+        result(&session.run(code, "{}", &options).await);
+    }
+    let mut plain = RunOptions::default();
+    plain.grants.mounts = options.grants.mounts;
+    let restored = EXECUTOR.restore(&history_only(&session.save().await.unwrap()), &plain).await.unwrap();
+    let record = restored.run("a", "{}", &plain).await;
+    assert_eq!(result(&record), "1");
+    assert!(record.warnings[0].message.ends_with("check what they set: 2, 3"), "{:?}", record.warnings);
+}
+
+#[tokio::test]
+async fn a_bound_secret_is_not_saved_and_works_after_restoring_under_the_same_grant() {
+    let server = Server::start();
+    let mut options = server.allowed();
+    options.variables.set_secret("f/a/token", "4711", &[&server.authority]).unwrap();
+    options.variables.set_resource("f/a/api", json!({"token": "$var:f/a/token"}));
+    let ungranted = options.clone();
+    options.grants.allow_variables("f/a/api").unwrap();
+    let session = session(Python);
+    let start = "import wmill, urllib.request as r\nguesses = [4710, 4711]\napi = wmill.get_resource('f/a/api')";
+    result(&session.run(start, "{}", &options).await);
+    let saved = session.save().await.unwrap();
+    assert!(!String::from_utf8_lossy(&saved).contains(r#""4711""#));
+    for options in [options, ungranted] {
+        let call = format!("r.urlopen(r.Request('{}/echo', headers=api)).status", server.base);
+        result(&EXECUTOR.restore(&saved, &options).await.unwrap().run(&call, "{}", &options).await);
+    }
+    let is_real: Vec<_> = server.requests().iter().map(|request| request["headers"]["token"] == "4711").collect();
+    assert_eq!(is_real, [true, false]);
+}
+
+#[tokio::test]
+async fn a_restored_session_has_randomness_of_its_own_under_a_fixed_seed() {
+    let (session, mut options) = (session(JavaScript), RunOptions::default());
+    options.seed = Some(1);
+    result(&session.run("1", "{}", &options).await);
+    let restored = EXECUTOR.restore(&session.save().await.unwrap(), &options).await.unwrap();
+    let draw = "Math.random()";
+    assert_ne!(result(&session.run(draw, "{}", &options).await), result(&restored.run(draw, "{}", &options).await));
 }
 
 #[tokio::test]

@@ -70,6 +70,11 @@ async fn a_main_runs_once_however_it_is_called() {
         (Python, python, "start = main\nawait start(21)\ny = 1", "21\n"),
         (Python, python, "asyncio.run(globals()['main'](21))", "21\n"),
         (Python, python, "if False:\n    main()", ""),
+        (Python, python, "exec('asyncio.run(main(21))')", "21\n"),
+        (Python, python, "import __main__\nawait __main__.main(21)", "21\n"),
+        (Python, python, "def cli():\n    return sys.argv[1:] and main()\nif __name__ == '__main__':\n    cli()", ""),
+        (Python, "def main(n=1):\n    print(n, tools.send.sync())\n", "import atexit\natexit.register(main)", "1 1\n"),
+        (Python, "", "from unittest import main", ""),
         (Python, python, "", "7\n"),
         (Python, python, "def unused():\n    return main()", "7\n"),
         (JavaScript, javascript, "const r = await main(21);", "21\n"),
@@ -80,6 +85,15 @@ async fn a_main_runs_once_however_it_is_called() {
         (JavaScript, javascript, "export { main };\nif (import.meta.main) await main(21);", "21\n"),
         (JavaScript, arrow, "Promise.resolve(21).then(main);", "21\n"),
         (TypeScript, arrow, "const start: typeof main = main;\nawait start(21);", "21\n"),
+        (JavaScript, javascript, "await eval('main(21)');", "21\n"),
+        (
+            JavaScript,
+            &javascript.replace("async function main", "export default async function run"),
+            "run(21);",
+            "21\n",
+        ),
+        (JavaScript, &arrow.replace("main", "run"), "export default run;\nsetTimeout(run, 1, 21);", "21\n"),
+        (JavaScript, "", "const main = { a: 1 };", ""),
         (JavaScript, javascript, "", "7\n"),
         (JavaScript, javascript, "module.exports = { main };", "7\n"),
         (JavaScript, arrow, "export default main;", "7\n"),
@@ -97,6 +111,7 @@ async fn what_models_wrap_their_code_in_does_not_stop_it() {
         (Python, "```python\nimport math\nmath.floor(n / 2)\n```", json!(3)),
         (Python, "    x = n\n    x + 1", json!(8)),
         (Python, "if n > 5:\n    return 'big'\nreturn 'small'", json!("big")),
+        (Python, "try:\n    return 1\nexcept:\n    pass\n2", json!(1)),
         (Python, "import sys\nsys.exit(0)", json!(null)),
         (Python, "a = 1; *[a], 2", json!([1, 2])),
         (Python, "from tools import send\nawait send({'text': 'a'})", json!(1)),
@@ -110,6 +125,26 @@ async fn what_models_wrap_their_code_in_does_not_stop_it() {
         (JavaScript, "try { process.exit(0) } catch { process.exit(1) }", json!(null)),
     ] {
         assert_eq!(result(&snippet(language, code, r#"{"n": 7}"#, &Sent::options().1).await), expected, "{code}");
+    }
+}
+
+#[tokio::test]
+async fn what_would_be_lost_is_warned_of() {
+    for (language, code, expected, warning) in [
+        (Python, "def main(n): return n\nif __name__ == '__main__': main(1)", json!(null), "these arguments: n;"),
+        (JavaScript, "const main = (n) => n;\nmain(1)", json!(1), "these arguments: n;"),
+        (Python, "a = {}\na.setdefault(1, a)", json!("{1: {1: {1: {1: {1: {1: {...}}}}}}}"), "a cycle"),
+        (JavaScript, "const a = {}; a.b = a", json!("<ref *1> { b: [Circular *1] }"), "a cycle"),
+        (JavaScript, "[Promise.resolve(1)]", json!([{}]), "await Promise.all"),
+    ] {
+        let record = snippet(language, code, r#"{"n": 7}"#, &Sent::options().1).await;
+        assert_eq!(result(&record), expected);
+        assert!(record.warnings[0].message.contains(warning), "{:?}", record.warnings);
+    }
+    for (language, code) in [(Python, "def main(n): return n\nmain(n)"), (JavaScript, "const main = (n) => n; main(n)")]
+    {
+        let record = snippet(language, code, r#"{"n": 7}"#, &Sent::options().1).await;
+        assert_eq!((result(&record), record.warnings.len()), (json!(7), 0));
     }
 }
 
@@ -152,6 +187,7 @@ async fn a_run_that_is_stopped_says_where_it_was() {
         (Python, "def spin():\n    while True: pass\nx = 1\nspin()", "line 2, in spin"),
         (Python, "import time\n\ntime.sleep(600)", "line 3"),
         (JavaScript, "function spin() {\n  let i = 0;\n  for (;;) i++;\n}\nspin()", "spin (code.js:3:"),
+        (JavaScript, "setInterval(() => {}, 1e6); 1", "pending work (timers: 1, calls: 0)"),
     ] {
         let record = snippet(language, code, "{}", &with_limits(&[("timeout", "300ms")])).await;
         let stack = failure(&record, ErrorKind::Timeout, "300ms").stack.as_deref().unwrap_or_default();

@@ -107,7 +107,7 @@ async def test_code_calls_a_stdio_server_and_the_record_lists_the_calls(stepbox,
 async def test_the_description_shows_the_result_that_code_gets(stepbox):
     async with stepbox.serve(tools_from(stepbox, crm=CRM)) as agent:
         description = agent.tools["run_code"].description
-        assert "crm_list_deals(stage: string, limit?: integer) -> {id: integer}[]" in description
+        assert "crm_list_deals(stage: string, limit?: integer = 3) -> {id: integer}[]" in description
         assert "crm_verdict() -> {result: string}" in description
         assert await run(agent, "await tools.crm_verdict()") == {"result": "won"}
         assert "crm_quote(text: string) -> string" in description

@@ -124,13 +124,16 @@ async def test_an_edit_shows_in_the_next_call(stepbox, agent):
 
 async def test_scripts_and_flows_are_offered_as_tools(stepbox, mode):
     stepbox.write("f/odd/double.py", "def main(größe: int):\n    return 2 * größe\n")
-    offers = ["--tool=f/sales/list_price", "--tool=f/sales/price", "--tool=f/odd/double"]
+    stepbox.write("f/odd/total.py", "def main(numbers: list[int]):\n    return sum(numbers)\n")
+    offers = ["--tool=f/sales/list_price", "--tool=f/sales/price", "--tool=f/odd/double", "--tool=f/odd/total"]
     async with stepbox.serve(*offers, mode=mode) as agent:
         script = agent.tools["f_sales_list_price"]
         assert "Price an order before any discount" in script.description
         assert script.input_schema["properties"] == {"units": {"type": "integer"}, "unit_price": {"type": "number"}}
         assert await agent.result("f_sales_list_price", units=3, unit_price=2) == 6
         assert (await agent.error("f_sales_list_price", units=0, unit_price=2))["name"] == "ValueError"
+
+        assert await agent.result("f_odd_total", numbers="[1, 2]") == 3
 
         flow = await agent.call("f_sales_price", units=60, unit_price=64, discount_percent=20)
         assert (flow["result"]["list_price"], flow["test"]) == (3840, True)

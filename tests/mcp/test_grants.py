@@ -27,7 +27,8 @@ async def test_a_call_cannot_ask_for_grants_or_limits(agent, listener):
     fetch = {"language": "javascript", "code": f"await fetch('{listener.url}')"}
     assert (await agent.error("run_code", **fetch))["kind"] == "denied"
     for name, value in {"allow_private": listener.authority, "environment": "local", "timeout": "1h"}.items():
-        assert f"no parameter `{name}`" in (await agent.error("run_code", **fetch, **{name: value}))["message"]
+        record = await agent.call("run_code", **fetch, **{name: value})
+        assert record["error"]["kind"] == "denied" and name in record["warnings"][0]["message"]
     assert not listener.was_called()
 
 

@@ -85,7 +85,7 @@ async def test_the_handshake_and_the_list_of_tools_compile_nothing(stepbox, mode
 
 async def test_without_a_workspace_only_code_runs(stepbox):
     async with stepbox.serve(cwd=stepbox.root.parent) as agent:
-        assert list(agent.tools) == ["run_code", "read_output"]
+        assert list(agent.tools) == ["run_code", "end_session", "read_output"]
         assert await agent.result("run_code", language="javascript", code="6 * 7") == 42
 
 

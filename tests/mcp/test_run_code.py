@@ -43,7 +43,7 @@ async def test_syntax_errors_and_limits_are_results(stepbox):
     async with stepbox.serve("--fuel=50000000") as agent:
         assert (await agent.error("run_code", language="typescript", code="let = = 1"))["kind"] == "syntax"
         assert (await agent.error("run_code", language="javascript", code="for (;;);"))["kind"] == "fuel"
-        assert "Python" in (await agent.error("run_code", language="cobol", code="1"))["message"]
+        assert "python" in (await agent.error("run_code", language="cobol", code="1"))["message"]
 
 
 async def test_a_snippets_error_has_its_own_line(agent):

@@ -60,7 +60,7 @@ async def test_a_large_file_is_a_link_and_a_false_image_is_a_resource(agent):
     assert (false_image.type, false_image.resource.blob) == ("resource", "AP8=")
     assert (await agent.client.read_resource(link.uri)).contents[0].text == "x" * 70_000
     assert len((await agent.client.list_resources()).resources) == 2
-    with pytest.raises(Exception, match="stepbox://files/9/a"):
+    with pytest.raises(Exception, match="no file with this URI"):
         await agent.client.read_resource("stepbox://files/9/a")
 
 

@@ -3,6 +3,7 @@
 mod compiler;
 mod cpython;
 mod downloads;
+mod intrinsics;
 mod quickjs;
 
 #[path = "../src/op.rs"]
@@ -53,6 +54,7 @@ fn main() -> Result<()> {
         libraries = build_libraries(&compiler, &downloads, javascript, python)?;
         if javascript {
             read_sources(Path::new("js"), "", ".js", &mut js_runtime)?;
+            intrinsics::bind(&mut js_runtime);
         }
         if python {
             read_sources(Path::new("python"), "", ".py", &mut python_runtime)?;

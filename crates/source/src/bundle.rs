@@ -95,8 +95,8 @@ pub struct Compiled {
 
 /// One turn of a session, in the form that the runtime takes.
 pub struct Cell {
-    /// Tells the runtime what to run, as a JSON object.
-    pub json: String,
+    /// Tells the runtime what to run: JSON, or the bytecode of a simple turn in Python.
+    pub instructions: Vec<u8>,
     /// What it imports, beyond Python's packages.
     pub modules: Vec<Loadable>,
     /// The way back to its source.

@@ -5,6 +5,15 @@ use stepbox_policy::StepError;
 use crate::bundle::Form;
 use crate::{Bundle, Cell, Language, Surroundings, javascript, python, stack};
 
+/// Where a turn stands in its session.
+#[derive(Clone, Copy)]
+pub struct TurnNumber {
+    /// From 1.
+    pub number: usize,
+    /// It is the first since the session was opened, forked or restored.
+    pub is_first: bool,
+}
+
 impl Cell {
     /// Whether `source` may lead to other files.
     pub fn may_import(source: &str) -> bool {
@@ -16,9 +25,14 @@ impl Cell {
         !Self::may_import(source) && stack::is_small(source)
     }
 
-    /// The turn `number` of a session.
-    pub fn new(language: Language, number: usize, source: &str, around: Surroundings<'_>) -> Result<Self, StepError> {
-        let path = format!("turn-{number}.{}", language.extension());
+    /// A turn of a session.
+    pub fn new(
+        language: Language,
+        turn: TurnNumber,
+        source: &str,
+        around: Surroundings<'_>,
+    ) -> Result<Self, StepError> {
+        let path = format!("turn-{}.{}", turn.number, language.extension());
         let bundle = match language {
             _ if !Self::may_import(source) => Bundle::at(language, path, source.into()),
             // The session has all of the packages already.
@@ -28,7 +42,7 @@ impl Cell {
             _ => Bundle::gather(language, &path, javascript::keeping_imports(language, &path, source).into(), around)?,
         };
         let bundle = Bundle { form: Form::Snippet, ..bundle };
-        if language == Language::Python { python::cell(&bundle) } else { javascript::cell(&bundle) }
+        if language == Language::Python { python::cell(&bundle, turn.is_first) } else { javascript::cell(&bundle) }
     }
 }
 

@@ -19,6 +19,7 @@ mod stack;
 mod text;
 
 pub use bundle::{Bundle, Cell, Compiled, Loadable, MAX_SOURCE_BYTES, Modules, Requirement, Surroundings};
+pub use cell::TurnNumber;
 pub use javascript::{Chain, Expression, Key, Link, Read};
 pub use language::Language;
 pub use package::Package;

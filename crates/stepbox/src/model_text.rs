@@ -88,7 +88,7 @@ impl Record {
             text += "\nThe turn was undone: the session's variables and files are as they were before it.";
         }
         if self.status == Status::Failed && self.steps.is_empty() && !self.calls.is_empty() {
-            text += "\nThese calls were made before it failed, and running the code again would repeat them.";
+            text += "\nIt tried these calls before it failed, and running the code again would repeat them.";
             text += &labelled("calls", &calls_made(&self.calls));
         }
         if !self.files.is_empty() {

@@ -149,7 +149,7 @@ impl Session {
 
     /// An independent copy, with randomness of its own.
     pub async fn fork(&self) -> Result<Self, StepError> {
-        Ok(Self::new(&self.0.engine, self.enter().await.state()?.fork(&self.0.engine)?))
+        Ok(Self::new(&self.0.engine, self.enter().await.state()?.fork(&self.0.engine).boxed().await?))
     }
 
     /// The session as bytes, which [`Executor::restore`](crate::Executor::restore) opens in any process and any later
@@ -172,6 +172,11 @@ impl Session {
     /// What its turns are written in.
     pub fn language(&self) -> Language {
         self.0.language
+    }
+
+    /// No turn has counted, and none is under way.
+    pub(crate) fn is_unused(&self) -> bool {
+        self.0.state.try_lock().is_ok_and(|state| state.as_ref().is_some_and(SessionState::is_unused))
     }
 
     pub(crate) fn has_ended(&self) -> bool {

@@ -145,8 +145,8 @@ static JSModuleDef *load_module(JSContext *context, const char *name, [[maybe_un
 
 static void boot(void) {
   // In the order of the boot script's parameters.
-  static JSCFunction *const NATIVES[] = {native_call,     native_ask,      native_fill,  native_wait,
-                                         native_run_jobs, native_evaluate, native_build, native_loosen, native_halt, native_register};
+  static JSCFunction *const NATIVES[] = {native_call,     native_ask,   native_fill,   native_wait, native_run_jobs,
+                                         native_evaluate, native_build, native_loosen, native_halt, native_register};
   enum { COUNT = sizeof(NATIVES) / sizeof(NATIVES[0]) };
 
   initialize_libraries();

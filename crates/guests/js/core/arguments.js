@@ -18,6 +18,7 @@ const INPUT = operation("input");
  */
 export function readArguments(mayHoldBytes) {
   const json = /** @type {string} */ (ask(ARGUMENTS));
+  if (json === "{}") return {};
   const named = json[0] === "[" ? build(parse(json)) : parse(json);
   return mayHoldBytes && json.includes(BYTES_KEY) ? revived(named) : named;
 }

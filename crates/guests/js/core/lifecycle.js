@@ -2,7 +2,7 @@
 
 import { call, halt, operation } from "./abi.js";
 import { stepError, unsupported } from "./errors.js";
-import { hasWork, runUntil } from "./loop.js";
+import { hasRequests, hasWork, runUntil } from "./loop.js";
 import { unhandled } from "./promises.js";
 
 const EXIT = operation("exit");
@@ -12,6 +12,8 @@ export const lifecycle = {
   /** What `process.exitCode` says. @type {number | undefined} */
   exitCode: undefined,
   hasExited: false,
+  /** Only its pending work keeps it running. */
+  isFinishing: false,
 };
 
 /** @type {Map<string, Function[]>} */
@@ -67,7 +69,17 @@ export function runStrictly(isDone) {
   }
 }
 
-export const finishWork = () => void runStrictly(() => !hasWork());
+export function finishWork() {
+  lifecycle.isFinishing = true;
+  runStrictly(() => !hasWork());
+  lifecycle.isFinishing = false;
+}
+
+/** A call that has been started is meant to happen. */
+export function finishRequests() {
+  lifecycle.isFinishing = true;
+  runUntil(() => !hasRequests());
+}
 
 /** Tells the listeners, and throws if the exit code says so. */
 export function end() {

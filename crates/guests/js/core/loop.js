@@ -13,7 +13,7 @@ const TIMER = operation("timer");
 /** @typedef {{kind: string} & Record<string, unknown>} HostRequest */
 /** @typedef {{value: any, body: Uint8Array}} Answer */
 
-/** @type {Map<number, () => void>} */
+/** @type {Map<number, (() => void) & {resume?: () => void}>} */
 const callbacks = new Map();
 /** The ids of the requests among them. @type {Set<number>} */
 const requests = new Set();
@@ -31,6 +31,7 @@ export function runTicksAndJobs() {
 }
 
 export const hasRequests = () => requests.size > 0;
+export const describeWork = () => `timers: ${callbacks.size - requests.size}, calls: ${requests.size}`;
 export const hasWork = () => callbacks.size > unreferenced.size;
 
 /** @param {number} id */
@@ -40,10 +41,14 @@ function forget(id) {
   return callbacks.delete(id);
 }
 
-/** The host drops them at the end of a turn. */
-export function forgetAll() {
+/** The host drops all at the end of a turn. Timers start again, but keep no later turn running. */
+export function resumeTimers() {
   ticks.length = 0;
-  for (const id of callbacks.keys()) forget(id);
+  if (callbacks.size === 0) return;
+  for (const [id, callback] of Array.from(callbacks)) {
+    forget(id);
+    callback.resume?.();
+  }
 }
 
 /**

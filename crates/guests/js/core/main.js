@@ -5,11 +5,11 @@ import { bindArguments, readArguments } from "./arguments.js";
 import "./commonjs.js";
 import { ask, call, operation, parse, runJobs, stringify } from "./abi.js";
 import { ownFrames, report, stepError } from "./errors.js";
-import { end, lifecycle } from "./lifecycle.js";
-import { hasRequests, runTicksAndJobs, runUntil, ticks } from "./loop.js";
+import { end, finishRequests, lifecycle } from "./lifecycle.js";
+import { describeWork, hasRequests, runTicksAndJobs, ticks } from "./loop.js";
 import { preparing, runBegins } from "./phase.js";
 import { load, outcomeOf, unhandled, warnOfRejections, watch } from "./promises.js";
-import { resultJson, settle } from "./result.js";
+import { lastValueJson, resultJson, settle } from "./result.js";
 import { compileScript, prepareSession, runSnippet, runTurn } from "./snippet.js";
 
 export { trackRejection } from "./promises.js";
@@ -46,6 +46,7 @@ let loading;
 let script;
 /** Kept, since freeing them would be wasted on a sandbox that is about to be dropped. @type {Record<string, any>} */
 let named;
+let hasCalledMain = false;
 
 /** @param {number} phase */
 export function enter(phase) {
@@ -61,10 +62,17 @@ export function enter(phase) {
 
 /** @param {number} phase */
 function otherPhase(phase) {
-  if (phase === LOCATE_PHASE) return ownFrames(new Error().stack);
+  if (phase === LOCATE_PHASE) return position();
   if (phase !== HALTED_PHASE) return (phase === PREPARE_PHASE ? prepare : preload)(parse(String(ask(INPUT))));
   end();
   return "null";
+}
+
+/** Where the snippet was when it was stopped. */
+function position() {
+  const frames = ownFrames(new Error().stack);
+  if (frames || !lifecycle.isFinishing) return frames;
+  return `    at the end of the code, which waits for its pending work (${describeWork()}); clear that, or call process.exit(0)`;
 }
 
 /** @param {Step} manifest */
@@ -102,9 +110,8 @@ function preload(packages) {
 
 function runAsSnippet() {
   const value = step.is_session ? runTurn(readArguments(true)) : run();
-  // A call that has been started is meant to happen.
-  if (hasRequests()) runUntil(() => !hasRequests());
-  const json = resultJson(value, true);
+  if (hasRequests()) finishRequests();
+  const json = hasCalledMain ? resultJson(value, true) : lastValueJson(value);
   end();
   return json;
 }
@@ -124,6 +131,7 @@ function run() {
     const message = `the export \`${step.function}\` is not a function`;
     throw stepError({ kind: "bad_args", name: "NoEntrypoint", message });
   }
+  hasCalledMain = true;
   let value = entry(...bindArguments(step.signature, named, entry));
   if (typeof value === "object" && (typeof value?.then === "function" || value?.[Symbol.asyncIterator])) {
     value = outcomeOf(watch(settle(value)));

@@ -1,7 +1,8 @@
 // Writes what a step returned as JSON.
 
-import { stringify } from "./abi.js";
+import { stringify, warn } from "./abi.js";
 import { stepError } from "./errors.js";
+import { inspect } from "./inspect.js";
 import { replaceRich } from "./values.js";
 
 /** The host's limit. Here it only bounds the search for a fault. */
@@ -19,7 +20,11 @@ const replace = (_key, value) => (value === undefined ? null : typeof value === 
  * @param {unknown} value
  */
 function replaceInSnippet(key, value) {
-  return typeof value === "object" ? replaceRich.call(this, key, value) : replace(key, value);
+  if (typeof value !== "object") return replace(key, value);
+  if (value instanceof Error) return { name: value.name, message: value.message, .../** @type {object} */ (value) };
+  if (value instanceof Promise) warn("the result holds a promise, which is written as {}; use `await Promise.all(…)`");
+  if (value instanceof Iterator) warn("the result holds an iterator, which is written as {}; use `Array.from(…)`");
+  return replaceRich.call(this, key, value);
 }
 
 /**
@@ -32,6 +37,17 @@ export function resultJson(value, isSnippet) {
   } catch (error) {
     const message = findFault(value, [], "result", new Set()) ?? `the result cannot be written as JSON: ${error}`;
     throw stepError({ kind: "bad_result", name: "BadResult", message });
+  }
+}
+
+/** The last expression may be there by chance, and so must not fail the code. @param {unknown} value */
+export function lastValueJson(value) {
+  if (typeof value === "number") return stringify(value);
+  try {
+    return resultJson(value, true);
+  } catch (error) {
+    warn(`${/** @type {Error} */ (error).message}, so it is given as text`);
+    return stringify(inspect(value));
   }
 }
 

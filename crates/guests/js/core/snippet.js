@@ -2,10 +2,10 @@
 
 import { defineHidden } from "../support/missing.js";
 import { process } from "../support/process.js";
-import { ask, evaluate, loosen, operation, parse } from "./abi.js";
+import { ask, evaluate, loosen, operation, parse, warn } from "./abi.js";
 import { requireBeside } from "./commonjs.js";
-import { finishWork, runStrictly } from "./lifecycle.js";
-import { forgetAll } from "./loop.js";
+import { finishRequests, finishWork, lifecycle, runStrictly } from "./lifecycle.js";
+import { resumeTimers } from "./loop.js";
 import { load, outcomeOf, watch } from "./promises.js";
 import { settle } from "./result.js";
 
@@ -18,8 +18,7 @@ const SESSION = "(session)";
  * @typedef {object} Snippet
  * @property {"never" | "unless_called"} call_main
  * @property {string | null} script
- * @property {boolean} has_result
- * @property {boolean} has_module
+ * @property {string[]} unread_parameters
  */
 
 /** What a CommonJS script is given. @param {string} referrer @param {string} file */
@@ -70,7 +69,11 @@ export function runSnippet(snippet, path, exported, script, named) {
   const value = outcomeOf(watch(settle((script ?? exported.__snippet__)(watcher))), runStrictly);
   finishWork();
   const main = watcher.wasCalled ? undefined : watcher.find();
-  return { value, main: typeof main === "function" ? main : undefined };
+  if (typeof main === "function") return { value, main };
+  const unread = snippet.unread_parameters.filter((name) => name in named).join(", ");
+  const advice = "leave out that call, or pass them on in it";
+  if (unread) warn(`the code runs \`main\` itself, so nothing was given these arguments: ${unread}; ${advice}`);
+  return { value, main: undefined };
 }
 
 /** What a turn has returned at its top level, in an array. @type {unknown[] | undefined} */
@@ -102,27 +105,50 @@ function bind(bindings) {
   }
 }
 
-/** @param {Snippet & {path: string}} turn */
-async function resultOf({ script, path, has_result }) {
+/** @param {unknown} thrown */
+function valueReturnedBy(thrown) {
+  if (returned === undefined || thrown !== returned) throw thrown;
+  return returned[0];
+}
+
+/**
+ * A promise only if the turn needs one, since that is a large part of a small turn.
+ * @param {string} script
+ * @param {string} path
+ * @param {boolean} hasResult
+ */
+function resultOf(script, path, hasResult) {
   try {
-    const { value } = await evaluate(script ?? "", path, true);
-    return has_result ? value : undefined;
+    if (!script.includes("await")) {
+      const value = evaluate(script, path);
+      return hasResult ? value : undefined;
+    }
+    const resultFor = (/** @type {any} */ ended) => (hasResult ? ended.value : undefined);
+    return evaluate(script, path, true).then(resultFor, valueReturnedBy);
   } catch (error) {
-    if (returned === undefined || error !== returned) throw error;
-    return returned[0];
+    return valueReturnedBy(error);
   }
 }
 
 /** @param {Record<string, unknown>} named */
 export function runTurn(named) {
-  /** @type {Snippet & {path: string}} */
+  /** @type {[path: string, script: string, hasResult: boolean, hasModule: boolean]} */
   const turn = parse(String(ask(CELL)));
-  forgetAll();
+  const { 0: path, 1: script, 2: hasResult, 3: hasModule } = turn;
+  resumeTimers();
   loosen();
-  returned = undefined;
+  returned = lifecycle.exitCode = undefined;
+  lifecycle.isFinishing = lifecycle.hasExited = false;
   if (Object.keys(named).length > 0 || !("args" in globalThis)) Object.assign(globalThis, { args: named }, named);
-  if (turn.has_module) bind(outcomeOf(load(turn.path)).__bindings__);
-  const value = outcomeOf(watch(resultOf(turn)), runStrictly);
-  finishWork();
-  return value;
+  try {
+    if (hasModule) bind(outcomeOf(load(path)).__bindings__);
+    let value = resultOf(script, path, hasResult);
+    if (typeof value?.then === "function") value = outcomeOf(watch(Promise.resolve(value)), runStrictly);
+    finishWork();
+    return value;
+  } catch (error) {
+    // The host would drop them, and a later turn may await them.
+    finishRequests();
+    throw error;
+  }
 }

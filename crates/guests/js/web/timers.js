@@ -1,5 +1,6 @@
 // Timers. A snippet waits for those that are referenced; a step ends when its `main` settles.
 
+import { lifecycle } from "../core/lifecycle.js";
 import { cancel, setReferenced, startTimer } from "../core/loop.js";
 import { codedError } from "../support/coded-error.js";
 
@@ -28,6 +29,7 @@ class Timeout {
       else numbered.delete(this.#number);
       callback.apply(this, values);
     };
+    if (lifecycle.isSnippet) Object.assign(this.#fire, { resume: () => this.unref().refresh() });
     this.refresh();
   }
 

@@ -38,6 +38,8 @@ def parameters_of(function: Callable[..., object]) -> tuple[list[Parameter], boo
 
 def read(may_hold_bytes: bool) -> dict[str, Any]:
     text = abi.ask(abi.ARGUMENTS).decode()
+    if text == "{}":
+        return {}
     try:
         parsed = _scan(text, 0)[0]
     except ValueError:

@@ -78,6 +78,8 @@ def _classify(error: BaseException) -> tuple[str, str]:
             return "unsupported", f"No module named {module!r}: {FOREIGN}"
     if "'coroutine' object" in message and isinstance(error, TypeError | AttributeError):
         return "exception", f"{message}; put `await` before the call that gave it"
+    if message == "no running event loop" and isinstance(error, RuntimeError):
+        return "exception", f"{message}; do this in an `async def`, or in a snippet that has `await` at its top level"
     return "exception", message
 
 

@@ -87,6 +87,7 @@ class SnippetStep(Step):
         super().__init__(manifest)
         self.snippet = code
         self.call_main: str = manifest["snippet"]["call_main"]
+        self.unread_parameters: list[str] = manifest["snippet"]["unread_parameters"]
         snippet.prepare()
         if self.call_main != "always":
             snippet.become_main(self.module, sys.argv[0])
@@ -97,14 +98,14 @@ class SnippetStep(Step):
         for refresh in self.refreshers:
             refresh()
         try:
-            return result.snippet_json(self.value_for(arguments.read(True)))
+            return self.result_for(arguments.read(True))
         except SystemExit as exit:
             snippet.require_success(exit)
             return b"null"
         finally:
             snippet.end()
 
-    def value_for(self, named: dict[str, Any]) -> object:
+    def result_for(self, named: dict[str, Any]) -> bytes:
         namespace = self.module.__dict__
         if self.call_main != "always":
             # The parameters of a `main` must not hide the builtins that its module uses.
@@ -114,8 +115,11 @@ class SnippetStep(Step):
         value = self.snippet.run(namespace, result.finish)
         main = namespace.get(self.function_name)
         if self.call_main == "always" or (self.call_main == "unless_called" and callable(main)):
-            return self.call(main, named)
-        return result.finish(value) if type(value) in result.UNFINISHED else value
+            return result.snippet_json(self.call(main, named))
+        if unread := [name for name in self.unread_parameters if name in named]:
+            message = f"the code runs `main` itself, so nothing was given these arguments: {', '.join(unread)}"
+            abi.call(abi.WARN, 0, 0, f"{message}; leave out that call, or pass them on in it".encode())
+        return result.last_value_json(result.finish(value) if type(value) in result.UNFINISHED else value)
 
 
 run: Callable[[], bytes]

@@ -2,13 +2,14 @@
 
 import base64
 import math
+import reprlib
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable
 from json.encoder import c_make_encoder, encode_basestring  # type: ignore[attr-defined]
 from types import AsyncGeneratorType, CoroutineType, GeneratorType
 from typing import Any
 
-from _stepbox import binary
+from _stepbox import abi, binary
 from _stepbox.errors import StepError
 
 # The host's limit. Here it only bounds the search for a fault.
@@ -62,6 +63,15 @@ def snippet_json(value: object) -> bytes:
         return "".join(_encode_with_bytes(value, 0)).encode()
     except RecursionError, TypeError, ValueError:
         return _json_with_care(value, substitute_with_bytes)
+
+
+def last_value_json(value: object) -> bytes:
+    """The last expression may be there by chance, and so must not fail the code."""
+    try:
+        return snippet_json(value)
+    except StepError as error:
+        abi.call(abi.WARN, 0, 0, f"{error}, so it is given as text".encode())
+        return snippet_json(reprlib.repr(value).encode(errors="backslashreplace").decode())
 
 
 def step_json(value: object) -> bytes:

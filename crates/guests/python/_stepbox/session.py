@@ -1,10 +1,12 @@
 """Runs the turns of a session, in one namespace and on one event loop."""
 
 import asyncio
+import contextvars
 import json
+import marshal
 import sys
 from collections.abc import Callable, Coroutine
-from types import ModuleType
+from types import CodeType, CoroutineType, ModuleType
 from typing import Any
 
 from _stepbox import abi, arguments, importer, preload, result, snippet, waiting
@@ -46,19 +48,29 @@ class Session:
             refresh()
         self.seeded = seeded
 
-    def run(self) -> bytes:
-        turn = _scan(abi.ask(abi.CELL).decode(), 0)[0]
-        if "is_first" in turn:
+    def _value_of_text(self, turn: dict[str, Any]) -> object:
+        if turn["is_first"]:
             self._refresh()
-        if "has_modules" in turn:
+        if turn["has_modules"]:
             for folder in list(sys.path_importer_cache):
                 if not folder.startswith(importer.PACKAGES):
                     del sys.path_importer_cache[folder]
+        return snippet.Snippet(turn["path"], turn).run(self.namespace, self._run_async)
+
+    def _value_of_bytecode(self, source: str, code: CodeType) -> object:
+        """`source/src/python/bytecode.rs` has compiled it."""
+        snippet.remember_source(code.co_filename, source)
+        value = eval(code, self.namespace)
+        return self._run_async(value) if type(value) is CoroutineType else value
+
+    def run(self) -> bytes:
         if named := arguments.read(True):
             self.namespace.update({"args": named, **named})
-        code = snippet.Snippet(turn["path"], turn)
+        turn = abi.ask(abi.CELL)
         try:
-            return result.snippet_json(code.run(self.namespace, self._run_async))
+            if turn.startswith(b"{"):
+                return result.last_value_json(self._value_of_text(_scan(turn.decode(), 0)[0]))
+            return result.last_value_json(self._value_of_bytecode(*marshal.loads(turn)))
         except SystemExit as exit:
             snippet.require_success(exit)
             return b"null"
@@ -70,7 +82,11 @@ class Session:
 
     def _run_async(self, coroutine: Coroutine[Any, Any, object]) -> object:
         asyncio.set_event_loop(self.loop)
-        failure, value = self.loop.run_until_complete(self._outcome(coroutine))
+        context = contextvars.copy_context()
+        failure, value = self.loop.run_until_complete(self.loop.create_task(self._outcome(coroutine), context=context))
+        # A task has a context of its own, but the settings of decimal and numpy must last.
+        for variable, setting in context.items():
+            variable.set(setting)
         if failure is not None:
             raise failure
         return value

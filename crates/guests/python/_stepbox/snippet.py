@@ -34,6 +34,13 @@ class _RaiseOnReturn(ast.NodeTransformer):
 
     visit_AsyncFunctionDef = visit_ClassDef = visit_FunctionDef
 
+    def visit_Try(self, node: ast.Try) -> ast.AST:
+        """A bare `except` must not catch a `return`."""
+        self.generic_visit(node)
+        passing_on = ast.ExceptHandler(ast.Name("__returned__", ast.Load()), None, [ast.Raise()])
+        node.handlers.insert(0, ast.copy_location(passing_on, node))
+        return ast.fix_missing_locations(node)
+
     def visit_Return(self, node: ast.Return) -> ast.AST:
         returned = ast.Call(ast.Name("__returned__", ast.Load()), [node.value or ast.Constant(None)], [])
         return ast.fix_missing_locations(ast.copy_location(ast.Raise(returned), node))
@@ -50,11 +57,15 @@ def _compiled(source: str, path: str, mode: str) -> CodeType:
     return code
 
 
+def remember_source(path: str, source: str) -> None:
+    linecache.cache[path] = (lambda: source,)
+
+
 class Snippet:
     def __init__(self, path: str, fields: dict[str, Any]) -> None:
         """`fields` are those of `Snippet` in `source/src/python/snippet.rs`."""
-        source, statements, expression = fields["source"], fields["statements"], fields["expression"]
-        linecache.cache[path] = (lambda: source,)
+        statements, expression = fields["statements"], fields["expression"]
+        remember_source(path, fields["source"])
         self.statements = _compiled(statements, path, "exec") if statements else None
         self.expression = _compiled(expression, path, "eval") if expression else None
         self.awaits = _awaits(self.statements) or _awaits(self.expression)

@@ -39,7 +39,13 @@ impl TryFrom<Entries> for Folder {
 
     fn try_from(entries: Entries) -> Result<Self, String> {
         let mut folder = Self::default();
-        entries.into_iter().try_for_each(|(path, content)| folder.insert(&path, content))?;
+        for ((path, content), count) in entries.into_iter().zip(1..) {
+            folder.insert(&path, content)?;
+            // Or a few bytes could stand for hundreds of folders.
+            if folder.0.len() > count {
+                return Err(format!("the folders around {path} are not listed"));
+            }
+        }
         Ok(folder)
     }
 }
@@ -47,10 +53,10 @@ impl TryFrom<Entries> for Folder {
 impl Folder {
     /// Adds a file, or with no content a folder. It replaces a file of that name. The error speaks of it as "it".
     pub fn insert(&mut self, name: &str, content: Option<Content>) -> Result<(), String> {
-        let too_long = "its name is empty or too long: a path may have 1,019 bytes, and each part 255";
+        let too_long = "its name is empty, has a NUL or is too long: a path may have 1,019 bytes, and each part 255";
         let absolute = resolve(WORKING_DIRECTORY, name).map_err(|_| too_long)?;
         let path = below(&absolute, WORKING_DIRECTORY)
-            .filter(|path| !path.is_empty() && !path.contains('\0'))
+            .filter(|path| !path.is_empty())
             .ok_or("its name must be a path inside the working folder, such as data/sales.csv")?;
         let parents = || path.match_indices('/').map(|(end, _)| &path[..end]);
         if let Some(file) = parents().find(|parent| matches!(self.0.get(*parent), Some(Some(_)))) {
@@ -96,5 +102,11 @@ mod tests {
         for name in ["", ".", "../e", "/etc/e", "a", "c.csv/e", "e\0", &"e".repeat(256)] {
             assert!(folder.insert(name, file()).is_err(), "{name}");
         }
+    }
+
+    #[test]
+    fn stored_entries_list_their_folders() {
+        let read = |json| serde_json::from_str::<Folder>(json).map(|folder| folder.0.len()).ok();
+        assert_eq!([read(r#"{"a": null, "a/b": ""}"#), read(r#"{"a/b": ""}"#)], [Some(2), None]);
     }
 }

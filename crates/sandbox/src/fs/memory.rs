@@ -92,7 +92,7 @@ impl MemoryVolume {
 
     pub(super) fn open_nameless(&self, content: Content, writable: bool) -> Result<Arc<dyn File>> {
         self.quota.take(content.0.len() as u64)?;
-        Ok(Arc::new(MemoryFile { node: Node::new("", content, &self.quota), writable }))
+        Ok(Node::new("", content, &self.quota).open(writable))
     }
 
     fn add(&self, entries: &mut Entries, path: &str, node: Option<Arc<Node>>) -> Result<()> {
@@ -138,7 +138,7 @@ impl Volume for MemoryVolume {
         if options.truncate {
             node.resize(&mut locked(&node.content), 0)?;
         }
-        Ok(Arc::new(MemoryFile { node, writable: options.write }))
+        Ok(node.open(options.write))
     }
 
     fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
@@ -166,7 +166,7 @@ impl Volume for MemoryVolume {
             return if rest.is_empty() { Ok(()) } else { Err(Errno::INVAL) };
         }
         let mut moved: Vec<_> = descendants(&entries, from).map(|(rest, _)| format!("/{rest}")).collect();
-        if moved.iter().any(|rest| to.len() + rest.len() > super::MAX_PATH_BYTES) {
+        if moved.iter().any(|rest| WORKING_DIRECTORY.len() + 1 + to.len() + rest.len() > super::MAX_PATH_BYTES) {
             return Err(Errno::NAMETOOLONG);
         }
         if entries.contains_key(to) {
@@ -185,6 +185,10 @@ impl Node {
     /// `content` has been charged to `quota`.
     fn new(path: &str, content: Content, quota: &Arc<Quota>) -> Arc<Self> {
         Arc::new(Self { content: Mutex::new(content), first_path: path.to_owned(), quota: quota.clone() })
+    }
+
+    pub(crate) fn open(self: &Arc<Self>, writable: bool) -> Arc<dyn File> {
+        Arc::new(MemoryFile { node: self.clone(), writable })
     }
 
     fn metadata(&self) -> Metadata {

@@ -22,8 +22,8 @@ use stepbox_policy::{Limit, Limits, StepError};
 pub(crate) use self::errno::Errno;
 pub use self::folder::{Content, Folder};
 pub(crate) use self::listing::Listing;
-pub(crate) use self::memory::Whereabouts;
-use self::memory::{MemoryVolume, Node};
+use self::memory::MemoryVolume;
+pub(crate) use self::memory::{Node, Whereabouts};
 pub use self::mount_log::{MountLog, MountRecording};
 use self::mounted::MountedVolume;
 use self::null::NullDevice;
@@ -308,6 +308,9 @@ fn below<'a>(path: &'a str, root: &str) -> Option<&'a str> {
 pub(crate) fn resolve(base: &str, path: &str) -> Result<String> {
     if path.is_empty() {
         return Err(Errno::NOENT);
+    }
+    if path.contains('\0') {
+        return Err(Errno::INVAL);
     }
     if path.len() > MAX_PATH_BYTES {
         return Err(Errno::NAMETOOLONG);

@@ -1,6 +1,7 @@
 //! What a turn learnt from its mounts, so that it can be replayed without them and changes nothing again.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
@@ -10,8 +11,8 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::{Content, Errno, File, Kind, Metadata, OpenOptions, Result, Volume};
 
-/// Later answers of a turn are not kept, and a replay reads the folder as it is then.
-const MAX_RECORDED_BYTES: usize = 16 << 20;
+/// As base64, so 16 MiB of files. Later answers of a turn are not kept, and a replay reads the folder as it is then.
+const MAX_RECORDED_BYTES: usize = 22 << 20;
 const OVERHEAD_BYTES: usize = 64;
 
 /// The answers that the mounts of one turn gave.
@@ -21,8 +22,6 @@ pub struct MountRecording {
     roots: BTreeSet<String>,
     /// By question, in the order in which it was asked.
     answers: BTreeMap<String, VecDeque<Box<RawValue>>>,
-    #[serde(skip)]
-    bytes: usize,
 }
 
 impl MountRecording {
@@ -33,20 +32,36 @@ impl MountRecording {
 
     /// About the memory that it takes.
     pub fn size(&self) -> usize {
-        self.bytes
+        let of_answers = |(question, answers): (&String, &VecDeque<Box<RawValue>>)| {
+            question.len() + answers.iter().map(|answer| answer.get().len() + OVERHEAD_BYTES).sum::<usize>()
+        };
+        self.roots.iter().map(|root| root.len() + OVERHEAD_BYTES).chain(self.answers.iter().map(of_answers)).sum()
     }
 }
 
 /// A recording that is being written or played.
+#[derive(Default)]
 pub struct MountLog {
     playing: bool,
     recording: Mutex<MountRecording>,
+    bytes: AtomicUsize,
+    has_lacked_an_answer: AtomicBool,
 }
 
 impl MountLog {
     /// Plays `recorded`, or without one writes a new recording.
     pub fn new(recorded: Option<MountRecording>) -> Self {
-        Self { playing: recorded.is_some(), recording: recorded.unwrap_or_default().into() }
+        Self { playing: recorded.is_some(), recording: recorded.unwrap_or_default().into(), ..Self::default() }
+    }
+
+    /// Whether it answers from a recording.
+    pub fn is_playing(&self) -> bool {
+        self.playing
+    }
+
+    /// Whether playing has had to look at a real folder.
+    pub fn has_lacked_an_answer(&self) -> bool {
+        self.has_lacked_an_answer.load(Relaxed)
     }
 
     /// What has been written.
@@ -76,15 +91,17 @@ impl MountLog {
     fn read<T: Serialize + DeserializeOwned>(&self, question: String, ask: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.playing {
             let recorded = self.recording().answers.get_mut(&question).and_then(VecDeque::pop_front);
-            return recorded.and_then(|answer| serde_json::from_str(answer.get()).ok()).unwrap_or_else(ask);
+            return recorded.and_then(|answer| serde_json::from_str(answer.get()).ok()).unwrap_or_else(|| {
+                self.has_lacked_an_answer.store(true, Relaxed);
+                ask()
+            });
         }
         let answer = ask();
-        let mut recording = self.recording();
-        if recording.bytes < MAX_RECORDED_BYTES
+        if self.bytes.load(Relaxed) < MAX_RECORDED_BYTES
             && let Ok(json) = to_raw_value(&answer)
         {
-            recording.bytes += question.len() + json.get().len() + OVERHEAD_BYTES;
-            recording.answers.entry(question).or_default().push_back(json);
+            self.bytes.fetch_add(question.len() + json.get().len() + OVERHEAD_BYTES, Relaxed);
+            self.recording().answers.entry(question).or_default().push_back(json);
         }
         answer
     }

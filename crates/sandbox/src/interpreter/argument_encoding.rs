@@ -44,7 +44,9 @@ pub(super) struct EncodedArguments {
 impl EncodedArguments {
     /// `None` if the text is the better or the only exact way.
     pub(super) fn of(json: &[u8]) -> Option<Self> {
-        let text = Some(json).filter(|json| json.len() <= MOST_BYTES).and_then(|json| str::from_utf8(json).ok())?;
+        let text = Some(json)
+            .filter(|json| ("{}".len() + 1..=MOST_BYTES).contains(&json.len()))
+            .and_then(|json| str::from_utf8(json).ok())?;
         let mut writer = Writer { room_for_templates: json.len() / 4 + SLACK_BYTES, ..Writer::default() };
         writer.instructions.reserve(json.len());
         writer.instructions.extend([0; 4]);

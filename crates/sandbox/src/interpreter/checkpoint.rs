@@ -3,6 +3,7 @@
 use std::os::unix::fs::FileExt;
 use std::sync::{Arc, OnceLock};
 
+use rustix::mm::{Advice, madvise};
 use stepbox_guests::STACK_BYTES;
 
 pub(super) const PAGE: usize = 4096;
@@ -72,12 +73,21 @@ impl Checkpoint {
     /// `memory` is that of the image, grown to `memory_size`.
     pub(super) fn write_to(&self, memory: &mut [u8]) {
         let (targets, _) = memory.as_chunks_mut::<PAGE>();
-        for (number, page) in &self.pages {
-            if let Some(target) = targets.get_mut(*number as usize) {
-                *target = **page;
-            }
+        for run in self.pages.chunk_by(|(one, _), (next, _)| one.checked_add(1) == Some(*next)) {
+            let Some(targets) = targets.get_mut(run[0].0 as usize..).and_then(|rest| rest.get_mut(..run.len())) else {
+                return;
+            };
+            populate(targets);
+            targets.iter_mut().zip(run).for_each(|(target, (_, page))| *target = **page);
         }
     }
+}
+
+/// One call in place of a fault for each page. A kernel that refuses it takes the faults.
+#[expect(unsafe_code, reason = "madvise")]
+fn populate(pages: &mut [[u8; PAGE]]) {
+    // SAFETY: the memory is borrowed for writing, and this advice leaves its content as it is.
+    let _ = unsafe { madvise(pages.as_mut_ptr().cast(), size_of_val(pages), Advice::LinuxPopulateWrite) };
 }
 
 /// The pages that may have been written to: all, unless the kernel says which are still those of the image.

@@ -9,7 +9,7 @@ use stepbox_guests::Op;
 
 use super::returned::Returned;
 use crate::fs::{
-    self, Errno, File, FileSystem, Kind, MAX_OPEN_FILES, MAX_TRANSFER, Metadata, OpenOptions, Result, Whereabouts,
+    self, Errno, File, FileSystem, Kind, MAX_OPEN_FILES, MAX_TRANSFER, Metadata, Node, OpenOptions, Result, Whereabouts,
 };
 
 const O_APPEND: i64 = 1;
@@ -50,7 +50,7 @@ pub(super) struct OpenFiles {
 #[serde(rename_all = "snake_case")]
 enum KeptHandle {
     File {
-        whereabouts: Whereabouts,
+        source: Source,
         position: u64,
         append: bool,
         write: bool,
@@ -61,6 +61,14 @@ enum KeptHandle {
     Lost,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Source {
+    Own(Whereabouts),
+    /// The file of the earlier handle with this index, which may have no name any more.
+    SameAs(usize),
+}
+
 impl OpenFiles {
     pub(super) fn open_for_writing(&self) -> i64 {
         self.handles.iter().filter(|handle| matches!(handle, Some(KeptHandle::File { write: true, .. }))).count() as i64
@@ -69,7 +77,7 @@ impl OpenFiles {
     /// The bytes of the files that have no name any more.
     pub(super) fn size(&self) -> u64 {
         let size = |handle: &KeptHandle| match handle {
-            KeptHandle::File { whereabouts: Whereabouts::Removed(content), .. } => content.0.len() as u64,
+            KeptHandle::File { source: Source::Own(Whereabouts::Removed(content)), .. } => content.0.len() as u64,
             _ => 0,
         };
         self.handles.iter().flatten().map(size).sum()
@@ -77,6 +85,10 @@ impl OpenFiles {
 }
 
 impl Handle {
+    fn node(&self) -> Option<&Arc<Node>> {
+        if let Self::File { file, .. } = self { file.node() } else { None }
+    }
+
     fn duplicate(&self) -> Result<Self> {
         let Self::File { file, position, append, write, path } = self else { return Err(Errno::BADF) };
         let (file, position, path) = (file.clone(), position.clone(), path.clone());
@@ -103,12 +115,17 @@ impl Files {
 
     fn reopen(&self, kept: &KeptHandle) -> Result<Handle> {
         match kept {
-            KeptHandle::File { whereabouts, position, append, write } => Ok(Handle::File {
-                file: self.system.reopen(whereabouts, *write)?,
+            KeptHandle::File { source, position, append, write } => Ok(Handle::File {
+                file: match source {
+                    Source::Own(whereabouts) => self.system.reopen(whereabouts, *write)?,
+                    Source::SameAs(index) => {
+                        self.handles.get(*index).and_then(|it| it.as_ref()?.node()).ok_or(Errno::BADF)?.open(*write)
+                    }
+                },
                 position: Arc::new(AtomicU64::new(*position.min(&(i64::MAX as u64)))),
                 append: *append,
                 write: *write,
-                path: if let Whereabouts::At(path) = whereabouts { path.clone() } else { String::new() },
+                path: if let Source::Own(Whereabouts::At(path)) = source { path.clone() } else { String::new() },
             }),
             KeptHandle::Duplicate(index) => {
                 self.handles.get(*index).and_then(Option::as_ref).ok_or(Errno::BADF)?.duplicate()
@@ -126,10 +143,18 @@ impl Files {
         let keep = |index: usize, handle: &Handle| match handle {
             Handle::File { file, position, append, write, path } => {
                 let is_twin = |other: &Option<Handle>| matches!(other, Some(Handle::File { position: shared, .. }) if Arc::ptr_eq(shared, position));
+                let is_same_file = |other: &Option<Handle>| {
+                    other
+                        .as_ref()
+                        .and_then(Handle::node)
+                        .zip(file.node())
+                        .is_some_and(|(one, own)| Arc::ptr_eq(one, own))
+                };
+                let own = || Source::Own(self.system.whereabouts(&**file, path));
                 match self.handles[..index].iter().position(is_twin) {
                     Some(first) => KeptHandle::Duplicate(first),
                     None => KeptHandle::File {
-                        whereabouts: self.system.whereabouts(&**file, path),
+                        source: self.handles[..index].iter().position(is_same_file).map_or_else(own, Source::SameAs),
                         position: position.load(Relaxed),
                         append: *append,
                         write: *write,

@@ -98,15 +98,16 @@ impl SessionSandbox {
     }
 
     /// An independent copy.
-    #[must_use]
-    pub fn fork(&self) -> Self {
-        Self {
+    pub async fn fork(&mut self) -> Result<Self, StepError> {
+        // Or each copy would do the latest turns again.
+        self.settle().await?;
+        Ok(Self {
             origin: self.origin.clone(),
             ticket: self.ticket.another(),
             memory: self.memory.clone(),
             sources: self.sources.clone(),
             carried: self.carried.clone(),
-        }
+        })
     }
 
     /// Makes `modules` importable, as a turn does.
@@ -148,9 +149,9 @@ impl SessionSandbox {
         };
         let mut sandbox = if is_quick { write()? } else { blocking(write).await? };
 
-        // These turns have kept to their own limits before.
+        // These turns have kept to their own limits before. Only forged memory can make one go on for longer.
         let mut limits = *limits;
-        (limits.fuel, limits.timeout) = (u64::MAX, Duration::MAX);
+        (limits.fuel, limits.timeout) = (self.memory.redo_fuel.saturating_mul(2), Duration::MAX);
         for log in &self.memory.redo {
             let run = Run { seed: log.seed, ..Arc::new(NoGrants::new(None)).run(limits) };
             let dispatcher = Dispatcher::new(Phase::Run, run, self.sources.clone(), Bytes::new()).redoing(log.clone());
@@ -248,17 +249,24 @@ impl SessionSandbox {
         .await
     }
 
+    /// Replaces the redo logs with a checkpoint.
+    async fn settle(&mut self) -> Result<(), StepError> {
+        if self.memory.redo.is_empty() {
+            return Ok(());
+        }
+        let mut limits = Limits::default();
+        limits.memory = u64::MAX;
+        let mut admission = self.origin.pool.scheduler.admit(1, Queueing::Bounded).await?;
+        let (sandbox, _) = self.wake(&limits, &mut admission).await?;
+        let (sandbox, memory) = self.checkpoint(sandbox).await?;
+        self.memory = memory;
+        self.ticket.put(sandbox);
+        Ok(())
+    }
+
     /// Its state, which holds no native code and no grant.
     pub async fn save(&mut self) -> Result<SavedSandbox, StepError> {
-        if !self.memory.redo.is_empty() {
-            let mut limits = Limits::default();
-            limits.memory = u64::MAX;
-            let mut admission = self.origin.pool.scheduler.admit(1, Queueing::Bounded).await?;
-            let (sandbox, _) = self.wake(&limits, &mut admission).await?;
-            let (sandbox, memory) = self.checkpoint(sandbox).await?;
-            self.memory = memory;
-            self.ticket.put(sandbox);
-        }
+        self.settle().await?;
         let origin = self.origin.clone();
         let identity = blocking(move || Ok(origin.identity())).await?;
         Ok(SavedSandbox::new(identity, self.memory.checkpoint.clone(), self.carried.clone()))

@@ -7,7 +7,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::sync::Arc;
 
-use serde::Serialize;
 use serde_json::json;
 use stepbox_policy::{ErrorKind, StepError};
 
@@ -58,22 +57,16 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
     Ok(Compiled { signature, manifest, own, libraries, packages: Vec::new(), preloads, source_maps })
 }
 
-#[derive(Serialize)]
-struct Turn<'a> {
-    path: &'a str,
-    #[serde(flatten)]
-    snippet: &'a Snippet,
-}
-
 pub(crate) fn cell(bundle: &Bundle) -> Result<Cell, StepError> {
     let (code, mappings) = to_javascript(bundle, &bundle.entry)?;
     let mut snippet = Snippet::of_turn(bundle, &code)?;
-    let json = serde_json::to_string(&Turn { path: &bundle.entry, snippet: &snippet }).unwrap_or_default();
+    let turn = (&bundle.entry, &snippet.script, snippet.has_result, snippet.has_module);
+    let instructions = serde_json::to_vec(&turn).unwrap_or_default();
     let map = FileMap { code, insertions: std::mem::take(&mut snippet.insertions), mappings };
     let leaves_main_uncalled = snippet.call_main == CallMain::Always;
     if !snippet.has_module {
         let source_maps = SourceMaps([(bundle.entry.clone(), Arc::new(map))].into());
-        return Ok(Cell { json, modules: Vec::new(), source_maps, leaves_main_uncalled });
+        return Ok(Cell { instructions, modules: Vec::new(), source_maps, leaves_main_uncalled });
     }
     // The engine keeps a module by its name, and those that we generate differ from turn to turn.
     let Linked { mut own, mut libraries, source_maps, .. } = link(bundle, snippet.module, map, &bundle.entry)?;
@@ -83,7 +76,7 @@ pub(crate) fn cell(bundle: &Bundle) -> Result<Cell, StepError> {
     // What is left of the packages is the same in each turn that imports them, and so is kept once.
     own.modules.extend(libraries.modules.extract_if(.., |name, _| !bundle.files.contains_key(name)));
     own.resolutions.append(&mut libraries.resolutions);
-    Ok(Cell { json, modules: vec![own, libraries], source_maps, leaves_main_uncalled })
+    Ok(Cell { instructions, modules: vec![own, libraries], source_maps, leaves_main_uncalled })
 }
 
 struct Linked {

@@ -1,5 +1,7 @@
 //! Changes code so that every line keeps its number, and notes how the columns have moved.
 
+use std::borrow::Cow;
+
 use oxc_span::Span;
 
 use crate::source_map::{Insertion, Position};
@@ -7,7 +9,7 @@ use crate::source_map::{Insertion, Position};
 pub(super) struct Rewrite {
     code: Vec<u8>,
     /// Each before the byte at this offset.
-    insertions: Vec<(u32, &'static str)>,
+    insertions: Vec<(u32, Cow<'static, str>)>,
 }
 
 impl Rewrite {
@@ -16,8 +18,8 @@ impl Rewrite {
     }
 
     /// Texts at one offset stand in the order in which they were given. None may hold a line break.
-    pub(super) fn insert(&mut self, offset: u32, text: &'static str) {
-        self.insertions.push((offset, text));
+    pub(super) fn insert(&mut self, offset: u32, text: impl Into<Cow<'static, str>>) {
+        self.insertions.push((offset, text.into()));
     }
 
     pub(super) fn surround(&mut self, span: Span, before: &'static str, after: &'static str) {

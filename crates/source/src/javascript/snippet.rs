@@ -32,11 +32,14 @@ const RETURN: u32 = "return".len() as u32;
 pub(super) struct Snippet {
     pub(super) call_main: CallMain,
     /// `None` if the code is in the module.
-    script: Option<String>,
+    pub(super) script: Option<String>,
     /// A turn's script ends in its result.
-    has_result: bool,
+    #[serde(skip)]
+    pub(super) has_result: bool,
     /// The module has something to load.
+    #[serde(skip)]
     pub(super) has_module: bool,
+    unread_parameters: Vec<String>,
     #[serde(skip)]
     pub(super) module: String,
     #[serde(skip)]
@@ -96,7 +99,7 @@ fn mentions(program: &Program<'_>) -> String {
 fn with_outline<T: Send>(
     bundle: &Bundle,
     code: &str,
-    read: impl FnOnce(&Program<'_>, Outline) -> Result<T, StepError> + Send,
+    read: impl FnOnce(&Program<'_>, Outline<'_>) -> Result<T, StepError> + Send,
 ) -> Result<T, StepError> {
     let source_type = source_type(bundle, &bundle.entry).with_javascript(true);
     with_stack(&bundle.entry, code, &trial(source_type), || {
@@ -118,10 +121,14 @@ impl Snippet {
             rewrite.insert(0, if outline.is_module { MODULE_START } else { SCRIPT_START });
             if let (Some(main), CallMain::UnlessCalled) = (&outline.main, call_main) {
                 let directives = program.directives.last().filter(|_| !program.body.is_empty());
-                rewrite.insert(directives.map_or(0, |last| last.span.end), ";__main.find = () => main;");
+                rewrite.insert(
+                    directives.map_or(0, |last| last.span.end),
+                    format!(";__main.find = () => {};", outline.name),
+                );
                 match main {
                     Main::Function(body) => rewrite.insert(*body, ";__main.wasCalled = true;"),
                     Main::Value(span) => rewrite.surround(*span, "__main.watched(", ")"),
+                    Main::Data => {}
                 }
             }
             let imports = unlink(program, code, &mut rewrite);
@@ -133,7 +140,16 @@ impl Snippet {
                 true => (format!("{body}\n}};\n{}export const __meta__ = import.meta;", imports.text), None),
                 false => (mentions(program), Some(format!("{body}\n}} }})"))),
             };
-            Ok(Some(Self { call_main, script, has_result: true, has_module: true, module, insertions }))
+            let unread_parameters = outline.unread_parameters();
+            Ok(Some(Self {
+                call_main,
+                script,
+                has_result: true,
+                has_module: true,
+                unread_parameters,
+                module,
+                insertions,
+            }))
         })
     }
 
@@ -160,6 +176,7 @@ impl Snippet {
                 script: Some(script),
                 has_result: outline.last.is_some(),
                 has_module: !requests.is_empty(),
+                unread_parameters: Vec::new(),
                 module: format!("{requests}export const __bindings__ = {{ {getters} }};"),
                 insertions,
             })

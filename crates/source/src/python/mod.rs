@@ -1,8 +1,10 @@
 //! Python steps. CPython compiles them; the host only reads their imports and signature.
 
+mod bytecode;
 mod closure;
 mod format_1;
 mod imports;
+mod marshal;
 mod names;
 mod needs;
 mod patterns;
@@ -136,7 +138,7 @@ fn entry<'a>(bundle: &Bundle, source: &'a str) -> Result<(Signature, Option<Snip
     if !bundle.is_snippet() {
         return Ok((of_function()?, None));
     }
-    let mut snippet = Snippet::read(&bundle.entry, source)?;
+    let mut snippet = with_tree(&bundle.entry, source, |module| Ok(Snippet::of(source, module)))?;
     if bundle.entrypoint.is_some() {
         snippet.call_main = CallMain::Always;
         return Ok((of_function()?, Some(snippet)));

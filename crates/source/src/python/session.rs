@@ -10,7 +10,7 @@ use super::imports::{Imports, Need, imports_of};
 use super::names::{IMPLIED, is_provided, top_level};
 use super::site::Site;
 use super::snippet::Snippet;
-use super::{closure, own_files};
+use super::{bytecode, closure, own_files, with_tree};
 use crate::snippet::CallMain;
 use crate::{Bundle, Cell, Language, Loadable, SourceMaps, Surroundings};
 
@@ -54,24 +54,27 @@ pub(crate) fn installed(around: Surroundings<'_>) -> Vec<String> {
 #[derive(Serialize)]
 struct Turn<'a> {
     path: &'a str,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_first: bool,
     has_modules: bool,
     #[serde(flatten)]
-    snippet: &'a Snippet<'a>,
+    snippet: Snippet<'a>,
 }
 
-pub(crate) fn cell(bundle: &Bundle) -> Result<Cell, StepError> {
-    let source = bundle.text(&bundle.entry)?;
-    let snippet = Snippet::read(&bundle.entry, &source)?;
+pub(crate) fn cell(bundle: &Bundle, is_first: bool) -> Result<Cell, StepError> {
+    let (path, source) = (&bundle.entry, bundle.text(&bundle.entry)?);
     let mut imported = Loadable::default();
-    for path in own_files(bundle).filter(|path| **path != bundle.entry) {
-        imported.files.insert(path.clone(), bundle.text(path)?.into_bytes());
+    for other in own_files(bundle).filter(|other| *other != path) {
+        imported.files.insert(other.clone(), bundle.text(other)?.into_bytes());
     }
     let has_modules = !imported.files.is_empty();
-    Ok(Cell {
-        json: serde_json::to_string(&Turn { path: &bundle.entry, has_modules, snippet: &snippet }).unwrap_or_default(),
-        modules: if has_modules { vec![imported] } else { Vec::new() },
-        source_maps: SourceMaps::default(),
-        leaves_main_uncalled: snippet.call_main == CallMain::Always,
-    })
+    let (instructions, leaves_main_uncalled) = with_tree(path, &source, |module| {
+        if let Some(compiled) = (!is_first && !has_modules).then(|| bytecode::compile(path, &source, module)).flatten()
+        {
+            return Ok((compiled, false));
+        }
+        let turn = Turn { path, is_first, has_modules, snippet: Snippet::of(&source, module) };
+        Ok((serde_json::to_vec(&turn).unwrap_or_default(), turn.snippet.call_main == CallMain::Always))
+    })?;
+    let modules = if has_modules { vec![imported] } else { Vec::new() };
+    Ok(Cell { instructions, modules, source_maps: SourceMaps::default(), leaves_main_uncalled })
 }

@@ -4,7 +4,7 @@ mod advice;
 mod call;
 mod description;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use self::advice::{Installed, advice};
@@ -37,11 +37,15 @@ const MOST_ENDED: usize = 1000;
 /// ```
 #[derive(Default)]
 pub struct CodeTool {
-    sessions: Mutex<HashMap<String, Session>>,
+    sessions: Mutex<BTreeMap<String, Session>>,
 }
 
 fn refused(message: String) -> StepError {
     StepError::new(ErrorKind::BadArgs, message)
+}
+
+fn is_syntax_error(record: &Record) -> bool {
+    record.error.as_ref().is_some_and(|error| error.kind == ErrorKind::Syntax)
 }
 
 impl CodeTool {
@@ -58,9 +62,14 @@ impl CodeTool {
         let Service { executor, options, .. } = service;
         let (mut record, language) = match CodeCall::read(arguments, &options.files) {
             Ok(call) => {
-                let language = call.language.or_else(|| self.language_of(call.session.as_deref()?));
-                let language = language.unwrap_or(Language::Python);
-                (Box::pin(self.run(executor, options, language, call)).await.unwrap_or_else(Record::from), language)
+                let named = call.language.or_else(|| self.language_of(call.session.as_deref()?));
+                let language = named.unwrap_or(Language::Python);
+                let mut record =
+                    Box::pin(self.run(executor, options, language, call)).await.unwrap_or_else(Record::from);
+                if named.is_none() && is_syntax_error(&record) {
+                    record.warnings.push(Warning::new("the code was read as Python, since `language` was left out"));
+                }
+                (record, language)
             }
             Err(error) => return error.into(),
         };
@@ -92,6 +101,10 @@ impl CodeTool {
             Some(name) => {
                 let session = self.session(executor, name, language)?;
                 let record = session.run_as(language, &call.code, call.args.get(), &options).await;
+                // The language may have been the mistake.
+                if is_syntax_error(&record) && session.is_unused() {
+                    locked(&self.sessions).remove(name);
+                }
                 // The model has now been told, and the name starts a new one.
                 if record.error.as_ref().is_some_and(|error| error.name == "SessionEnded") {
                     locked(&self.sessions).retain(|other, session| other != name || !session.has_ended());
@@ -122,7 +135,9 @@ impl CodeTool {
         if sessions.values().filter(|session| session.has_ended()).count() >= MOST_ENDED {
             sessions.retain(|_, session| !session.has_ended());
         }
-        Ok(sessions.entry(name.to_owned()).insert_entry(executor.session(language)?).get().clone())
+        let session = executor.session(language)?;
+        sessions.insert(name.to_owned(), session.clone());
+        Ok(session)
     }
 
     /// Frees the session `name`. A later call with that name starts a new one.
@@ -139,7 +154,7 @@ impl CodeTool {
 
     /// Frees all of its sessions.
     pub fn end_sessions(&self) {
-        for (_, session) in locked(&self.sessions).drain() {
+        for session in std::mem::take(&mut *locked(&self.sessions)).values() {
             session.close();
         }
     }

@@ -9,6 +9,8 @@ use crate::secrets::Secret;
 use crate::variables::Values;
 use crate::{Author, Grants};
 
+const MOST_RESOURCES: usize = 1000;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Remembered {
@@ -20,15 +22,17 @@ pub(crate) struct Remembered {
     /// The grants under which it came by those two. A saved session has none.
     #[serde(skip)]
     grants: Option<Grants>,
+    /// Those that its code has read, since a grant of one stands for the placeholders in it.
+    resources_read: BTreeSet<String>,
 }
 
 impl Remembered {
-    /// Without the secrets that the session has never had. `history` is the JSON of all that went into it.
-    pub(crate) fn for_saving(&self, history: &str) -> Self {
-        let is_held = |secret: &&Secret| {
-            secret.disclosure.is_some() || history.contains(&crate::secrets::json_escaped(&secret.value))
-        };
-        Self { secrets: self.secrets.iter().filter(is_held).cloned().collect(), ..self.clone() }
+    /// Without the secrets that the session was not given. To keep one that only occurs in it would confirm a guess.
+    pub(crate) fn for_saving(&self) -> Self {
+        let is_own =
+            |secret: &Secret| self.values.variables.get(&secret.path).is_some_and(|it| it.value == secret.value);
+        let held = self.secrets.iter().filter(|secret| secret.disclosure.is_some() || is_own(secret));
+        Self { secrets: held.cloned().collect(), ..self.clone() }
     }
 
     /// The bytes of the secrets, each of which is searched for in all output.
@@ -40,6 +44,7 @@ impl Remembered {
     pub(crate) fn size(&self) -> usize {
         let variables = self.values.variables.values().map(|variable| variable.value.len());
         self.secret_bytes()
+            + self.resources_read.iter().map(String::len).sum::<usize>()
             + variables.chain(self.values.resources.values().map(|json| json.get().len())).sum::<usize>()
     }
 }
@@ -55,16 +60,33 @@ impl RunContext {
             remembered.grants.as_ref().is_some_and(|old| old.variable_patterns() == grants.variable_patterns());
         let is_granted = |path: &String| is_unchanged || grants.lets_read(Author::Outsider, path);
         let Values { variables, resources, .. } = &remembered.values;
+        let (granted, others): (BTreeSet<_>, BTreeSet<_>) =
+            remembered.placeholders.iter().cloned().partition(is_granted);
+        let reached =
+            if others.is_empty() { BTreeSet::new() } else { self.placeholders_in(&remembered.resources_read) };
         let mut changes = self.changes();
-        changes.placeholders.extend(remembered.placeholders.iter().filter(|path| is_granted(path)).cloned());
+        changes.placeholders.extend(granted.into_iter().chain(others.intersection(&reached).cloned()));
         changes.values.variables.extend(variables.clone().into_iter().filter(|(path, _)| is_granted(path)));
         changes.values.resources.extend(resources.clone().into_iter().filter(|(path, _)| is_granted(path)));
     }
 
-    pub(crate) fn remember(&self) -> Remembered {
+    /// Those that an outsider would be given now by reading `resources`.
+    fn placeholders_in(&self, resources: &BTreeSet<String>) -> BTreeSet<String> {
+        let trial = Self::new(self.options.clone(), None);
+        for path in resources.iter().take(MOST_RESOURCES) {
+            // One that is refused hands out nothing.
+            let _ = trial.resource(Author::Outsider, path);
+        }
+        std::mem::take(&mut trial.changes().placeholders)
+    }
+
+    /// What to hand on, after a turn that began with `earlier` and read the resources `read`.
+    pub(crate) fn remember(&self, earlier: &Remembered, read: impl Iterator<Item = String>) -> Remembered {
+        let mut resources_read = earlier.resources_read.clone();
+        resources_read.extend(read.take(MOST_RESOURCES.saturating_sub(resources_read.len())));
         let secrets = self.secrets().iter().cloned().collect();
         let changes = self.changes();
         let (values, placeholders) = (changes.values.clone(), changes.placeholders.clone());
-        Remembered { secrets, values, placeholders, grants: Some(self.options.grants.only_variables()) }
+        Remembered { secrets, values, placeholders, grants: Some(self.options.grants.only_variables()), resources_read }
     }
 }

@@ -113,6 +113,19 @@ impl Recording {
         files
     }
 
+    /// The paths of the resources that were read.
+    pub(crate) fn resources_read(&self) -> impl Iterator<Item = String> {
+        let is_read = |call: &&RecordedCall| matches!(call.reply, Some(Ok(_))) && call.field("kind") == "get_resource";
+        self.calls.iter().filter(is_read).map(|call| call.field("path"))
+    }
+
+    pub(crate) fn denials(&self) -> usize {
+        self.calls
+            .iter()
+            .filter(|call| matches!(&call.reply, Some(Err(error)) if error.kind == ErrorKind::Denied))
+            .count()
+    }
+
     pub(crate) fn has_files(&self) -> bool {
         !self.files.is_empty()
     }

@@ -12,7 +12,7 @@ mod logs;
 mod pipeline;
 mod queries;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -84,6 +84,7 @@ pub(crate) struct StepHost {
     /// Those of the latest calls that failed. Only their text passes through the sandbox.
     fixes: Mutex<Vec<Fix>>,
     traffic: AtomicU64,
+    has_given_environment: AtomicBool,
     in_flight: Semaphore,
     /// The KiB that the parsed arguments of tool calls may still take.
     parsing: Semaphore,
@@ -105,6 +106,7 @@ impl StepHost {
             calls: Mutex::default(),
             fixes: Mutex::default(),
             traffic: AtomicU64::new(0),
+            has_given_environment: AtomicBool::new(false),
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
             listener: None,
         }
@@ -127,6 +129,10 @@ impl StepHost {
         if let Some(error) = &mut record.error {
             self.restore_fix(error);
         }
+    }
+
+    pub(crate) fn has_given_environment(&self) -> bool {
+        self.has_given_environment.load(Ordering::Relaxed)
     }
 
     /// Gives `error` the fix of the failed call that it comes from.
@@ -196,6 +202,7 @@ impl Host for StepHost {
     }
 
     fn environment(&self) -> Vec<(String, String)> {
+        self.has_given_environment.store(true, Ordering::Relaxed);
         self.variables()
     }
 

@@ -100,13 +100,11 @@ impl Mask for Argument {
     }
 }
 
-impl Mask for OutputFile {
-    fn mask(&mut self, secrets: &Secrets) {
-        self.path.mask(secrets);
-        if let Some(masked) = secrets.replaced_in_bytes(self.content()) {
-            self.set_content(masked);
-        }
-    }
+/// Gives a warning if the content has changed.
+fn mask_file(file: &mut OutputFile, secrets: &Secrets) -> Option<Warning> {
+    file.path.mask(secrets);
+    file.set_content(secrets.replaced_in_bytes(file.content())?);
+    Some(Warning::new(format!("a secret was masked in the file {}, which may have damaged it", file.path)))
 }
 
 impl Mask for Record {
@@ -121,7 +119,7 @@ impl Mask for Record {
         self.calls.mask(secrets);
         self.steps.mask(secrets);
         self.arguments.mask(secrets);
-        self.files.mask(secrets);
+        self.warnings.extend(self.files.iter_mut().filter_map(|file| mask_file(file, secrets)));
         if let Some(tagged) = &mut self.result_with_bytes {
             // Masked as text, base64 would no longer decode.
             *tagged = from_text(binary::edited(tagged.get(), |bytes| secrets.replaced_in_bytes(bytes)));

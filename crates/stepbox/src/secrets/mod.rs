@@ -165,10 +165,15 @@ impl Secrets {
         (replaced.len() <= limit).then_some(replaced)
     }
 
-    /// `None` if no secret occurs in `bytes`.
+    /// `None` if no secret occurs in `bytes`. What is not text keeps its length, since it may hold offsets.
     pub(crate) fn replaced_in_bytes(&self, bytes: &[u8]) -> Option<Vec<u8>> {
         self.matcher().matches(bytes).next()?;
-        self.replace_in_bytes(bytes, usize::MAX)
+        if !bytes.contains(&0) && str::from_utf8(bytes).is_ok() {
+            return self.replace_in_bytes(bytes, usize::MAX);
+        }
+        let mut masked = bytes.to_vec();
+        self.matcher().joined_matches(bytes).for_each(|(span, _)| masked[span].fill(b'*'));
+        Some(masked)
     }
 
     /// `None` if no secret occurs in `text`.

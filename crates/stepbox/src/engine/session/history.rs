@@ -1,5 +1,6 @@
 //! The turns that made a session what it is, with all that came into them. Any release can replay them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,9 @@ pub(super) struct PastTurn {
     pub(super) recording: Recording,
     #[serde(default, skip_serializing_if = "MountRecording::is_empty")]
     pub(super) mounts: MountRecording,
+    /// The granted environment, if the turn has read it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) env: Option<BTreeMap<String, String>>,
     pub(super) outcome: Outcome,
 }
 
@@ -60,6 +64,7 @@ impl PastTurn {
         let TurnInput { code, args, files, .. } = &self.input;
         // JavaScript's source map has the code once more.
         let texts = 2 * code.len() + args.get().len() + self.recording.size() + self.mounts.size();
-        (size_of::<Self>() + texts) as u64 + files.as_ref().map_or(0, |folder| folder.size())
+        let env: usize = self.env.iter().flatten().map(|(name, value)| name.len() + value.len()).sum();
+        (size_of::<Self>() + texts + env) as u64 + files.as_ref().map_or(0, |folder| folder.size())
     }
 }

@@ -20,7 +20,7 @@ use crate::host::{CallLog, Job};
 use crate::json::{Json, to_json};
 use crate::secrets::Mask;
 use crate::tasks::blocking;
-use crate::{Author, ErrorKind, Files, Language, RunOptions, StepError, Warning};
+use crate::{Author, ErrorKind, Files, Language, Record, RunOptions, StepError, Warning};
 
 const NAME: &str = "stepbox session ";
 const FORMAT: &str = "1";
@@ -82,11 +82,16 @@ impl SessionState {
             Some(sandbox) => Some(sandbox.save().await?),
             None => None,
         };
-        let (history, remembered) = (self.history.clone(), self.remembered.clone());
+        let (history, remembered) = (self.history.clone(), self.remembered.for_saving());
+        if remembered.secret_bytes() > MAX_SECRET_BYTES {
+            return Err(StepError::new(
+                ErrorKind::BadArgs,
+                "cannot save the session: it holds more than 1 MiB of secrets",
+            ));
+        }
         let (language, preloads, lineage) = (self.language, self.preloads.clone(), self.lineage);
         blocking(move || {
             let (turns, clock) = (to_json(&history), sandbox.as_ref().map(SavedSandbox::clock).unwrap_or_default());
-            let remembered = remembered.for_saving(turns.get());
             write(&Header { language, preloads, lineage, clock, remembered, turns }, sandbox.as_ref())
                 .map_err(|error| StepError::new(ErrorKind::Host, format!("cannot save the session: {error}")))
         })
@@ -104,7 +109,7 @@ impl SessionState {
             return Err(unreadable("a turn is in another language than the session"));
         }
         let mut state = Self::new(engine, language)?;
-        state.lineage = lineage;
+        state.lineage = blake3::keyed_hash(&lineage, b"restored").into();
         if turns.is_empty() {
             return Ok(state);
         }
@@ -137,9 +142,7 @@ impl SessionState {
                 continue;
             }
             // What this workspace lacks fails if it is ever imported.
-            if let (Ok(cell), Some(sandbox)) =
-                (engine.cell(input.language, number, &input.code, options).await, &mut self.sandbox)
-            {
+            if let (Ok(cell), Some(sandbox)) = (engine.cell(input, number, options).await, &mut self.sandbox) {
                 sandbox.add_modules(cell.modules.into_iter().map(modules).collect());
                 Arc::make_mut(&mut self.source_maps).extend(cell.source_maps);
             }
@@ -155,7 +158,7 @@ impl SessionState {
         remembered: &Remembered,
         options: &RunOptions,
     ) -> Result<(), StepError> {
-        let options = RunOptions {
+        let mut options = RunOptions {
             files: Files::default(),
             store: None,
             test: None,
@@ -165,6 +168,7 @@ impl SessionState {
         };
         let mut strayed = Vec::new();
         for (turn, number) in turns.iter().zip(1..) {
+            options.grants.env = turn.env.clone().unwrap_or(options.grants.env);
             let context = Arc::new(RunContext::new(options.clone(), None).for_code_by(Author::Outsider));
             context.recall(remembered);
             let call_log = CallLog::playing(turn.recording.clone(), false);
@@ -173,9 +177,10 @@ impl SessionState {
             let mount_log = Arc::new(MountLog::new(Some(turn.mounts.clone())));
             let perform = async {
                 check_arguments(turn.input.args.get(), &options.limits)?;
-                self.perform(engine, &context, turn.input.clone(), job, Some(mount_log), None).await
+                self.perform(engine, &context, turn.input.clone(), job, Some(mount_log.clone()), None).await
             };
-            let mut error = Box::pin(perform).await.map_or_else(Some, |record| record.error);
+            let Record { mut error, calls, .. } = Box::pin(perform).await.unwrap_or_else(Record::from);
+            let denials = calls.iter().filter_map(|call| call.error.as_ref()).filter(|it| it.kind == ErrorKind::Denied);
             error.mask(&context.secrets());
 
             let replayed = self.history.get(number - 1).map(|replayed| &replayed.outcome);
@@ -185,7 +190,12 @@ impl SessionState {
                 refusal.fix = error.fix;
                 return Err(refusal);
             }
-            if replayed != Some(&turn.outcome) || call_log.divergence().is_some() || !turn.recording.is_whole() {
+            let is_as_recorded = replayed == Some(&turn.outcome)
+                && turn.recording.is_whole()
+                && call_log.divergence().is_none()
+                && denials.count() <= turn.recording.denials()
+                && !mount_log.has_lacked_an_answer();
+            if !is_as_recorded {
                 strayed.push(number.to_string());
             }
             tokio::task::consume_budget().await;

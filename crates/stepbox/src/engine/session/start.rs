@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use stepbox_sandbox::{Preparing, Queueing, SessionSandbox};
-use stepbox_source::{Bundle, Cell, Surroundings};
+use stepbox_source::{Bundle, Cell, Surroundings, TurnNumber};
 
+use super::history::TurnInput;
 use crate::engine::Engine;
 use crate::engine::loaded::Ready;
 use crate::tasks::blocking;
@@ -26,18 +27,13 @@ impl Engine {
         .await
     }
 
-    pub(super) async fn cell(
-        &self,
-        language: Language,
-        number: usize,
-        code: &Arc<str>,
-        options: &RunOptions,
-    ) -> Result<Cell, StepError> {
+    pub(super) async fn cell(&self, input: &TurnInput, number: usize, options: &RunOptions) -> Result<Cell, StepError> {
+        let (language, code, turn) = (input.language, &input.code, TurnNumber { number, is_first: input.is_first });
         if Cell::is_quick(code) {
-            return Cell::new(language, number, code, Surroundings::default());
+            return Cell::new(language, turn, code, Surroundings::default());
         }
         let code = code.clone();
-        Box::pin(self.read_around(language, options, move |around| Cell::new(language, number, &code, around))).await
+        Box::pin(self.read_around(language, options, move |around| Cell::new(language, turn, &code, around))).await
     }
 
     /// The packages to import ahead of a session whose first turn is `code`.

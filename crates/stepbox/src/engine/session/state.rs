@@ -86,10 +86,19 @@ impl SessionState {
         self.language
     }
 
-    pub(crate) fn fork(&mut self, engine: &Engine) -> Result<Self, StepError> {
+    pub(crate) fn is_unused(&self) -> bool {
+        self.history.is_empty()
+    }
+
+    pub(crate) async fn fork(&mut self, engine: &Engine) -> Result<Self, StepError> {
+        let sandbox = match &mut self.sandbox {
+            Some(sandbox) => Some(sandbox.fork().await?),
+            None => None,
+        };
+        self.measure()?;
         self.forks += 1;
         let mut fork = Self {
-            sandbox: self.sandbox.as_ref().map(SessionSandbox::fork),
+            sandbox,
             preloads: self.preloads.clone(),
             history: self.history.clone(),
             history_bytes: self.history_bytes,
@@ -135,7 +144,7 @@ impl SessionState {
             let mount_log = (!options.grants.mounts.is_empty()).then(|| Arc::new(MountLog::new(None)));
             self.perform(engine, &context, input, job, mount_log, Some(cancelled)).await
         };
-        let mut record = run.await.unwrap_or_else(Record::from);
+        let mut record = run.await.unwrap_or_else(|error| Record { undone: true, ..error.into() });
         record.warnings.splice(..0, std::mem::take(&mut self.warnings));
         record.warnings.extend(options.store.as_ref().map(|_| Warning::new(NOT_STORED)));
         context.conclude(&mut record);
@@ -153,11 +162,8 @@ impl SessionState {
         cancelled: Option<&Mutex<Option<Record>>>,
     ) -> Result<Record, StepError> {
         let (options, number) = (&context.options, self.history.len() + 1);
-        let cell = engine.cell(input.language, number, &input.code, options).await?;
-        let Cell { mut json, modules: imported, source_maps, leaves_main_uncalled } = cell;
-        if input.is_first {
-            json.insert_str(1, r#""is_first":true,"#);
-        }
+        let cell = engine.cell(&input, number, options).await?;
+        let Cell { instructions, modules: imported, source_maps, leaves_main_uncalled } = cell;
         if !source_maps.is_empty() {
             Arc::make_mut(&mut self.source_maps).extend(source_maps);
         }
@@ -176,7 +182,7 @@ impl SessionState {
         let (host, mut run) = engine.surroundings(context, self.language, caller, job)?;
         run.mount_log = mount_log.clone();
         let mut cancellation = Cancellation { host, context, record: cancelled };
-        let turn = Turn { cell: json.into(), modules: imported.into_iter().map(modules).collect() };
+        let turn = Turn { cell: instructions.into(), modules: imported.into_iter().map(modules).collect() };
         let (mut outcome, finished) = sandbox.run(turn, Bytes::copy_from_slice(input.args.get().as_bytes()), run).await;
 
         if let Err(error) = &mut outcome.result {
@@ -185,9 +191,11 @@ impl SessionState {
         let mut is_kept = false;
         if let Some(finished) = finished.filter(|_| !outcome.result.as_ref().is_err_and(is_limit)) {
             let recording = call_log.filter(|log| !log.is_playing()).map(|log| log.recording()).unwrap_or_default();
-            let mounts = mount_log.map(|log| log.take()).unwrap_or_default();
-            let past = PastTurn { input, started_at_us, recording, mounts, outcome: Outcome::of(&outcome.result) };
-            let (history_bytes, remembered) = (self.history_bytes + past.size(), context.remember());
+            let mounts = mount_log.filter(|log| !log.is_playing()).map(|log| log.take()).unwrap_or_default();
+            let env = cancellation.host.has_given_environment().then(|| options.grants.env.clone());
+            let remembered = context.remember(&self.remembered, recording.resources_read());
+            let past = PastTurn { input, started_at_us, recording, mounts, env, outcome: Outcome::of(&outcome.result) };
+            let history_bytes = self.history_bytes + past.size();
             let admit = |bytes| self.place.resize(bytes + history_bytes + remembered.size() as u64);
             match sandbox.commit(finished, admit).await {
                 Ok(()) => {
