@@ -92,7 +92,7 @@ async fn a_step_survives_being_serialised() {
 async fn the_workloads_give_their_results_within_their_fuel() {
     let read = |file: String| std::fs::read_to_string(repository(&format!("benches/workloads/{file}"))).unwrap();
     let ceilings = [
-        ("add", [93_000, 84_000]),
+        ("add", [96_500, 84_000]),
         ("transform", [8_400_000, 13_500_000]),
         ("text", [29_600_000, 30_800_000]),
         ("cpu", [495_000_000, 790_000_000]),

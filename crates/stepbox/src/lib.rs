@@ -3,8 +3,8 @@
 //! A [`Step`] is JavaScript, TypeScript, Python or a Wasm component. An [`Executor`] prepares it
 //! once, and each run then starts from fresh state, under [`Limits`] and with no [`Grants`] unless
 //! you give some. Every run ends in a [`Record`]. A [`Session`] keeps its state from turn to turn.
-//! A program that offers stepbox to users or models of its
-//! own can start from a [`Service`], as the command, the MCP server and the Python package do.
+//! A program that offers stepbox to users or models of its own can start from a [`Service`], as the
+//! command, the MCP server and the packages for Python and Node do.
 //!
 //! ```
 //! use stepbox::{Config, Executor, Language, RunOptions, Step};

@@ -204,6 +204,6 @@ def enter(phase: int) -> None:
         else:
             abi.call(abi.SUCCEED, 0, 0, json.dumps(preload_packages(json.loads(abi.ask(abi.INPUT)))).encode())
     except BaseException as error:
-        sys.setrecursionlimit(RECURSION_LIMIT)
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
         is_syntax = phase == PREPARE_PHASE and isinstance(error, SyntaxError)
         abi.call(abi.FAIL, 0, 0, errors.report(error, "syntax" if is_syntax else None))

@@ -42,7 +42,11 @@ impl<'a> Visitor<'a> for Uses<'a> {
     fn visit_stmt(&mut self, statement: &'a Stmt) {
         let is_function = usize::from(statement.is_function_def_stmt());
         self.is_mentioned |= statement.is_return_stmt() && self.functions_around == 0;
+        if let Stmt::Import(import) = statement {
+            self.is_mentioned |= import.names.iter().any(|module| module.name.as_str() == "__main__");
+        }
         if let Stmt::ImportFrom(import) = statement {
+            self.is_mentioned |= import.module.as_ref().is_some_and(|module| module.as_str() == "__main__");
             let is_standard = import.level == 0 && import.module.as_ref().is_some_and(|it| is_provided(top_level(it)));
             self.is_not_ours |=
                 is_standard && import.names.iter().any(|it| it.asname.as_ref().unwrap_or(&it.name) == MAIN);

@@ -11,8 +11,8 @@ use crate::{Access, Limits, RunOptions, Tool, Tools};
 const TOOL_BYTES: usize = 5000;
 
 const INTRODUCTION: &str = "Runs Python 3.14, JavaScript or TypeScript in a sandbox, as `python3` or `node` would, with \
-    top-level `await`. The result is the last expression; what the code prints comes back too. Outside a session, a \
-    `main` that the code defines and does not call is called with `args`.";
+    top-level `await`. The result is the last expression (in JavaScript, put an object in parentheses); what the code \
+    prints comes back too. Outside a session, a `main` that the code defines and does not call is called with `args`.";
 const FILES: &str = "Files: `files` are placed in the working folder, /tmp, and whatever the code writes there is \
     returned.";
 const NUMPY: &str =
