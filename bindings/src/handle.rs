@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, bail};
-use stepbox::{CodeTool, McpServers, PreparedStep, Session, Target};
+use stepbox::{Arrival, CodeTool, McpServers, PreparedStep, Session, Target};
 
 /// A target, a session, a code tool or connected servers. Clones are the same thing, and the last drop ends it.
 #[derive(Clone)]
@@ -25,6 +25,16 @@ pub(crate) struct Runnable {
 impl Handle {
     pub(crate) fn new(held: Held) -> Self {
         Self(Arc::new(held))
+    }
+
+    /// The place in line of an operation on a session. Take it before spawning the operation's task, wait for it
+    /// there, and hold it to the end.
+    pub fn arrive(&self, payload: &str) -> Option<Arrival> {
+        match &*self.0 {
+            Held::Session(session) => Some(session.arrive()),
+            Held::CodeTool(tool) => tool.arrive(payload),
+            Held::Target(_) | Held::Servers(_) => None,
+        }
     }
 
     pub(crate) fn runnable(&self) -> Result<&Runnable> {

@@ -87,8 +87,9 @@ class ModelTool {
   async run(input, options = {}) {
     check.only("options", options, ["signal"]);
     const { signal } = options;
+    const encoding = { taggedBytes: this instanceof CodeTool };
     try {
-      const json = typeof input === "string" ? check.text("input", input) : stringify("the arguments", input ?? {});
+      const json = typeof input === "string" ? check.text("input", input) : stringify("the arguments", input ?? {}, encoding);
       return new RunRecord(await this.#runner.perform(this.#requestFor(json), this.#handle, signal));
     } catch (error) {
       if (error instanceof StepboxError && !signal?.aborted) return failedRecord(error);

@@ -58,7 +58,13 @@ pub fn perform(options: &Options, request: Request, handle: Option<&Handle>, inb
     // Bytes are copied here, since JavaScript may change or detach its own at any later time.
     let bytes = bytes.map(|bytes| bytes.to_vec());
     let files: Vec<InputFile> = files.into_iter().flatten().map(input_file).collect();
+    // A session has a line of its own in JavaScript, which closing it does not wait in.
+    let of_tool = handle.as_ref().filter(|_| operation == "call_code_tool");
+    let arrival = of_tool.and_then(|tool| tool.arrive(payload.as_deref()?));
     start(inbox, async move {
+        if let Some(arrival) = &arrival {
+            arrival.wait().await;
+        }
         let own = if has_own_options == Some(true) { Some(own_options(configured.clone()).await?) } else { None };
         let request = stepbox_bindings::Request {
             operation: &operation,

@@ -79,3 +79,14 @@ test("the AI SDK offers the schema unchanged, and runs a scripted model's call",
   assert.deepEqual(model.doGenerateCalls[0].tools[0].inputSchema, runCode.inputSchema);
   assert.match(toolResults[0].output, /^Result \(SUCCESS\).*61/s);
 });
+
+test("calls that are made together keep their order, and bytes stay bytes", async () => {
+  const tool = await new Sandbox().asTool();
+  const turns = ["seen = []", ...Array.from({ length: 100 }, (_, number) => `seen.append(${number})`), "seen"];
+  const records = await Promise.all(turns.map((code) => tool.run({ language: "python", code, session: "s" })));
+  assert.deepEqual(records.at(-1).unwrap(), [...Array(100).keys()]);
+
+  const data = Buffer.from([255, 0]);
+  const code = "(open('a', 'rb').read() + data).hex()";
+  assert.equal((await tool.run({ language: "python", code, files: { a: data }, args: { data } })).unwrap(), "ff00ff00");
+});

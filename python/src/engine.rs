@@ -114,7 +114,13 @@ impl Engine {
         let mut request = OwnedRequest::new(request)?;
         let shared = self.shared.clone();
         let options = options.0.clone();
-        let work = runtime.spawn(async move { shared.perform(&options, &Keywords, request.lend()).await });
+        let arrival = request.arrive();
+        let work = runtime.spawn(async move {
+            if let Some(arrival) = &arrival {
+                arrival.wait().await;
+            }
+            shared.perform(&options, &Keywords, request.lend()).await
+        });
         let task = Task(work.abort_handle());
         // In a task of its own, so that the caller hears of a panic too.
         runtime.spawn(async move {

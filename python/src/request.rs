@@ -37,6 +37,10 @@ impl OwnedRequest {
         Ok(Self { operation, handle, payload, code, bytes, files })
     }
 
+    pub(crate) fn arrive(&self) -> Option<stepbox::Arrival> {
+        self.handle.as_ref()?.arrive(&self.payload)
+    }
+
     /// The files move into the result.
     pub(crate) fn lend(&mut self) -> Request<'_> {
         let files = std::mem::take(&mut self.files);

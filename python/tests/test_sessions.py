@@ -195,3 +195,14 @@ def test_bad_input_is_named(sandbox):
     assert isinstance(session.run("'\ud800'").error, stepbox.StepSyntaxError)
     assert isinstance(session.run("def (").error, stepbox.StepSyntaxError)
     assert session.run("1").unwrap() == 1
+
+
+def test_turns_that_are_started_together_keep_their_order(sandbox):
+    session, tool = sandbox.session(), sandbox.as_tool()
+    turns = ["seen = []", *(f"seen.append({number})" for number in range(100)), "seen"]
+
+    async def last_result(run):
+        return (await asyncio.gather(*map(run, turns)))[-1].unwrap()
+
+    for run in session.run_async, lambda code: tool.run_async({"code": code, "session": "s"}):
+        assert asyncio.run(last_result(run)) == list(range(100))

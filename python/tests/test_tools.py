@@ -167,7 +167,7 @@ def test_an_async_tool_is_cancelled_when_the_run_ends():
             cancelled.set()
 
     sandbox = Sandbox(tools=[hang, Tool(lambda: started.wait(PATIENCE), name="started")])
-    sandbox.run("tools.hang({}); await tools.started({}); process.exit(0)", language="javascript").unwrap()
+    assert sandbox.run("await Promise.race([tools.hang({}), tools.started({})])", language="javascript").unwrap()
     assert cancelled.wait(PATIENCE)
 
 

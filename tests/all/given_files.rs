@@ -70,6 +70,16 @@ async fn a_stored_run_replays_with_its_files() {
 }
 
 #[tokio::test]
+async fn an_integer_reaches_a_tool_exactly_or_not_at_all() {
+    let mut options = RunOptions::default();
+    options.tools.add("echo", "", json!({}), async |args| Ok::<_, String>(args["n"].clone())).unwrap();
+    let exact = snippet(Python, "await tools.echo(n=[2**64 - 1, 10**20, '1' * 30])", "{}", &options).await;
+    assert_eq!(result(&exact), json!([u64::MAX, 1e20, "1".repeat(30)]));
+    let error = snippet(Python, "await tools.echo(a='x', n=[2**70 + 1])", "{}", &options).await.error.unwrap();
+    assert!(error.message.contains("the integer 1180591620717411303425 exactly"), "{error}");
+}
+
+#[tokio::test]
 async fn bytes_cross_in_arguments_results_and_tool_calls() {
     let mut options = RunOptions::default();
     let schema = json!({"properties": {"data": {"type": "string", "contentEncoding": "base64"}}});

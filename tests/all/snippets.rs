@@ -158,6 +158,11 @@ async fn pending_work_finishes_as_in_node() {
         let record = snippet(JavaScript, code, "{}", &options).await;
         assert_eq!((result(&record), record.calls[0].status), (json!(1), Status::Ok));
     }
+    let race = "Promise.race([1, 6e5].map((delay) => new Promise((done) => setTimeout(done, delay, delay))))";
+    let record = snippet(JavaScript, &format!("await {race}"), "{}", &options).await;
+    assert!(result(&record) == 1 && record.warnings[0].message.contains("lost a race"), "{:?}", record.warnings);
+    let record = snippet(JavaScript, &format!("{race}; 1"), "{}", &with_limits(&[("timeout", "1200ms")])).await;
+    failure(&record, ErrorKind::Timeout, "ran out of time");
     let record = snippet(Python, "tools.send(text='a')\n1", "{}", &options).await;
     assert!(record.warnings[0].message.contains("tools.send did not run"), "{:?}", record.warnings);
     assert_eq!(sent.count(), 2);

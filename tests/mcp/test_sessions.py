@@ -72,6 +72,14 @@ async def test_a_session_lasts_until_it_is_ended(agent):
     assert "there are a, b" in (await agent.error("end_session", session="c"))["message"]
 
 
+async def test_calls_that_are_sent_together_keep_their_order(agent):
+    await agent.result("run_code", language="python", session="s", code="seen = []")
+    async with anyio.create_task_group() as calls:
+        for number in range(100):
+            calls.start_soon(agent.client.call_tool, "run_code", {"session": "s", "code": f"seen.append({number})"})
+    assert await agent.result("run_code", session="s", code="seen") == list(range(100))
+
+
 async def test_a_turn_that_meets_a_limit_or_is_cancelled_is_undone(stepbox, listener):
     async with stepbox.serve("--fuel=5e8", f"--allow-private={listener.authority}") as agent:
         turn = {"language": "javascript", "session": "s"}
@@ -91,4 +99,8 @@ async def test_a_turn_that_meets_a_limit_or_is_cancelled_is_undone(stepbox, list
 async def test_a_key_that_a_client_adds_is_ignored_and_a_misspelled_one_is_refused(agent):
     assert await agent.result("run_code", language="python", code="1", toolCallId="call_1") == 1
     assert "toolCallId" in agent.text
+    for name, value in {"arguments": {"n": 1}, "dry_run": True}.items():
+        assert f"`{name}`" in (await agent.error("run_code", language="python", code="1", **{name: value}))["message"]
+    error = await agent.error("runs_answer", run_id="a", interaction_id="b", decision="reject")
+    assert "no parameter `decision`" in error["message"]
     assert "`session`" in (await agent.error("run_code", language="python", code="1", sesion="a"))["message"]

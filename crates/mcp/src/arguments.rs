@@ -49,7 +49,7 @@ impl<'a> Arguments<'a> {
             let real = [&*name].into_iter().chain(aliased).find_map(|meaning| names().find(|own| *own == meaning));
             match real {
                 Some(real) => drop(known.insert(real, value)),
-                None => strays.note(&name, names())?,
+                None => strays.note(&name, value, names())?,
             }
         }
         match parameters.iter().find(|name| !name.ends_with('?') && !known.contains_key(**name)) {

@@ -11,9 +11,10 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use stepbox::Service;
+use stepbox::{Arrival, Service};
 
 use crate::approvals::Calls;
+use crate::order::InOrder;
 use crate::server::{Server, Setup};
 use crate::{catalog, input};
 
@@ -26,6 +27,7 @@ pub async fn serve(setup: Setup) -> Result<()> {
     let (server, (stdin, stdout)) = (Arc::new(Server::new(setup)?), rmcp::transport::io::stdio_pipes());
     let transport = AsyncRwTransport::new_server(input::with_arguments_as_text(stdin), stdout)
         .with_max_line_length(input::MAX_LINE_BYTES);
+    let transport = InOrder { inner: transport, server: server.clone() };
     match (Handler { server: server.clone(), calls: Calls::default() }).serve(transport).await {
         Ok(service) => drop(service.waiting().await?),
         Err(ServerInitializeError::ConnectionClosed(_)) => {}
@@ -89,9 +91,15 @@ impl ServerHandler for Handler {
         {
             return Err(ErrorData::invalid_params(format!("there is no tool `{}`", request.name), None));
         }
+        let in_order = async {
+            if let Some(arrival) = context.extensions.get::<Arrival>() {
+                arrival.wait().await;
+            }
+            self.calls.attend(&self.server, request, &context).await
+        };
         // Dropping the call stops its sandboxes.
         tokio::select! {
-            response = self.calls.attend(&self.server, request, &context) => response,
+            response = in_order => response,
             () = context.ct.cancelled() => Err(ErrorData::internal_error("the call was cancelled", None)),
         }
     }

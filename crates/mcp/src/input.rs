@@ -58,6 +58,10 @@ pub(crate) fn with_arguments_as_text(input: impl AsyncRead + Unpin + Send + 'sta
     reader
 }
 
+pub(crate) fn text_in(arguments: &JsonObject) -> Option<&str> {
+    arguments.get(TEXT_KEY)?.as_str()
+}
+
 /// The arguments of a call that has come through [`with_arguments_as_text`], as a JSON object.
 pub(crate) fn text_of(arguments: Option<JsonObject>) -> String {
     match arguments.map(|mut arguments| (arguments.remove(TEXT_KEY), arguments)) {

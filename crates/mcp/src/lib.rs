@@ -9,6 +9,7 @@ mod catalog;
 mod files;
 mod handler;
 mod input;
+mod order;
 mod replies;
 mod server;
 mod wording;

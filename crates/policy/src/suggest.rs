@@ -41,10 +41,24 @@ impl<'a> StrayKeys<'a> {
         Self { tool, names: Vec::new() }
     }
 
-    /// Refuses what looks like one of `parameters` misspelt, since ignoring that would give a wrong answer.
-    pub fn note<'p>(&mut self, name: &str, parameters: impl IntoIterator<Item = &'p str>) -> Result<(), StepError> {
-        if let Some(meant) = nearest(name, parameters) {
-            let message = format!("{} has no parameter `{name}`; did you mean `{meant}`?", self.tool);
+    /// Refuses a key that it could be wrong to ignore: one of `parameters` misspelt, a switch such as `dry_run`, data
+    /// such as `arguments`, and whatever comes with the answer to an approval. `value` is JSON.
+    pub fn note<'p>(
+        &mut self,
+        name: &str,
+        value: &str,
+        parameters: impl IntoIterator<Item = &'p str>,
+    ) -> Result<(), StepError> {
+        let parameters: Vec<_> = parameters.into_iter().collect();
+        let is_clients = name.starts_with('_') || name.ends_with("Id") || name.ends_with("_id");
+        let may_matter = value.starts_with(['t', 'f', '{', '[']) || parameters.contains(&"deny");
+        let advice = match nearest(name, parameters.iter().copied()) {
+            Some(meant) => Some(format!("did you mean `{meant}`?")),
+            None => (may_matter && !is_clients).then(|| format!("it has {}", listed(parameters.iter().copied()))),
+        };
+        if let Some(advice) = advice {
+            let name = &name[..name.floor_char_boundary(200)];
+            let message = format!("{} has no parameter `{name}`; {advice}", self.tool);
             return Err(StepError::new(ErrorKind::BadArgs, message));
         }
         self.names.extend((self.names.len() <= MOST_LISTED).then(|| format!("`{name}`")));

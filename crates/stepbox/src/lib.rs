@@ -36,6 +36,7 @@ mod paths;
 mod tasks;
 mod time;
 
+mod arrivals;
 mod config;
 mod event;
 mod files;
@@ -107,5 +108,5 @@ pub use self::tools::{Tool, Tools};
 pub use self::validate::{Diagnostic, Severity};
 pub use self::variables::Variables;
 pub use self::workspace::{Catalog, LoadError, Workspace};
-#[doc(hidden)] // For the command.
-pub use self::{imports::Survey, workspace::Requirements};
+#[doc(hidden)] // For the front ends.
+pub use self::{arrivals::Arrival, imports::Survey, workspace::Requirements};

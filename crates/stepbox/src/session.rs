@@ -6,6 +6,7 @@ use std::time::Instant;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
+use crate::arrivals::{Arrival, Arrivals};
 use crate::engine::{Engine, SessionState};
 use crate::model_text::calls_made;
 use crate::session_limits::Expiring;
@@ -42,6 +43,7 @@ struct Shared {
     end: OnceLock<String>,
     last_used: Mutex<Instant>,
     cancelled: Mutex<Option<Record>>,
+    arrivals: Arrivals,
 }
 
 impl Expiring for Shared {
@@ -98,6 +100,7 @@ impl Session {
                 end: OnceLock::new(),
                 last_used: Mutex::new(Instant::now()),
                 cancelled: Mutex::default(),
+                arrivals: Arrivals::default(),
             }
         }))
     }
@@ -167,6 +170,12 @@ impl Session {
     pub fn close(&self) {
         self.0.end.get_or_init(|| "it was closed".to_owned());
         self.0.expire_if_idle();
+    }
+
+    /// For a front end that spawns a task for each call.
+    #[doc(hidden)]
+    pub fn arrive(&self) -> Arrival {
+        self.0.arrivals.arrive("")
     }
 
     /// What its turns are written in.

@@ -1,11 +1,13 @@
 // How a snippet ends, which is as in Node: when no work is left, on an error that nothing handles, or by `exit`.
 
-import { call, halt, operation } from "./abi.js";
+import { call, halt, operation, warn } from "./abi.js";
 import { stepError, unsupported } from "./errors.js";
-import { hasRequests, hasWork, runUntil } from "./loop.js";
+import { abandonWork, cancel, describeWork, hasRequests, hasWork, rounds, runUntil, setReferenced, startTimer } from "./loop.js";
 import { unhandled } from "./promises.js";
 
 const EXIT = operation("exit");
+/** How long what may have lost a race is waited for. */
+const LOSERS_MILLISECONDS = 1000;
 
 export const lifecycle = {
   isSnippet: false,
@@ -14,6 +16,8 @@ export const lifecycle = {
   hasExited: false,
   /** Only its pending work keeps it running. */
   isFinishing: false,
+  /** The round of the loop in which it first started a race. @type {number | undefined} */
+  racedAt: undefined,
 };
 
 /** @type {Map<string, Function[]>} */
@@ -69,17 +73,38 @@ export function runStrictly(isDone) {
   }
 }
 
-export function finishWork() {
-  lifecycle.isFinishing = true;
-  runStrictly(() => !hasWork());
-  lifecycle.isFinishing = false;
+/** Notes each race, since code uses one to get past what hangs. */
+export function watchRaces() {
+  for (const name of /** @type {const} */ (["race", "any"])) {
+    Promise[name] = new Proxy(/** @type {any} */ (Promise[name]), {
+      apply: (...call) => ((lifecycle.racedAt ??= rounds), Reflect.apply(...call)),
+    });
+  }
 }
 
-/** A call that has been started is meant to happen. */
-export function finishRequests() {
+/** @param {typeof runUntil} run @param {() => boolean} isPending */
+function finish(run, isPending) {
   lifecycle.isFinishing = true;
-  runUntil(() => !hasRequests());
+  const hasAwaitedRace = lifecycle.racedAt !== undefined && lifecycle.racedAt < rounds;
+  const patience = hasAwaitedRace && isPending() ? startTimer(LOSERS_MILLISECONDS, giveUp) : 0;
+  if (patience !== 0) setReferenced(patience, false);
+  try {
+    run(() => !isPending());
+  } finally {
+    if (patience !== 0) cancel(patience);
+    lifecycle.isFinishing = false;
+  }
 }
+
+function giveUp() {
+  warn(`pending work was dropped 1 s after the code had ended, as what lost a race (${describeWork()})`);
+  abandonWork();
+}
+
+export const finishWork = () => finish(runStrictly, hasWork);
+
+/** A call that has been started is meant to happen. */
+export const finishRequests = () => finish(runUntil, hasRequests);
 
 /** Tells the listeners, and throws if the exit code says so. */
 export function end() {

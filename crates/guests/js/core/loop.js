@@ -30,6 +30,9 @@ export function runTicksAndJobs() {
   } while (ticks.length > 0);
 }
 
+/** How often the loop has been woken. */
+export let rounds = 0;
+
 export const hasRequests = () => requests.size > 0;
 export const describeWork = () => `timers: ${callbacks.size - requests.size}, calls: ${requests.size}`;
 export const hasWork = () => callbacks.size > unreferenced.size;
@@ -39,6 +42,14 @@ function forget(id) {
   requests.delete(id);
   unreferenced.delete(id);
   return callbacks.delete(id);
+}
+
+/** Cancels the requests, and lets no timer keep the code running. */
+export function abandonWork() {
+  for (const id of callbacks.keys()) {
+    if (requests.has(id)) cancel(id);
+    else unreferenced.add(id);
+  }
 }
 
 /** The host drops all at the end of a turn. Timers start again, but keep no later turn running. */
@@ -62,6 +73,7 @@ export function runUntil(isDone) {
     if (isDone()) return true;
     const id = wait(0);
     if (id === 0) return false;
+    rounds++;
     const callback = callbacks.get(id);
     forget(id);
     callback?.();

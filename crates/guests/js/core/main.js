@@ -5,7 +5,7 @@ import { bindArguments, readArguments } from "./arguments.js";
 import "./commonjs.js";
 import { ask, call, operation, parse, runJobs, stringify } from "./abi.js";
 import { ownFrames, report, stepError } from "./errors.js";
-import { end, finishRequests, lifecycle } from "./lifecycle.js";
+import { end, finishRequests, lifecycle, watchRaces } from "./lifecycle.js";
 import { describeWork, hasRequests, runTicksAndJobs, ticks } from "./loop.js";
 import { preparing, runBegins } from "./phase.js";
 import { load, outcomeOf, unhandled, warnOfRejections, watch } from "./promises.js";
@@ -79,6 +79,7 @@ function position() {
 function prepare(manifest) {
   step = manifest;
   lifecycle.isSnippet = step.is_snippet;
+  if (step.is_snippet) watchRaces();
   step.provided.forEach(load);
   if (step.is_session) {
     prepareSession();

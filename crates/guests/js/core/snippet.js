@@ -137,7 +137,7 @@ export function runTurn(named) {
   const { 0: path, 1: script, 2: hasResult, 3: hasModule } = turn;
   resumeTimers();
   loosen();
-  returned = lifecycle.exitCode = undefined;
+  returned = lifecycle.exitCode = lifecycle.racedAt = undefined;
   lifecycle.isFinishing = lifecycle.hasExited = false;
   if (Object.keys(named).length > 0 || !("args" in globalThis)) Object.assign(globalThis, { args: named }, named);
   try {

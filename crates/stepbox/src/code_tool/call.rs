@@ -61,12 +61,21 @@ fn content(name: &str, json: &str) -> Result<Vec<u8>, StepError> {
         return Ok(unquoted(json).into_owned().into_bytes());
     }
     let name = &name[..name.floor_char_boundary(MAX_NAME_BYTES)];
-    let encoded = json.starts_with('{').then(|| fields(json).find(|(key, _)| key == "base64")).flatten();
+    let encoded =
+        json.starts_with('{').then(|| fields(json).find(|(key, _)| key == "base64" || key == "$bytes")).flatten();
     let Some((_, encoded)) = encoded.filter(|(_, encoded)| encoded.starts_with('"')) else {
         return Err(refused(format!(r#"the file `{name}` must be text, or {{"base64": DATA}}"#)));
     };
     let digits: String = unquoted(encoded).split_ascii_whitespace().collect();
     BASE64.decode(digits).map_err(|error| refused(format!("the file `{name}` is not valid base64: {error}")))
+}
+
+pub(super) fn session_in(arguments: &str) -> Option<String> {
+    #[derive(serde::Deserialize)]
+    struct Named {
+        session: String,
+    }
+    serde_json::from_str::<Named>(arguments).ok().map(|named| named.session).filter(|name| !name.is_empty())
 }
 
 impl CodeCall {
@@ -96,7 +105,7 @@ impl CodeCall {
                     }
                     fields(given.get()).try_for_each(|(name, json)| files.add(&name, content(&name, json)?))?;
                 }
-                _ => strays.note(&name, PARAMETERS)?,
+                _ => strays.note(&name, json, PARAMETERS)?,
             }
         }
         if session.as_ref().is_some_and(|name| name.len() > MAX_NAME_BYTES) {

@@ -9,6 +9,7 @@ use std::sync::Mutex;
 
 use self::advice::{Installed, advice};
 use self::call::CodeCall;
+use crate::arrivals::{Arrival, Arrivals};
 use crate::tasks::locked;
 use crate::{
     Code, ErrorKind, Executor, Fix, Language, Record, RunOptions, Service, Session, StepError, Target, ToolSpec,
@@ -38,6 +39,7 @@ const MOST_ENDED: usize = 1000;
 #[derive(Default)]
 pub struct CodeTool {
     sessions: Mutex<BTreeMap<String, Session>>,
+    arrivals: Arrivals,
 }
 
 fn refused(message: String) -> StepError {
@@ -81,6 +83,12 @@ impl CodeTool {
             error.reword(|fix| Some(advice(fix, options, installed.of(language))));
         }
         record
+    }
+
+    /// For a front end that spawns a task for each call. `None` if `arguments` name no session.
+    #[doc(hidden)]
+    pub fn arrive(&self, arguments: &str) -> Option<Arrival> {
+        Some(self.arrivals.arrive(&call::session_in(arguments)?))
     }
 
     async fn run(

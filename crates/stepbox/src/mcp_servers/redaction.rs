@@ -3,6 +3,8 @@
 use reqwest::header::HeaderMap;
 use url::Url;
 
+use crate::secrets::forms_of;
+
 /// Hiding a shorter value, such as `1`, would garble every message.
 const MIN_HIDDEN_BYTES: usize = 4;
 const MAX_MESSAGE_BYTES: usize = 8 << 10;
@@ -13,9 +15,12 @@ pub(super) struct Redaction(Vec<String>);
 
 impl Redaction {
     pub(super) fn add(&mut self, value: &str) {
-        if value.len() >= MIN_HIDDEN_BYTES {
-            let position = self.0.partition_point(|known| known.len() >= value.len());
-            self.0.insert(position, value.to_owned());
+        if value.len() < MIN_HIDDEN_BYTES {
+            return;
+        }
+        for form in forms_of(value).into_iter().filter(|form| form.len() >= MIN_HIDDEN_BYTES) {
+            let position = self.0.partition_point(|known| known.len() >= form.len());
+            self.0.insert(position, form);
         }
     }
 
@@ -45,5 +50,17 @@ impl Redaction {
             message.push('…');
         }
         message
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_value_is_hidden_also_where_it_is_escaped() {
+        let mut redaction = Redaction::default();
+        redaction.add("pa\"ss wörd");
+        assert_eq!(redaction.apply(r#"pa"ss wörd, pa\"ss w\u00f6rd, pa%22ss%20w%C3%B6rd"#), "***, ***, ***");
     }
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use futures::future::BoxFuture;
 use serde::Deserialize;
 use stepbox_policy::format_size;
-use stepbox_policy::json::parsed_size;
+use stepbox_policy::json::{parsed_size, strings};
 
 use super::{HostCall, Request, ShownResult, checked_name, no_arguments, whole_value};
 use crate::context::{RunContext, invalid_call};
@@ -37,6 +37,19 @@ struct ToolCall {
 pub(super) fn parse(request: &Request<'_>) -> Result<Box<dyn HostCall>, StepError> {
     let Fields { name, args } = request.fields()?;
     Ok(Box::new(ToolCall { name: checked_name(name)?, args: args.unwrap_or_else(no_arguments) }))
+}
+
+/// The first in `json` that neither 64 bits nor a float can hold.
+fn first_rounded_integer(json: &str) -> Option<&str> {
+    let starts = [0].into_iter().chain(strings(json).map(|(span, _)| span.end));
+    let ends = strings(json).map(|(span, _)| span.start).chain([json.len()]);
+    let mut words = starts.zip(ends).flat_map(|(start, end)| json[start..end].split(['[', ']', '{', '}', ',', ':']));
+    words.find_map(|word| {
+        let word = Some(word.trim()).filter(|it| it.len() > 18 && !it.contains(['.', 'e', 'E']))?;
+        let is_float =
+            word.parse::<f64>().is_ok_and(|float| [format!("{float}"), format!("{float:.0}")].contains(&word.into()));
+        (word.parse::<i64>().is_err() && word.parse::<u64>().is_err() && !is_float).then_some(word)
+    })
 }
 
 impl HostCall for ToolCall {
@@ -83,6 +96,10 @@ impl HostCall for ToolCall {
                 return Err(
                     StepError::new(ErrorKind::Denied, message).with_fix(Fix::RaiseLimit { limit: "memory".to_owned() })
                 );
+            }
+            if let Some(integer) = first_rounded_integer(text) {
+                let start = &integer[..integer.len().min(40)];
+                return Err(invalid_call(format!("a tool cannot take the integer {start} exactly; pass it as text")));
             }
             let _share = host.parsing.acquire_many(uncovered).await;
             let args = serde_json::from_str(text).map_err(invalid_call)?;
