@@ -37,7 +37,8 @@ async fn a_simple_python_turn_does_what_cpythons_compiler_makes_of_it() {
         let [one, other] = [(); 2].map(|()| simple_expression(&mut random, 2));
         let operator = ["", "+", "-", "*", "/", "//", "%", "&", "|", "^", ">>"][random.random_range(0..11)];
         let ending = ["", "\n[a, b]", &format!("\n\n{other}")][random.random_range(0..3)].to_owned();
-        let code = format!("a = 3; b = 7  # Start.\nrows = [1, 2.5, 'c']\nb {operator}= {one}{ending}");
+        let condition = if random.random_ratio(1, 8) { "if a: " } else { "" };
+        let code = format!("a = 3; b = 7  # Start.\nrows = [1, 2.5, 'c']\n{condition}b {operator}= {one}{ending}");
         let records =
             [ours.run(&code, "{}", &options).await, theirs.run(&format!("{code}\n# é"), "{}", &options).await];
         let [made, expected] = records.each_ref().map(|record| json!([record.result.get(), record.logs, record.error]));
@@ -45,7 +46,7 @@ async fn a_simple_python_turn_does_what_cpythons_compiler_makes_of_it() {
         successes += u32::from(records[0].error.is_none());
         fuel = [0, 1].map(|index| fuel[index] + records[index].error.as_ref().map_or(records[index].usage.fuel, |_| 0));
     }
-    assert!((100..500).contains(&successes) && 3 * fuel[0] < fuel[1], "{successes} {fuel:?}");
+    assert!((100..500).contains(&successes) && 2 * fuel[0] < fuel[1], "{successes} {fuel:?}");
 }
 
 #[tokio::test]

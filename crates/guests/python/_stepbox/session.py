@@ -57,9 +57,11 @@ class Session:
                     del sys.path_importer_cache[folder]
         return snippet.Snippet(turn["path"], turn).run(self.namespace, self._run_async)
 
-    def _value_of_bytecode(self, source: str, code: CodeType) -> object:
-        """`source/src/python/bytecode.rs` has compiled it."""
+    def _value_of_bytecode(self, source: str, start: str, code: CodeType) -> object:
+        """`source/src/python/bytecode.rs` has compiled it, other than its `start`."""
         snippet.remember_source(code.co_filename, source)
+        if start:
+            exec(compile(start, code.co_filename, "exec", 0, True), self.namespace)
         value = eval(code, self.namespace)
         return self._run_async(value) if type(value) is CoroutineType else value
 

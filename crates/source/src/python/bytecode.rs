@@ -61,7 +61,8 @@ struct Compiler<'a> {
     stack_size: usize,
 }
 
-/// A marshalled tuple of `source` and a code object that returns its last expression.
+/// A marshalled tuple of `source`, the start of it that is left to CPython, and a code object for the rest, which
+/// returns the last expression.
 pub(super) fn compile(path: &str, source: &str, module: &[Stmt]) -> Option<Vec<u8>> {
     // Escapes can warn, and names such as `__debug__` are special.
     let is_plain = |byte: u8| byte == b'\n' || (b' '..=b'~').contains(&byte) && byte != b'\\';
@@ -69,6 +70,16 @@ pub(super) fn compile(path: &str, source: &str, module: &[Stmt]) -> Option<Vec<u
         return None;
     }
     let (last, earlier) = module.split_last()?;
+    let (start, code) = code_of(path, source, earlier, last).map(|code| ("", code)).or_else(|| {
+        // The runtime has rules of its own for these.
+        let is_ordinary = !["async", "await", "return", "main"].iter().any(|word| source.contains(word));
+        let start = &source[..last.start().to_usize()];
+        Some(start).zip(code_of(path, source, &[], last)).filter(|_| is_ordinary && last.is_expr_stmt())
+    })?;
+    Some(marshal::tuple(&[marshal::ascii(source), marshal::ascii(start), code]))
+}
+
+fn code_of(path: &str, source: &str, earlier: &[Stmt], last: &Stmt) -> Option<Vec<u8>> {
     let mut compiler = Compiler { source, line: 1, ..Compiler::default() };
     compiler.emit(RESUME, 0, TextRange::default())?;
     earlier.iter().try_for_each(|statement| compiler.statement(statement))?;
@@ -78,8 +89,7 @@ pub(super) fn compile(path: &str, source: &str, module: &[Stmt]) -> Option<Vec<u
     }
     compiler.emit(RETURN_VALUE, 0, last.range())?;
     let Compiler { code, constants, names, locations, stack_size, .. } = &compiler;
-    let code = marshal::Module { path, code, constants, names, locations, stack_size: *stack_size };
-    Some(marshal::tuple(&[marshal::ascii(source), code.marshalled()]))
+    Some(marshal::Module { path, code, constants, names, locations, stack_size: *stack_size }.marshalled())
 }
 
 fn push_varint(bytes: &mut Vec<u8>, mut number: usize) {
