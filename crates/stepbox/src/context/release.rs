@@ -52,7 +52,7 @@ impl RunContext {
         Ok(gone)
     }
 
-    /// The same for a row that the run carries on from, so that it also remembers how each secret was disclosed.
+    /// The same for a row or a turn that the run carries on from, so that it also remembers how each secret was disclosed.
     pub(crate) fn take_over(&self, secrets: &[Secret]) {
         let mut known = self.secrets();
         for secret in secrets {

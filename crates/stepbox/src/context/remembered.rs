@@ -52,9 +52,7 @@ impl Remembered {
 impl RunContext {
     /// Takes over from an earlier turn, as far as the grants of this one go.
     pub(crate) fn recall(&self, remembered: &Remembered) {
-        for secret in &remembered.secrets {
-            self.secrets().add(secret.clone());
-        }
+        self.take_over(&remembered.secrets);
         let grants = &self.options.grants;
         let is_unchanged =
             remembered.grants.as_ref().is_some_and(|old| old.variable_patterns() == grants.variable_patterns());

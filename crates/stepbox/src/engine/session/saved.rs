@@ -17,7 +17,6 @@ use crate::context::{Remembered, RunContext};
 use crate::engine::Engine;
 use crate::engine::loaded::modules;
 use crate::host::{CallLog, Job};
-use crate::json::{Json, to_json};
 use crate::secrets::Mask;
 use crate::tasks::blocking;
 use crate::{Author, ErrorKind, Files, Language, Record, RunOptions, StepError, Warning};
@@ -28,22 +27,20 @@ const MAX_SECRET_BYTES: usize = 1 << 20;
 const MAX_PRELOADS: usize = 1000;
 
 #[derive(Serialize, Deserialize)]
-struct Header<Turns> {
+struct Header {
     language: Language,
     preloads: Vec<String>,
     lineage: [u8; 32],
     clock: Stopped,
     remembered: Remembered,
-    turns: Turns,
+    turns: Vec<Arc<PastTurn>>,
 }
-
-type History = Vec<Arc<PastTurn>>;
 
 fn unreadable(why: impl std::fmt::Display) -> StepError {
     StepError::new(ErrorKind::BadArgs, format!("cannot restore the session: {why}")).named("BadSession")
 }
 
-fn write(header: &Header<Json>, sandbox: Option<&SavedSandbox>) -> serde_json::Result<Vec<u8>> {
+fn write(header: &Header, sandbox: Option<&SavedSandbox>) -> serde_json::Result<Vec<u8>> {
     let mut bytes = format!("{NAME}{FORMAT}\n").into_bytes();
     serde_json::to_writer(&mut bytes, header)?;
     // A caller's arguments may have had line breaks between their values.
@@ -54,7 +51,7 @@ fn write(header: &Header<Json>, sandbox: Option<&SavedSandbox>) -> serde_json::R
     Ok(bytes)
 }
 
-fn read(bytes: &[u8]) -> Result<(Header<History>, Option<SavedSandbox>), StepError> {
+fn read(bytes: &[u8]) -> Result<(Header, Option<SavedSandbox>), StepError> {
     let mut lines = bytes.strip_prefix(NAME.as_bytes()).unwrap_or_default().splitn(2, |byte| *byte == b'\n');
     match lines.next() {
         Some(format) if format == FORMAT.as_bytes() => {}
@@ -66,7 +63,7 @@ fn read(bytes: &[u8]) -> Result<(Header<History>, Option<SavedSandbox>), StepErr
     let content = bytes.split_last_chunk().filter(|(content, hash)| blake3::hash(content) == **hash);
     let (content, _) = content.ok_or_else(|| unreadable("its bytes are damaged or cut short"))?;
     let mut parts = content.splitn(3, |byte| *byte == b'\n').skip(1);
-    let header: Header<_> = serde_json::from_slice(parts.next().unwrap_or_default()).map_err(|error| {
+    let header: Header = serde_json::from_slice(parts.next().unwrap_or_default()).map_err(|error| {
         // The parser's message may quote the input at any length.
         unreadable(format!("its history is malformed at byte {}", error.column()))
     })?;
@@ -82,7 +79,7 @@ impl SessionState {
             Some(sandbox) => Some(sandbox.save().await?),
             None => None,
         };
-        let (history, remembered) = (self.history.clone(), self.remembered.for_saving());
+        let (turns, remembered) = (self.history.clone(), self.remembered.for_saving());
         if remembered.secret_bytes() > MAX_SECRET_BYTES {
             return Err(StepError::new(
                 ErrorKind::BadArgs,
@@ -91,7 +88,7 @@ impl SessionState {
         }
         let (language, preloads, lineage) = (self.language, self.preloads.clone(), self.lineage);
         blocking(move || {
-            let (turns, clock) = (to_json(&history), sandbox.as_ref().map(SavedSandbox::clock).unwrap_or_default());
+            let clock = sandbox.as_ref().map(SavedSandbox::clock).unwrap_or_default();
             write(&Header { language, preloads, lineage, clock, remembered, turns }, sandbox.as_ref())
                 .map_err(|error| StepError::new(ErrorKind::Host, format!("cannot save the session: {error}")))
         })
