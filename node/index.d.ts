@@ -35,7 +35,7 @@ export class Sandbox implements AsyncDisposable {
 }
 
 export type SessionLanguage = "javascript" | "typescript" | "python";
-export type Language = SessionLanguage | "component";
+export type Language = SessionLanguage | "bash" | "postgresql" | "component";
 export type Bytes = Uint8Array | ArrayBuffer;
 /** Source text, or the bytes of a component. */
 export type Code = string | Bytes;
@@ -79,8 +79,8 @@ export interface StoredRun {
   interactions(): Promise<Interaction[]>;
   /** Answers the interaction with this `id`, and carries the run on. */
   answer(interaction: string, value?: unknown, options?: AnswerOptions): Promise<RunRecord>;
-  /** Carries the run on, as far as it can go now. */
-  resume(options?: Abortable): Promise<RunRecord>;
+  /** Carries the run on, as far as it can go now. `fromFailed` starts a new one from its finished steps. */
+  resume(options?: Abortable & { fromFailed?: boolean }): Promise<RunRecord>;
   /** Ends the run as cancelled. */
   cancel(): Promise<RunRecord>;
 }
@@ -129,6 +129,12 @@ export interface Options {
   allowNet?: readonly string[];
   /** Loopback or private addresses that may be called, each with its port. */
   allowPrivate?: readonly string[];
+  /** Hosts to which sockets may be opened, each with its port. A private one needs `allowPrivate` too. */
+  allowTcp?: readonly string[];
+  /** What backs the Windmill client's S3 calls: a folder, or `s3://BUCKET/PREFIX`. */
+  s3?: string | null;
+  /** What the links of `getResumeUrls` are made from, with `{run}`, `{interaction}` and `{action}` in it. */
+  resumeUrl?: string | null;
   /** Globs of the variables, secrets and resources that may be read. */
   allowVar?: readonly string[];
   /** Each as `HOST_DIR:GUEST_DIR[:rw]`. */
@@ -146,6 +152,8 @@ export interface Options {
   seed?: number | bigint | null;
   /** Where the clock starts. */
   now?: Date | null;
+  /** When the functions of a script are compiled to Wasm. */
+  compile?: "auto" | "never" | "always";
 
   /** Functions that the code calls as `await tools.name({ … })`. They run with your program's rights. */
   tools?: Record<string, Tool<any> | ToolFunction>;
@@ -325,6 +333,7 @@ export type RunEvent =
   | { event: "log"; step: string | null; text: string }
   | { event: "stored"; runId: string }
   | { event: "step_ended"; step: StepRecord }
+  | { event: "progress"; step: string | null; percent: number }
   | { event: "early_return"; result: any }
   | { event: "agent_text"; step: string; text: string }
   | { event: "tool_started"; step: string; id: string; name: string; args: string }
@@ -390,7 +399,7 @@ export interface AiSdkTool {
 // ---- Records
 
 export type Status = "ok" | "failed" | "skipped" | "waiting";
-export type Mode = "real" | "stubbed" | "replayed" | "cached";
+export type Mode = "real" | "stubbed" | "replayed" | "cached" | "imported" | "taken_over";
 
 /** The account of one run or turn. In its values, an integer from 2**53 on is a bigint. */
 export interface RunRecord<Result = any> {

@@ -18,7 +18,8 @@
 //! | `prepare`, `schema` | target | | the JSON Schema of its arguments. `prepare` also speeds up later runs |
 //! | `describe` | target | | its description in the workspace, as a JSON string |
 //! | `step` | flow | `{id, …}`, with the fields of `StepPayload` in `targets.rs` | a record |
-//! | `record`, `resume`, `cancel` | | `{run_id}` | a record |
+//! | `record`, `cancel` | | `{run_id}` | a record |
+//! | `resume` | | `{run_id, from_failed}` | a record |
 //! | `interactions` | | `{run_id}` | a list |
 //! | `answer` | | `{run_id, interaction, answer: {value, approver, deny}}` | a record |
 //! | `open_session` * | | `{language}` | a session |

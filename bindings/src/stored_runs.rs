@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 use serde::Deserialize;
-use stepbox::{Answer, RunOptions, Service};
+use stepbox::{Answer, ResumeRequest, RunOptions, Service};
 
 use crate::request::{Output, Request};
 
@@ -12,6 +12,7 @@ struct Payload {
     run_id: String,
     interaction: String,
     answer: Answer,
+    from_failed: bool,
 }
 
 pub(crate) fn require_store(options: &RunOptions) -> Result<()> {
@@ -28,6 +29,9 @@ pub(crate) async fn perform(service: Service<'_>, options: &RunOptions, request:
         "interactions" => Output::of(&run.interactions()?),
         "cancel" => Output::of_record(&run.cancel()?),
         "answer" => Output::of_record(&service.answer(&run, &given.interaction, &given.answer).await?),
+        "resume" if given.from_failed => {
+            Output::of_record(&service.resume_failed(&run, ResumeRequest::default()).await?)
+        }
         "resume" => Output::of_record(&service.resume(&run).await?),
         other => bail!("a stored run has no operation `{other}`"),
     }

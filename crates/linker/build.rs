@@ -3,7 +3,9 @@
 use std::{fs, io};
 
 fn main() -> io::Result<()> {
-    let mut files = fs::read_dir("src")?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    let entries = fs::read_dir("src")?.chain(fs::read_dir("src/fuel")?);
+    let mut files = entries.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    files.retain(|file| file.is_file());
     files.sort();
     let mut hasher = blake3::Hasher::new();
     for file in files {

@@ -61,6 +61,11 @@ function mount(name, value) {
   return text.indexOf(":") > 0 && !isAbsolute(text) ? `${process.cwd()}/${text}` : text;
 }
 
+/** @param {string} name @param {unknown} value */
+function objectStorage(name, value) {
+  return typeof value === "string" && value.includes("://") ? value : check.path(name, value);
+}
+
 /** @param {string} name @param {unknown} given */
 function secret(name, given) {
   if (typeof given === "string") return [given, []];
@@ -105,16 +110,20 @@ const RUN_OPTIONS = {
   ...LIMITS,
   allowNet: texts,
   allowPrivate: texts,
+  allowTcp: texts,
   allowVar: texts,
   mounts: (name, value) => check.list(name, value, mount),
   env: (name, value) => check.record(name, value, check.text),
   extraCertificates: nullable(check.text),
+  s3: nullable(objectStorage),
+  resumeUrl: nullable(check.text),
   variables: (name, value) => check.record(name, value, check.text),
   secrets: (name, value) => check.record(name, value, secret),
   resources: jsonObject,
   trustedArgs: check.flag,
   seed: nullable(seed),
   now: nullable(epochSeconds),
+  compile: check.text,
   tools: (name, value) => check.record(name, value, (toolName, given) => new HostTool(toolName, given)),
   approve: nullable(check.callable),
   approvalTimeout: (name, value) => milliseconds(name, value) / 1000,

@@ -47,10 +47,11 @@ class StoredRun {
     return new RunRecord(await this.#perform("answer", fields, signal));
   }
 
-  /** @param {api.Abortable} [options] */
+  /** @param {api.Abortable & { fromFailed?: boolean }} [options] */
   async resume(options = {}) {
-    check.only("options", options, ["signal"]);
-    return new RunRecord(await this.#perform("resume", {}, options.signal));
+    check.only("options", options, ["fromFailed", "signal"]);
+    const fields = { from_failed: check.flag("fromFailed", options.fromFailed ?? false) };
+    return new RunRecord(await this.#perform("resume", fields, options.signal));
   }
 
   async cancel() {

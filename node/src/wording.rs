@@ -10,6 +10,9 @@ impl Wording for OptionNames {
             Fix::RaiseLimit { limit } => format!("raise it with the option `{}`", camel_case(limit)),
             Fix::AllowNet { host } => format!("allow it with allowNet: [{host:?}]"),
             Fix::AllowPrivate { host } => format!("allow it with allowPrivate: [{host:?}]"),
+            Fix::AllowTcp { host, also_private: false } => format!("allow it with allowTcp: [{host:?}]"),
+            Fix::AllowTcp { host, .. } => format!("allow it with allowTcp: [{host:?}], allowPrivate: [{host:?}]"),
+            Fix::SupplyS3 => "name a folder or a bucket with the option `s3`".to_owned(),
             Fix::AllowVariable { path } => format!("allow it with allowVar: [{path:?}]"),
             Fix::TrustCertificate => "trust a private CA with the option `extraCertificates`".to_owned(),
             Fix::InstallPackage => {

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
+import { createServer } from "node:net";
 import { test } from "node:test";
 import * as stepbox from "stepbox";
 import { folder, hangingTool, repository } from "./support.js";
@@ -123,4 +125,19 @@ test("sandboxes with the same executor settings share its slots", async () => {
   assert.equal((await sandbox.run("1")).unwrap(), 1);
   controller.abort();
   await assert.rejects(holding, { name: "AbortError" });
+});
+
+test("sockets and object storage have options", async (t) => {
+  const server = createServer((socket) => socket.end("stored")).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.after(() => server.close());
+  const [{ port }, s3] = [server.address(), folder()];
+  const code = `
+    import { connect } from "node:net";
+    import { writeS3File } from "windmill-client";
+    for await (const chunk of connect(port, "127.0.0.1")) await writeS3File({ s3: "a/b" }, String(chunk));`;
+  const hosts = [`127.0.0.1:${port}`];
+  assert.match((await sandbox.run(code, { port }, { allowPrivate: hosts })).error.message, /allowTcp: \[/);
+  (await sandbox.run(code, { port }, { allowPrivate: hosts, allowTcp: hosts, s3 })).unwrap();
+  assert.equal(readFileSync(`${s3}/a/b`, "utf8"), "stored");
 });

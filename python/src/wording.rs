@@ -10,6 +10,9 @@ impl Wording for Keywords {
             Fix::RaiseLimit { limit } => format!("raise it with the option `{limit}`"),
             Fix::AllowNet { host } => format!("allow it with allow_net=[{host:?}]"),
             Fix::AllowPrivate { host } => format!("allow it with allow_private=[{host:?}]"),
+            Fix::AllowTcp { host, also_private: false } => format!("allow it with allow_tcp=[{host:?}]"),
+            Fix::AllowTcp { host, .. } => format!("allow it with allow_tcp=[{host:?}], allow_private=[{host:?}]"),
+            Fix::SupplyS3 => "name a folder or a bucket with the option `s3`".to_owned(),
             Fix::AllowVariable { path } => format!("allow it with allow_var=[{path:?}]"),
             Fix::TrustCertificate => "trust a private CA with the option `extra_certificates`".to_owned(),
             Fix::InstallPackage => {

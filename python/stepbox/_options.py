@@ -51,10 +51,13 @@ class Options(TypedDict, total=False):
 
     allow_net: Sequence[str]
     allow_private: Sequence[str]
+    allow_tcp: Sequence[str]
     allow_var: Sequence[str]
     mounts: Sequence[str]
     env: Mapping[str, str]
     extra_certificates: str | None
+    s3: str | os.PathLike[str] | None
+    resume_url: str | None
 
     variables: Mapping[str, str]
     secrets: Mapping[str, str | Secret]
@@ -62,6 +65,7 @@ class Options(TypedDict, total=False):
     trusted_args: bool
     seed: int | None
     now: datetime | None
+    compile: Literal["auto", "never", "always"]
     decode_bytes: bool | None
 
     tools: Sequence[Tool | Callable[..., object]]
@@ -79,7 +83,7 @@ class Options(TypedDict, total=False):
 
 
 _LIMITS = ("fuel", "timeout", "memory", *(name for name in Options.__annotations__ if name.startswith("max_")))
-_LISTS = ("allow_net", "allow_private", "allow_var")
+_LISTS = ("allow_net", "allow_private", "allow_tcp", "allow_var")
 _CALLBACKS = ("tools", "approve", "on_event")
 
 
@@ -149,6 +153,9 @@ def _normal(name: str, value: Any) -> object:
         # The current folder may change. What names no folder is left for the native module to refuse.
         mounts = _texts(name, listed(name, value))
         return [os.path.join(os.getcwd(), mount) if mount.find(":") > 0 else mount for mount in mounts]
+    if name == "s3" and value is not None:
+        storage = os.fspath(value)
+        return storage if not storage or "://" in storage else os.path.join(os.getcwd(), storage)
     if name == "secrets":
         return {path: _secret(path, secret) for path, secret in value.items()}
     if name == "now" and value is not None:

@@ -100,8 +100,8 @@ class Sandbox:
         """Runs `code`, which defines `main` or is a snippet whose last expression is the result.
 
         A failure of the code is in the record, and `Record.unwrap` raises it. `language` is `python`, `javascript`,
-        `typescript` or `component`. `files` are placed in the working folder, each from text, bytes or a path.
-        `options` replace the sandbox's own for this run.
+        `typescript`, `bash`, `postgresql` or `component`. `files` are placed in the working folder, each from text,
+        bytes or a path. `options` replace the sandbox's own for this run.
         """
         runner = self._runner.changed(options)
         payload, holds_bytes = dump_call(args, language not in _COMPONENT)

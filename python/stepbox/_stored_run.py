@@ -38,13 +38,13 @@ class StoredRun:
         output = await self._runner.call_async(self._request("answer", interaction=interaction, answer=answer))
         return self._runner.record(output)
 
-    def resume(self) -> Record:
-        """Carries the run on, as far as it can go now."""
-        return self._runner.record(self._runner.call(self._request("resume")))
+    def resume(self, *, from_failed: bool = False) -> Record:
+        """Carries the run on, as far as it can go now. `from_failed` starts a new one from its finished steps."""
+        return self._runner.record(self._runner.call(self._request("resume", from_failed=from_failed)))
 
-    async def resume_async(self) -> Record:
+    async def resume_async(self, *, from_failed: bool = False) -> Record:
         """As `resume`, without blocking the loop."""
-        return self._runner.record(await self._runner.call_async(self._request("resume")))
+        return self._runner.record(await self._runner.call_async(self._request("resume", from_failed=from_failed)))
 
     def cancel(self) -> Record:
         """Ends the run as cancelled."""

@@ -92,6 +92,14 @@ def test_a_stored_run_is_answered_from_another_sandbox(quotes, flow):
         assert flow.run_step("quote", from_run=name).unwrap()["total"] == 3072
 
 
+def test_a_new_run_goes_on_from_one_that_failed(sandbox, flow):
+    run = sandbox.stored_run(flow.run(store=True, stubs=CRM, skip_waits=True).run_id)
+    run.cancel()
+    new = run.resume(from_failed=True)
+    assert (new.status, run.record().status) == ("waiting", "failed")
+    assert new.run_id != run.run_id
+
+
 def test_a_real_run_needs_an_approver_who_may_refuse(sandbox, flow):
     run = sandbox.stored_run(flow.run(store=True).run_id)
     question = run.interactions()[0]["id"]

@@ -11,15 +11,17 @@ from stepbox import Sandbox, StepSyntaxError
 
 def test_new_snippets_that_arrive_together_queue_and_finish(sandbox):
     def snippet(number):
-        return f"sum(1 for _ in range(100_000)) + {number}"
+        return f"sum(1 for _ in range(200_000)) + {number}"
 
-    alone = max(sandbox.run(snippet(-number)).usage["duration_us"] for number in range(1, 4)) / 1e6
+    # Interpreted, so that one pause by the kernel cannot use up the timeout.
+    alone = max(sandbox.run(snippet(-number), compile="never").usage["duration_us"] for number in range(1, 4)) / 1e6
 
     async def scenario():
-        return await asyncio.gather(*(sandbox.run_async(snippet(number), timeout=10 * alone) for number in range(500)))
+        runs = (sandbox.run_async(snippet(number), compile="never", timeout=10 * alone) for number in range(500))
+        return await asyncio.gather(*runs)
 
     records = asyncio.run(scenario())
-    assert [record.error or record.result for record in records] == list(range(100_000, 100_500))
+    assert [record.error or record.result for record in records] == list(range(200_000, 200_500))
     assert max(record.usage["queued_us"] for record in records) > 0
 
 

@@ -3,6 +3,7 @@ import dataclasses
 import json
 import os
 import pickle
+import socket
 import threading
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -223,3 +224,19 @@ def test_the_network_needs_a_grant_and_a_bound_secret_reaches_its_host():
     status, held = allowed.unwrap()
     assert (status, tokens) == (204, ["test-token"])
     assert "test-token" not in held + repr(secret)
+
+
+def test_sockets_and_object_storage_have_options(tmp_path):
+    code = """
+import socket, wmill
+with socket.create_connection(("127.0.0.1", port)) as connection:
+    wmill.write_s3_file(wmill.S3Object(s3="a/b"), b"stored")
+"""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        host = f"127.0.0.1:{port}"
+        sandbox = Sandbox(allow_private=[host])
+        assert f'allow_tcp=["{host}"]' in str(sandbox.run(code, {"port": port}).error)
+        assert "the option `s3`" in str(sandbox.run(code, {"port": port}, allow_tcp=[host]).error)
+        sandbox.run(code, {"port": port}, allow_tcp=[host], s3=tmp_path).unwrap()
+    assert (tmp_path / "a/b").read_text() == "stored"

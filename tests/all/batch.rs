@@ -494,3 +494,18 @@ async fn the_library_stops_reading_behind_a_slow_row() {
     assert_eq!(result(&found[0].1), Value::Null);
     assert!(taken.load(Ordering::Relaxed) < 10_000, "{taken:?}");
 }
+
+#[tokio::test]
+async fn the_library_reads_few_large_rows_ahead_after_quick_ones() {
+    const QUICK: u64 = 20_000;
+    let target = Target::Step(step(Language::JavaScript, "return x.length;"));
+    let batch = EXECUTOR.batch(&target, &RunOptions::default()).await.unwrap();
+    let (large, taken) = (json!({"x": "a".repeat(300_000)}).to_string(), AtomicU64::new(0));
+    let rows = stream::iter(0..QUICK + 1000).map(|index| {
+        taken.fetch_add(1, Ordering::Relaxed);
+        (index, (index >= QUICK).then(|| large.clone()).ok_or_else(|| StepError::new(ErrorKind::BadArgs, "unreadable")))
+    });
+    let found: Vec<_> = batch.run(rows, 2).skip(QUICK as usize).take(1).collect().await;
+    assert_eq!(result(&found[0].1), 300_000);
+    assert!(taken.load(Ordering::Relaxed) < QUICK + 100, "{taken:?}");
+}

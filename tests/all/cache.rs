@@ -42,7 +42,7 @@ fn racing_processes_compile_once_and_damaged_entries_are_replaced() {
     assert_eq!(run(root).stderr, "");
 
     // Precompiled code is never taken as a step.
-    fs::copy(entry(root, "component"), root.join("native.wasm")).unwrap();
+    fs::copy(entry(root, "code"), root.join("native.wasm")).unwrap();
     stepbox(root, &["run", "native.wasm"]).complains(1, "precompiled native code");
 }
 

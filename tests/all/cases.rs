@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
-use stepbox::{ErrorKind, Language, Record, RunOptions, Workspace};
+use stepbox::{Compile, ErrorKind, Language, Record, RunOptions, Workspace};
 use tokio::sync::Barrier;
 
 use crate::support::{EXECUTOR, Output, Server, repository, result};
@@ -80,7 +80,7 @@ impl Case {
         serde_json::to_string(&args).unwrap()
     }
 
-    async fn run(&self, server: &Server, packages: Option<PathBuf>) -> Record {
+    async fn run(&self, server: &Server, packages: Option<PathBuf>, compile: Compile) -> Record {
         let source = self.source.as_ref().unwrap();
         let file = source.file_name().unwrap().to_str().unwrap();
         let workspace = Workspace::open(repository("tests/workspace")).unwrap().with_packages(packages);
@@ -90,6 +90,7 @@ impl Case {
         options.grants.allow_variables("*").unwrap();
         (options.workspace, options.grants.env) = (Some(workspace), self.env.clone());
         self.limits.iter().for_each(|(name, value)| options.limits.set(name, value).unwrap());
+        options.compile = compile;
         add_tools(&mut options);
         let step = self.entrypoint.iter().fold(step, |step, name| step.with_entrypoint(name));
         EXECUTOR.run(&step, &self.args_for(server), &options).await
@@ -129,12 +130,12 @@ fn add_tools(options: &mut RunOptions) {
     options.tools.add("meet", "", json!({}), meet).unwrap();
 }
 
-async fn check(group: &str, packages: Option<PathBuf>) {
+async fn check(group: &str, packages: Option<PathBuf>, compile: Compile) {
     let (server, mut failures) = (Server::start(), Vec::new());
     let chosen: Vec<_> = cases(group).into_iter().filter(|case| case.packages == packages.is_some()).collect();
     assert!(!chosen.is_empty());
     for case in chosen {
-        let record = case.run(&server, packages.clone()).await;
+        let record = case.run(&server, packages.clone(), compile).await;
         if !case.accepts(&record) {
             failures.push(format!("{}: {:.3000}", case.name, json!(record).to_string()));
         }
@@ -179,25 +180,35 @@ fn check_native(group: &str, program: PathBuf, driver: &str) {
 
 #[tokio::test]
 async fn javascript_cases() {
-    check("javascript", None).await;
+    check("javascript", None, Compile::Auto).await;
+}
+
+#[tokio::test]
+async fn javascript_cases_with_every_function_compiled() {
+    check("javascript", None, Compile::Always).await;
 }
 
 #[tokio::test]
 async fn python_cases() {
-    check("python", None).await;
+    check("python", None, Compile::Auto).await;
+}
+
+#[tokio::test]
+async fn python_cases_with_every_function_compiled() {
+    check("python", None, Compile::Always).await;
 }
 
 #[tokio::test]
 async fn component_cases() {
-    check("component", None).await;
+    check("component", None, Compile::Auto).await;
 }
 
 #[tokio::test]
 #[ignore = "needs the packages of tests/packages installed"]
 async fn cases_with_real_packages() {
     let installed = from_environment("STEPBOX_TEST_PACKAGES");
-    check("javascript", Some(installed.join("node_modules"))).await;
-    check("python", Some(installed.join("python"))).await;
+    check("javascript", Some(installed.join("node_modules")), Compile::Auto).await;
+    check("python", Some(installed.join("python")), Compile::Auto).await;
 }
 
 #[tokio::test]

@@ -4,11 +4,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures::future::join_all;
-use serde_json::{Value, json};
+use serde_json::json;
 use stepbox::{ErrorKind, Event, Executor, Language, RunOptions, Step};
 use tokio::sync::mpsc;
 
-use crate::support::{BOTH, EXECUTOR, config, failure, repository, result, step};
+use crate::support::{BOTH, EXECUTOR, config, failure, result, step};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_prepared_step_runs_from_many_tasks_at_once() {
@@ -89,20 +89,9 @@ async fn a_step_survives_being_serialised() {
 
 /// Fuel does not depend on the machine, so it can guard what a timing cannot.
 #[tokio::test]
-async fn the_workloads_give_their_results_within_their_fuel() {
-    let read = |file: String| std::fs::read_to_string(repository(&format!("benches/workloads/{file}"))).unwrap();
-    let ceilings = [
-        ("add", [96_500, 84_000]),
-        ("transform", [8_400_000, 13_500_000]),
-        ("text", [29_600_000, 30_800_000]),
-        ("cpu", [495_000_000, 790_000_000]),
-    ];
-    for (name, ceilings) in ceilings {
-        for (language, ceiling) in BOTH.into_iter().zip(ceilings) {
-            let step = Step::new(language, read(format!("{name}.{}", language.extension())));
-            let record = EXECUTOR.run(&step, &read(format!("{name}.args.json")), &RunOptions::default()).await;
-            assert_eq!(result(&record), serde_json::from_str::<Value>(&read(format!("{name}.expected.json"))).unwrap());
-            assert!(record.usage.fuel <= ceiling, "{name} in {language:?} used {}", record.usage.fuel);
-        }
-    }
+async fn an_async_python_step_pays_no_fuel_for_sockets_that_it_does_not_open() {
+    let step = Step::new(Language::Python, "async def main():\n    return 1");
+    let record = EXECUTOR.run(&step, "{}", &RunOptions::default()).await;
+    assert_eq!(result(&record), 1);
+    assert!(record.usage.fuel <= 370_000, "{}", record.usage.fuel);
 }

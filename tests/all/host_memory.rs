@@ -4,6 +4,7 @@
 //! because their parsed form is largest beside their text.
 #![cfg(target_os = "linux")]
 
+use std::net::TcpListener;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -106,6 +107,20 @@ fn starting_a_script_takes_little_host_memory() {
 }
 
 #[test]
+fn starting_a_job_and_reading_it_takes_little_host_memory() {
+    let body = format!("return wmill.waitJob(await wmill.runScriptByPathAsync('f/a/count', {{ x: {ZEROES} }}));");
+    assert_calls_bounded(&body, "", 2, &json!(4_000_000));
+}
+
+#[test]
+fn user_state_and_a_flows_arguments_take_little_host_memory() {
+    for call in [format!("setFlowUserState('key', {ZEROES})"), format!("runFlow('f/a/absent', {{ x: {ZEROES} }})")] {
+        let body = format!("return await wmill.{call}.then(() => 'ended', () => 'ended');");
+        assert_calls_bounded(&body, "", 1, &json!("ended"));
+    }
+}
+
+#[test]
 fn asking_for_resume_urls_takes_little_host_memory() {
     let body = format!("return await wmill.getResumeUrls({ZEROES}).then(() => 'ended', () => 'ended');");
     assert_calls_bounded(&body, "", 1, &json!("ended"));
@@ -122,6 +137,55 @@ fn an_http_request_takes_little_host_memory() {
         server.base
     );
     assert_calls_bounded(&body, &format!("--allow-private {}", server.authority), 2, &json!(CALL_BYTES + 1));
+}
+
+/// It sends back what it gets. Gives its port, and the flags that allow it.
+fn echo_server() -> (u16, String) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = listener.local_addr().unwrap();
+    std::thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let _ = std::io::copy(&mut &stream, &mut &stream);
+        }
+    });
+    (address.port(), format!("--allow-tcp {address} --allow-private {address}"))
+}
+
+#[test]
+fn the_bytes_of_a_socket_take_little_host_memory() {
+    let (port, flags) = echo_server();
+    // A recording spells out zero bytes at the greatest length.
+    for content in [TEXT, "new Uint8Array(8e6)"] {
+        let body = format!(
+            "const socket = (await import('node:net')).connect({port}, '127.0.0.1').end({content});\n\
+             let size = 0;\n\
+             for await (const piece of socket) size += piece.length;\n\
+             return size;"
+        );
+        assert_calls_bounded(&body, &flags, 2, &json!(CALL_BYTES));
+    }
+}
+
+#[test]
+fn writing_and_reading_an_s3_object_takes_little_host_memory() {
+    let body = format!("return (await wmill.loadS3File(await wmill.writeS3File({{ s3: 'x' }}, {TEXT}))).length;");
+    assert_calls_bounded(&body, "", 2, &json!(CALL_BYTES));
+}
+
+#[test]
+fn s3_objects_beyond_the_traffic_limit_take_no_host_memory() {
+    let body = format!(
+        "const object = await wmill.writeS3File({{ s3: 'x' }}, {TEXT});\n\
+         const reads = await Promise.allSettled(Array.from({{ length: 64 }}, () => wmill.loadS3File(object)));\n\
+         return reads.some((read) => read.reason?.message.includes('--max-traffic'));"
+    );
+    assert_calls_bounded(&body, "--max-traffic 20MB", 2, &json!(true));
+}
+
+#[test]
+fn a_stubbed_function_of_the_client_takes_little_host_memory() {
+    let body = format!("return await wmill.getJob({ZEROES});");
+    assert_calls_bounded(&body, "--test --stub wmill.getJob=7", 1, &json!(7));
 }
 
 #[test]

@@ -36,9 +36,12 @@ async fn nothing_that_a_run_changes_shows_in_the_next() {
 async fn without_grants_a_step_sees_no_file_or_variable_of_the_host() {
     let body = "import os\nreturn [sorted(os.listdir('/')), os.path.exists('/etc/passwd'), os.path.exists('/tmp/../../proc'), \
         [name for name in os.environ if not name.startswith('WM_')]]";
-    assert_eq!(result(&python(body, &RunOptions::default()).await), json!([["step", "tmp", "usr"], false, false, []]));
+    assert_eq!(
+        result(&python(body, &RunOptions::default()).await),
+        json!([["step", "tmp", "usr"], false, false, ["PATH"]])
+    );
     let body = "return Object.keys(process.env).filter((name) => !name.startsWith('WM_'));";
-    assert_eq!(result(&js(body, &RunOptions::default()).await), json!([]));
+    assert_eq!(result(&js(body, &RunOptions::default()).await), json!(["PATH"]));
 }
 
 #[tokio::test]

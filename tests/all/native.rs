@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::{Duration, UNIX_EPOCH};
 
 use serde_json::json;
-use stepbox::{ErrorKind, Language, Record, RunOptions, Step, Workspace};
+use stepbox::{Compile, ErrorKind, Language, Record, RunOptions, Step, Workspace};
 
 use crate::support::{EXECUTOR, Output, failure, folder, result, stepbox, with_limits};
 
@@ -17,7 +17,7 @@ const REFUSED: [(&str, &str, &str); 9] = [
     ("unreviewed", r#"(import "env" "opendir" (func (param i32) (result i32)))"#, "it needs `opendir`"),
     ("calls_host", r#"(import "abi" "wait" (func (param i32) (result i32)))"#, "it needs `wait`"),
     ("enters", r#"(import "GOT.func" "enter" (global (mut i32)))"#, "it needs `enter`"),
-    ("reads_cell", r#"(import "GOT.mem" "reply_cell" (global (mut i32)))"#, "it needs `reply_cell`"),
+    ("reads_directory", r#"(import "GOT.mem" "native_modules" (global (mut i32)))"#, "it needs `native_modules`"),
     ("mistyped", r#"(import "env" "malloc" (func (param i64) (result i32)))"#, "it imports `malloc` as"),
     ("stateful", "(global (mut i32) (i32.const 0)) (func (global.set 0 (i32.const 1)))", "state in a Wasm global"),
     ("vast", "(@dylink.0 (mem-info (memory 4000000000 2)))", "more than 128MiB of static data"),
@@ -94,6 +94,25 @@ async fn native_code_reads_the_runs_clock() {
 async fn a_function_may_have_too_few_parameters_but_not_those_of_another_type() {
     assert_eq!(result(&call("misdeclared", &RunOptions::default()).await), 5);
     failure(&call("mistyped", &RunOptions::default()).await, ErrorKind::Unsupported, "other parameters");
+}
+
+#[tokio::test]
+async fn compiled_functions_run_beside_native_modules() {
+    let step = step(
+        "from probe import core\ndef count(n): return sum(i % 2 for i in range(n))\n\
+        def call(n): return core.misdeclared() + count(n)\nsum([call(1000) for _ in range(9)])",
+    );
+    let run = async |compile| {
+        let mut options = RunOptions::default();
+        options.compile = compile;
+        let record = EXECUTOR.prepare(&step, &options).await.unwrap().run("{}", &options).await;
+        assert_eq!(result(&record), 9 * 505);
+        record.usage.fuel
+    };
+    let interpreted = run(Compile::Never).await;
+    for compile in [Compile::Auto, Compile::Always] {
+        assert_ne!(run(compile).await, interpreted);
+    }
 }
 
 #[tokio::test]

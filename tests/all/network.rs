@@ -56,7 +56,7 @@ async fn each_redirect_is_checked_and_credentials_stay_with_their_origin() {
     result(&js(&body, &options).await);
     let headers = &second.requests()[0]["headers"];
     assert_eq!(["authorization", "x-api-key", "x-trace"].map(|name| headers[name].as_str()), [None, None, Some("c")]);
-    failure(&get(&format!("{}/redirect", first.base), &options).await, Exception, "5 redirects");
+    failure(&get(&format!("{}/redirect", first.base), &options).await, Exception, "20 redirects");
 }
 
 #[tokio::test]

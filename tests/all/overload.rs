@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::{self, FuturesUnordered};
 use serde_json::json;
-use stepbox::{ErrorKind, Event, Executor, Language, RunOptions, Target};
+use stepbox::{Compile, ErrorKind, Event, Executor, Language, RunOptions, Target};
 use tokio::sync::Barrier;
 
 use crate::alone::command;
@@ -39,6 +39,8 @@ async fn runs_that_share_a_core_do_not_use_up_each_others_timeouts() {
     const RUNS: usize = 64;
     const ARGS: &str = r#"{"x": 1500000}"#;
     let mut options = RunOptions::default();
+    // Compiled, a run is so short that one pause by the kernel could use up its timeout.
+    options.compile = Compile::Never;
     let count = executor(RUNS, 10 * HANG).prepare(&step(Language::JavaScript, COUNT), &options).await.unwrap();
     let alone = count.run(ARGS, &options).await.usage.duration_us;
     options.limits.timeout = Duration::from_micros(8 * alone);

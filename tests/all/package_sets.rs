@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use stepbox::{ErrorKind, Language, Record, RunOptions, Workspace};
 use tempfile::TempDir;
 
-use crate::support::{EXECUTOR, Output, failure, folder, result, stepbox};
+use crate::support::{EXECUTOR, Output, failure, folder, result, run_script, stepbox};
 
 const SITE: &str = ".stepbox/packages/python";
 
@@ -189,6 +189,126 @@ fn validate_tells_the_truth_about_each_import() {
     stepbox(&root, &["run", "f/a/foreign"]).complains(1, "(unsupported)");
 }
 
+/// `fast` is all native code for Linux, `signer` needs it only to sign, and `careful` can do without it.
+/// `code` is a module whose `main` the step calls.
+fn with_foreign_packages(code: &str) -> TempDir {
+    let step = "import f.a.code\ndef main(): return f.a.code.main()";
+    let helper = "import fast\nMADE = fast.make()";
+    let root = workspace(&[("step.py", step), ("f/a/code.py", code), ("f/a/helper.py", helper)]);
+    let native = ("fast/_core.cpython-314-x86_64-linux-gnu.so", "\x7fELF");
+    install(root.path(), "fast", &[], &[("fast/__init__.py", "from ._core import *"), ("fast/keys.py", ""), native]);
+    let signer = "import fast.keys\nPADDING = fast.keys.Padding(1)\nclass Key(fast.keys.Key): pass\n\
+        def greet(): return 'hello'\ndef sign(): return PADDING.apply(b'')";
+    install(root.path(), "signer", &["fast"], &[("signer.py", signer)]);
+    let careful = "try:\n    import fast\nexcept ImportError:\n    fast = None";
+    install(root.path(), "careful", &["fast"], &[("careful.py", careful)]);
+    root
+}
+
+async fn with_foreign_code(code: &str) -> Record {
+    run_script(&with_foreign_packages(code), "step", |_| {}).await
+}
+
+#[tokio::test]
+async fn a_step_that_itself_imports_what_cannot_be_loaded_fails_before_it_starts() {
+    let root = with_foreign_packages("import signer, fast.keys\ndef main(): pass");
+    let record = run_script(&root, "f/a/code", |_| {}).await;
+    failure(&record, ErrorKind::Unsupported, "No module named 'fast._core'");
+}
+
+#[tokio::test]
+async fn a_package_that_passes_over_its_missing_native_code_fails_as_unsupported() {
+    let root = workspace(&[]);
+    let code = "try:\n    from ._core import Frame\nexcept ImportError:\n    pass\ndef make(): return Frame()";
+    let native = ("frames/_core.cpython-314-x86_64-linux-gnu.so", "\x7fELF");
+    install(root.path(), "frames", &[], &[("frames/__init__.py", code), native]);
+    let record = snippet(&root, "import frames\nframes.make()", json!({})).await;
+    failure(&record, ErrorKind::Unsupported, "a part of frames is missing: it is native code");
+    failure(&snippet(&root, "import frames\nmisspelt", json!({})).await, ErrorKind::Exception, "misspelt");
+}
+
+#[tokio::test]
+async fn code_that_cannot_be_loaded_stops_only_the_steps_that_use_it() {
+    let step = "
+import fcntl, signer, careful
+from fast.keys import Key, KeyError as Bad
+def main(key: Key | None = None):
+    try:
+        raise ValueError
+    except Bad:
+        return 'caught by the wrong clause'
+    except ValueError:
+        return [signer.greet(), careful.fast, isinstance(key, Key)]";
+    let record = with_foreign_code(step).await;
+    assert_eq!(result(&record), json!(["hello", null, false]));
+    assert!(record.warnings.is_empty());
+    let said = stepbox(with_foreign_packages(step), &["validate", "step.py"]).stdout;
+    assert!(said.contains("No module named 'fast._core'") && said.contains("fcntl"), "{said}");
+}
+
+#[tokio::test]
+async fn no_use_of_code_that_cannot_be_loaded_gives_a_value() {
+    let uses = "signer.sign(); signer.Key(); fast.keys.Key(); bool(fast.READY); fast.SIZE + 1; 1 == fast.CODE; \
+        fast.CODE != 1; list(fast.ALL); f'{fast.NAME}'; fast.__version__; range(fast.SIZE); fcntl.flock(1, 2)";
+    let step = format!(
+        "import fast, fcntl, signer
+def main():
+    for use in {uses:?}.split(';'):
+        try:
+            yield [use, repr(eval(use))]
+        except Exception as error:
+            assert 'is not available in stepbox' in str(error), use
+    yield ['done']"
+    );
+    let record = with_foreign_code(&step).await;
+    assert_eq!(result(&record), json!([["done"]]));
+    assert!(record.warnings[0].message.contains("fast.keys.Padding.apply"), "{:?}", record.warnings);
+
+    for step in [
+        "import fast\ndef main(): return fast.VALUE",
+        "from fast import *\ndef main(): pass",
+        "import f.a.helper\ndef main(): pass",
+    ] {
+        failure(&with_foreign_code(step).await, ErrorKind::Unsupported, "No module named 'fast._core'");
+    }
+}
+
+#[tokio::test]
+async fn an_import_in_a_try_fails_as_it_would_without_the_module() {
+    for module in ["fast", "signer", "fcntl"] {
+        let step =
+            format!("try:\n    import {module}\nexcept ImportError:\n    {module} = None\ndef main(): return {module}");
+        assert_eq!(result(&with_foreign_code(&step).await), Value::Null, "{module}");
+    }
+    let wrong_name = with_foreign_code("from json import nothing\ndef main(): pass").await;
+    failure(&wrong_name, ErrorKind::Exception, "cannot import name 'nothing'");
+}
+
+#[tokio::test]
+async fn a_module_of_node_or_bun_that_we_lack_stops_only_the_steps_that_use_it() {
+    let step = "import { S3Client } from 'bun'; import * as vm from 'node:vm'; import cluster from 'cluster';
+        class Client extends S3Client {}
+        const uses = [() => new Client(), () => vm.runInThisContext('1'), () => `${cluster.settings.exec}`];
+        export const main = async () => [
+            ...uses.map((use) => { try { return use(); } catch (error) { return error.message; } }),
+            await import('node:v8').then(() => 'found', () => 'not found'),
+        ];";
+    let root = workspace(&[
+        ("step.ts", "export { main } from './code.ts'"),
+        ("code.ts", step),
+        ("uses.ts", "export { main } from './shell.ts'"),
+        ("shell.ts", "import { $ } from 'bun'; export const main = () => $`ls`"),
+    ]);
+    let lacking = |what| format!("{what} is not available in stepbox");
+    let expected = ["bun.S3Client", "node:vm.runInThisContext", "cluster.settings.exec"].map(lacking);
+    assert_eq!(
+        result(&run_script(&root, "step", |_| {}).await),
+        json!([expected[0], expected[1], expected[2], "not found"])
+    );
+    failure(&run_script(&root, "uses", |_| {}).await, ErrorKind::Unsupported, "bun.$");
+    assert!(stepbox(&root, &["validate", "uses.ts"]).stdout.contains("it imports bun, which stepbox does not have"));
+}
+
 #[test]
 fn install_takes_a_whole_workspace_and_asks_for_the_right_names() {
     let root = workspace(&[
@@ -202,7 +322,8 @@ fn install_takes_a_whole_workspace_and_asks_for_the_right_names() {
     for (place, arguments) in [("", &["."][..]), ("", &[]), ("f/a", &[])] {
         let output = stepbox(root.path().join(place), &[&["install", "--dry-run"], arguments].concat());
         let lists: Vec<_> = output.stdout.lines().map(|line| line.split(" into ").next().unwrap()).collect();
-        assert_eq!(lists, ["Pillow scikit-learn setuptools openpyxl pandas", "six==1.17.0 idna"], "{output:?}");
+        assert_eq!(lists[..2], ["Pillow scikit-learn setuptools openpyxl pandas", "six==1.17.0 idna"], "{output:?}");
+        assert!(lists.len() == 3 && lists[2].starts_with("just-bash@"), "{output:?}");
     }
 }
 

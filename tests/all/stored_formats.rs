@@ -88,6 +88,16 @@ fn a_parked_run_resumes_and_then_replays() {
 }
 
 #[test]
+fn a_new_run_goes_on_from_a_parked_one_that_was_cancelled() {
+    let root = format_1();
+    command(&root, &format!("runs cancel {PARKED_RUN} --json")).json(0);
+    command(&root, &format!("runs resume {PARKED_RUN} --from-failed")).complains(3, "(0 of 2)");
+    command(&root, "runs answer last review --approver first").complains(3, "(1 of 2)");
+    let bill = json!({"bill": "35 EUR", "region": "eu", "token_length": 14, "approvers": ["first", "second"]});
+    assert_eq!(command(&root, "runs answer last review --approver second").json(0), bill);
+}
+
+#[test]
 fn a_recorded_script_replays_with_its_clock_and_replies() {
     let replay = command(&format_1(), &format!("runs replay {SCRIPT_RUN} --recorded --json")).json(0);
     assert_eq!(replay["result"], json!({"total": 14, "token": "***", "at": 1_798_212_426_573_u64}));

@@ -15,7 +15,7 @@ value:
       retry: { constant: { attempts: 2, seconds: 3600 } }
       value:
         type: rawscript
-        language: postgresql
+        language: mysql
         content: select 1
         input_transforms: { since: { type: static, value: 2020 } }
     - id: count
@@ -99,7 +99,7 @@ fn the_last_answer_of_a_sequence_repeats() {
 #[test]
 fn a_step_in_another_language_can_be_stubbed() {
     let root = with_sql("");
-    command(&root, "run f/t/sql --test --skip-waits").complains(1, "does not run postgresql");
+    command(&root, "run f/t/sql --test --skip-waits").complains(1, "does not run mysql");
     let record = command(&root, "run f/t/sql --test --stub rows=[1,2] --json").json(0);
     assert_eq!((&record["result"], &step_at(&record, "rows")["args"]), (&json!(2), &json!({"since": 2020})));
 }

@@ -27,6 +27,6 @@ fn every_problem_is_reported_at_once_with_its_line() {
 
 #[test]
 fn what_cannot_run_here_is_only_a_warning() {
-    let root = folder(&[("f/a/x.flow.yaml", "modules: [{value: {type: rawscript, language: bash, content: ls}}]")]);
+    let root = folder(&[("f/a/x.flow.yaml", "modules: [{value: {type: rawscript, language: go, content: ls}}]")]);
     assert_eq!(stepbox(&root, &["validate", "f/a/x", "--json"]).json(0)["warnings"], 1);
 }

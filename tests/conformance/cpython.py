@@ -12,15 +12,18 @@ import runner
 from outcomes import MARK, Outcomes, gather, read_log, report
 
 MODULES = Path(__file__).with_name("cpython-modules.txt")
+LANGUAGE_MODULES = Path(__file__).with_name("cpython-language-modules.txt")
 # Tests for regular expressions that backtrack take hours on an interpreter older than the fix.
-LIMITS = ("--fuel", "1e10", "--timeout", "2m", "--memory", "1GiB", "--max-logs", "64MiB")
+LIMITS = ("--fuel", "1e10", "--timeout", "10m", "--memory", "1GiB", "--max-logs", "64MiB")
+# A run compiles only so many functions, and importing the tests takes nearly half of those.
+TESTS_PER_FORCED_RUN = 40
 OUT_OF_FUEL = "ended the step: (fuel)"
 NATIVE_DRIVER = "import json, sys, unittests; unittests.main(**json.load(sys.stdin))"
 
 
-def run_module(stepbox: Path, folder: Path, module: str) -> Outcomes:
+def run_module(stepbox: Path, folder: Path, module: str, most: int | None) -> Outcomes:
     def run_all_but(done: list[str]) -> dict[str, Any]:
-        arguments: dict[str, object] = {"folder": "/suite", "module": module, "done": done, "mark": MARK}
+        arguments: dict[str, object] = {"folder": "/suite", "module": module, "done": done, "mark": MARK, "most": most}
         mount = f"{folder.resolve()}:/suite/test"
         return runner.run(stepbox, runner.STEPS / "unittests.py", arguments, "--mount", mount, *LIMITS)
 
@@ -58,12 +61,14 @@ def fail_natively(python: Path, folder: Path, module: str, outcomes: Outcomes) -
 def main() -> None:
     flags = runner.parser(__doc__, "CPython's Lib/test")
     flags.add_argument("modules", nargs="*", help=f"such as test_json [default: those in {MODULES.name}]")
+    flags.add_argument("--language", action="store_true", help=f"default to those in {LANGUAGE_MODULES.name}")
     flags.add_argument("--native", type=Path, metavar="PYTHON", help="mark the failures that this Python shares")
     options = flags.parse_args()
 
+    most = TESTS_PER_FORCED_RUN if options.compile == "always" else None
     total: Counter[str] = Counter()
-    for module in options.modules or MODULES.read_text().split():
-        outcomes = run_module(options.stepbox, options.folder, module)
+    for module in options.modules or (LANGUAGE_MODULES if options.language else MODULES).read_text().split():
+        outcomes = run_module(options.stepbox, options.folder, module, most)
         shared = fail_natively(options.native, options.folder, module, outcomes) if options.native else set()
         total += report(module, outcomes, shared)
     runner.conclude(total["passed"], total["failed"], total["skipped"], options.floor)

@@ -37,6 +37,8 @@ def gather(name: str, run_all_but: Callable[[list[str]], dict[str, Any]]) -> Out
         has_advanced = sum(outcome != "found" for outcome, _ in outcomes.values()) > len(done)
         if record["error"] and record["error"]["kind"] == "fuel" and has_advanced:
             continue
+        if not record["error"] and has_advanced and any(outcome == "found" for outcome, _ in outcomes.values()):
+            continue
         if record["error"]:
             outcomes[running or name] = ("failed", f"ended the step: {runner.describe(record['error'])}")
         if not record["error"] or running is None:

@@ -19,7 +19,7 @@ def sample(folder: Path, size: int | None) -> list[str]:
     return sorted(sorted(files, key=lambda file: hashlib.sha256(file.encode()).digest())[:size])
 
 
-def main() -> None:
+def main(*grants: str) -> None:
     flags = runner.parser(__doc__, "the folder with the tests and their conftest.py")
     flags.add_argument("files", nargs="*", help="within the folder [default: all]")
     flags.add_argument("--module", required=True, help="the package under test")
@@ -30,7 +30,7 @@ def main() -> None:
 
     # Tests that are a part of the package must be imported as such.
     is_inside = options.folder.resolve() == (options.packages / options.module).resolve()
-    run_flags = ["--packages", str(options.packages.resolve()), *LIMITS]
+    run_flags = ["--packages", str(options.packages.resolve()), *LIMITS, *grants]
     run_flags += [] if is_inside else ["--mount", f"{options.folder.resolve()}:/suite/tests"]
 
     def run_files(step: Path, files: list[str]) -> Outcomes:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,11 +11,20 @@ from typing import Any
 STEPS = Path(__file__).resolve().parent / "steps"
 
 
+class SetCompile(argparse.Action):
+    """Sets the variable that every `stepbox run` inherits."""
+
+    def __call__(self, parser: object, namespace: Any, values: object, option_string: object = None) -> None:
+        namespace.compile = values
+        os.environ["STEPBOX_COMPILE"] = str(values)
+
+
 def parser(description: str | None, folder: str) -> argparse.ArgumentParser:
     flags = argparse.ArgumentParser(description=description)
     flags.add_argument("stepbox", type=Path, help="the stepbox binary")
     flags.add_argument("folder", type=Path, help=folder)
     flags.add_argument("--floor", type=int, default=1, help="fail if fewer tests pass")
+    flags.add_argument("--compile", choices=("auto", "never", "always"), action=SetCompile, help="as for stepbox")
     return flags
 
 

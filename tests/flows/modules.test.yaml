@@ -15,10 +15,10 @@ cases:
     flow: ./modules/languages.flow.yaml
     expect: { result: [1, 1, 1, 1] }
   - name: another language is unsupported
-    flow: ./modules/bash.flow.yaml
+    flow: ./modules/go.flow.yaml
     expect: { error: { kind: unsupported, step_id: a } }
   - name: a stub stands in for another language
-    flow: ./modules/bash.flow.yaml
+    flow: ./modules/go.flow.yaml
     stubs: { a: { result: 1 } }
     expect: { result: 1 }
   - name: "a missing id, nulls, unknown keys and input_transform are accepted"

@@ -99,12 +99,14 @@ def test_a_timeout_fires_while_other_sources_are_being_parsed(stepbox, compiled,
 
 
 async def test_calls_that_compute_queue_and_finish(stepbox):
-    count = {"language": "javascript", "code": "let count = 0; while (count < n) count++; count", "args": {"n": 10**6}}
-    async with stepbox.serve() as agent:
+    # Interpreted and long, so that one pause by the kernel cannot use up the timeout.
+    rounds = 2 * 10**6
+    count = {"language": "javascript", "code": "let count = 0; while (count < n) count++; count", "args": {"n": rounds}}
+    async with stepbox.serve("--compile=never") as agent:
         alone = max([(await agent.call("run_code", **count))["usage"]["duration_us"] for _ in range(3)])
-    async with stepbox.serve(f"--timeout={5 * alone // 1000 + 1}ms") as agent:
+    async with stepbox.serve("--compile=never", f"--timeout={5 * alone // 1000 + 1}ms") as agent:
         records = await asyncio.gather(*(agent.call("run_code", **count) for _ in range(64)))
-    assert [record["error"] or record["result"] for record in records] == [10**6] * 64
+    assert [record["error"] or record["result"] for record in records] == [rounds] * 64
     assert max(record["usage"]["queued_us"] for record in records) > 0
 
 

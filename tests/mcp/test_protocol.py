@@ -90,10 +90,16 @@ async def test_without_a_workspace_only_code_runs(stepbox):
 
 
 async def test_hints_follow_the_grants(stepbox, listener):
-    for flags, reaches_out in [([], False), (["--allow-private", listener.authority], True)]:
+    for flags, reaches_out, is_read_only in [
+        ([], False, True),
+        (["--allow-private", listener.authority], True, False),
+        (["--allow-tcp", listener.authority], True, False),
+        (["--s3", "objects"], False, False),
+        (["--s3", "s3://bucket"], True, False),
+    ]:
         async with stepbox.serve(*flags) as agent:
             hints = agent.tools["run_code"].annotations
-            assert (hints.open_world_hint, hints.read_only_hint) == (reaches_out, not reaches_out)
+            assert (hints.open_world_hint, hints.read_only_hint) == (reaches_out, is_read_only)
 
 
 async def test_cancellation_stops_the_sandbox_and_the_stored_run(stepbox, listener, mode):

@@ -5,12 +5,14 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
-use stepbox::{Mount, RunOptions, Settings, SettingsError, Workspace};
+use stepbox::{Compile, Mount, RunOptions, Settings, SettingsError, Workspace};
+
+const COMPILE_VARIABLE: &str = "STEPBOX_COMPILE";
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits of each sandbox")]
 pub(crate) struct LimitFlags {
-    /// About one unit for each Wasm instruction [default: 100000000000]
+    /// Computing: a unit is one or two Wasm instructions [default: 100000000000]
     #[arg(long, env = "STEPBOX_FUEL", value_name = "N")]
     fuel: Option<String>,
     /// Wall-clock time, with sleeps and calls [default: 60s]
@@ -43,6 +45,9 @@ pub(crate) struct LimitFlags {
     /// What may be written to mounts [default: 256MiB]
     #[arg(long, env = "STEPBOX_MAX_WRITES", value_name = "SIZE", hide_short_help = true)]
     max_writes: Option<String>,
+    /// When to compile a step's functions to Wasm: auto (those that run hot), never or always
+    #[arg(long, value_name = "WHEN", env = COMPILE_VARIABLE, default_value = "auto")]
+    compile: Compile,
 }
 
 impl LimitFlags {
@@ -61,6 +66,7 @@ impl LimitFlags {
             ("max_writes", &self.max_writes),
         ];
         settings.limits.extend(flags.into_iter().filter_map(|(name, text)| Some((name.to_owned(), text.clone()?))));
+        settings.compile = self.compile;
         settings
     }
 }
@@ -77,6 +83,9 @@ pub(crate) struct GrantFlags {
     /// Reach one loopback or private address
     #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
     allow_private: Vec<String>,
+    /// Open sockets to a host; a private one needs --allow-private too
+    #[arg(long, value_name = "HOST:PORT", value_delimiter = ',')]
+    allow_tcp: Vec<String>,
     /// Read only the variables and resources that match, also from outside the workspace
     #[arg(long, value_name = "GLOB")]
     allow_var: Vec<String>,
@@ -89,6 +98,12 @@ pub(crate) struct GrantFlags {
     /// Also trust the certificates in this PEM file
     #[arg(long, env = "STEPBOX_CA_FILE", value_name = "FILE")]
     ca_file: Option<PathBuf>,
+    /// Back the Windmill client's S3 calls with this folder or bucket [default: the workspace's .stepbox/s3]
+    #[arg(long, env = "STEPBOX_S3", value_name = "DIR|s3://BUCKET/PREFIX")]
+    s3: Option<String>,
+    /// Make the links of get_resume_urls from this URL, with {run}, {interaction} and {action} in it
+    #[arg(long, env = "STEPBOX_RESUME_URL", value_name = "TEMPLATE")]
+    resume_url: Option<String>,
 }
 
 impl GrantFlags {
@@ -97,6 +112,9 @@ impl GrantFlags {
         settings.environment.clone_from(&self.environment);
         settings.allow_net.clone_from(&self.allow_net);
         settings.allow_private.clone_from(&self.allow_private);
+        settings.allow_tcp.clone_from(&self.allow_tcp);
+        settings.s3.clone_from(&self.s3);
+        settings.resume_url.clone_from(&self.resume_url);
         settings.allow_var.clone_from(&self.allow_var);
         for text in &self.mount {
             let mount: Mount = text.parse().context("--mount")?;
@@ -152,6 +170,12 @@ impl RunFlags {
         options.trusted_args = true;
         Ok(options)
     }
+}
+
+/// For the commands that go on with a stored run. They take no limits, but compiling can be turned off for them too.
+pub(crate) fn compile_in_environment() -> Result<Compile> {
+    let Ok(text) = std::env::var(COMPILE_VARIABLE) else { return Ok(Compile::Auto) };
+    text.parse().map_err(|why| anyhow!("{COMPILE_VARIABLE}: {why}"))
 }
 
 pub(crate) fn in_flags(error: SettingsError) -> anyhow::Error {

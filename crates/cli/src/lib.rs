@@ -62,7 +62,7 @@ enum Command {
     /// Check a flow, a script or a workspace without running it
     #[command(after_help = "Examples:\n  stepbox validate\n  stepbox validate f/crm/sale --json")]
     Validate(validate::Validate),
-    /// Look at, answer, resume and replay recorded runs
+    /// Look at, answer, resume, replay and import recorded runs
     #[command(
         after_help = "Examples:\n  stepbox runs show last\n  stepbox runs answer last 1 --answer '{\"approved\": true}' --approver NAME"
     )]

@@ -69,6 +69,8 @@ pub(crate) fn show_event(event: &Event<'_>) {
         Event::StepEnded { step, .. } if !step.address.contains('[') || step.error.is_some() => {
             inform(&views::progress(step))
         }
+        Event::Progress { step: Some(step), percent, .. } => inform(&format!("[{step}] {percent}%")),
+        Event::Progress { percent, .. } => inform(&format!("{percent}%")),
         Event::AgentText { text, .. } => to_stderr(text),
         Event::ToolStarted { step, name, args, .. } => {
             inform(&format!("[{step}] calls {name} {}", views::brief(args, 200)))

@@ -1,5 +1,8 @@
 //! `stepbox runs`: recorded and waiting runs.
 
+mod from_failed;
+mod import;
+
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -8,11 +11,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
-use stepbox::{Answer, Executor, RunOptions, Service, Store, StoreError, StoredRun};
+use stepbox::{Answer, Executor, RunOptions, RunState, Service, Store, StoreError, StoredRun};
 use stepbox_views as views;
 use tokio::task::JoinSet;
 
-use crate::flags::parse_wait;
+use self::from_failed::NewRunFlags;
+use self::import::Import;
+use crate::flags::{compile_in_environment, parse_wait};
 use crate::gate::GateFlags;
 use crate::machine::{FLOW_SLOTS, executor};
 use crate::{output, overrides};
@@ -82,12 +87,20 @@ enum Command {
         /// Keep going, and resume runs as they come due
         #[arg(long, visible_alias = "loop", conflicts_with = "run")]
         watch: bool,
+        /// Start a new run from the finished steps of a failed one, with the code as it is now
+        #[arg(long, requires = "run")]
+        from_failed: bool,
         /// In a test run, pass over sleeps and retry delays
         #[arg(long, requires = "run")]
         skip_waits: bool,
         #[command(flatten)]
         gate: GateFlags,
+        #[command(flatten)]
+        new_run: NewRunFlags,
     },
+    /// Store a flow job of a Windmill server as a run, from its API or from saved JSON
+    #[command(after_help = "Example:\n  stepbox runs import 'https://windmill.example.com/run/JOB?workspace=acme'")]
+    Import(Box<Import>),
     /// End a run that is waiting, running or interrupted
     Cancel {
         /// A run's id, the start of one, or `last`
@@ -116,6 +129,7 @@ fn options_of(run: &StoredRun, skip_waits: bool, shows_events: bool, gate: &Gate
     let mut options = run.options().with_context(|| format!("cannot open the workspace of the run {}", run.id))?;
     options.test.get_or_insert_default().skip_waits = skip_waits;
     options.gate = gate.in_terminal()?;
+    options.compile = compile_in_environment()?;
     options.events = shows_events.then(|| Arc::new(output::show_event) as _);
     Ok(options)
 }
@@ -159,15 +173,25 @@ impl Runs {
                 let record = Service::new(&executor(FLOW_SLOTS)?, &options).answer(&run, &interaction, &answer).await?;
                 return output::finish_run(&record, Some(&store), json);
             }
-            Command::Resume { run: Some(run), skip_waits, gate, .. } => {
+            Command::Import(import) => return import.execute(store, json).await,
+            Command::Resume { run: Some(run), from_failed: true, skip_waits, gate, new_run, .. } => {
+                let record = new_run.start(&store.run(&run)?, skip_waits, &gate, json).await?;
+                return output::finish_run(&record, Some(&store), json);
+            }
+            Command::Resume { run: Some(run), skip_waits, gate, new_run, .. } => {
+                new_run.require_none()?;
                 let run = store.run(&run)?;
+                let advice =
+                    if run.state == RunState::Failed { "; --from-failed starts a new one from it" } else { "" };
+                let ended = |_: &_| output::diagnose("note", &format!("the run has ended already{advice}"));
                 let record = match run.ended_at {
-                    Some(_) => run.record().inspect(|_| output::diagnose("note", "the run has ended already"))?,
+                    Some(_) => run.record().inspect(ended)?,
                     None => executor(FLOW_SLOTS)?.resume(&run, &options_of(&run, skip_waits, !json, &gate)?).await?,
                 };
                 return output::finish_run(&record, Some(&store), json);
             }
-            Command::Resume { run: None, watch, gate, .. } => {
+            Command::Resume { run: None, watch, gate, new_run, .. } => {
+                new_run.require_none()?;
                 return resume_due(&store, &executor(FLOW_SLOTS)?, &gate, watch, json).await;
             }
             Command::Cancel { run } => {
@@ -242,6 +266,7 @@ async fn replay(run: &StoredRun, recorded: bool, json: bool) -> Result<ExitCode>
     let mut options =
         run.options().inspect_err(|why| note("the replay goes without the workspace", why)).unwrap_or_default();
     options.events = (!json).then(|| Arc::new(output::show_event) as _);
+    options.compile = compile_in_environment()?;
     // The code on disk is the operator's choice, so it gets the recorded grants wherever it lies.
     options.trusted_args = true;
     let replay = executor(FLOW_SLOTS)?.replay(run, edited.as_ref(), &options).await?;

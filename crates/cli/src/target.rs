@@ -10,7 +10,7 @@ use crate::flags::in_flags;
 
 #[derive(Args, Clone)]
 pub(crate) struct TargetFlags {
-    /// A script (.py, .ts, .js), a component (.wasm, .wat), a flow, or a workspace path such as f/crm/quote
+    /// A script (.py, .ts, .js, .sh, .pg.sql), a component (.wasm, .wat), a flow, or a workspace path such as f/crm/quote
     pub(crate) target: PathBuf,
     /// Call this function or export instead of main
     #[arg(long, value_name = "NAME")]

@@ -185,6 +185,13 @@ impl Save {
             }
             None => output::print(case.yaml.trim_end())?,
         }
+        if case.needs_server {
+            output::inform(
+                "the step opens a socket, so the case was not tried: run it with --allow-tcp against a server for tests. \
+                 It holds the run's data, so read it before you commit it",
+            );
+            return Ok(ExitCode::SUCCESS);
+        }
         if !case.repeats_run {
             output::diagnose(
                 "warning",

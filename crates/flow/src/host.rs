@@ -35,6 +35,8 @@ pub struct Place<'a> {
     pub key: String,
     /// From 1.
     pub attempt: u32,
+    /// It lies in a loop, at any depth.
+    pub is_in_loop: bool,
 }
 
 /// A step that is about to be called.
@@ -86,7 +88,7 @@ pub enum Notice<'a> {
     Chose { place: &'a Place<'a>, branch: usize },
     /// A try has ended.
     Ended { place: &'a Place<'a>, end: &'a End, skipped: bool, mocked: bool },
-    /// An expression read something that is not there.
+    /// An expression read something that is not there, or an integer that it cannot hold.
     Missing { step_id: Option<&'a str>, expression: &'a str, message: &'a str },
     /// The step that `early_return` names has this result.
     EarlyReturn(&'a Json),

@@ -7,6 +7,7 @@
 
 mod check;
 mod end;
+mod finished;
 mod host;
 mod isolate;
 mod json;
@@ -17,6 +18,7 @@ mod retry;
 mod run;
 mod scope;
 mod state;
+mod wide_integers;
 
 pub use check::check;
 pub use end::End;

@@ -25,6 +25,8 @@ pub struct Definition {
     pub failure: Option<Module>,
     /// What turns a trigger's arguments into its inputs.
     pub preprocessor: Option<Module>,
+    /// The ids that the document gives those two, each with the fixed one that the module has.
+    pub(crate) written_ids: Vec<(String, &'static str)>,
     /// The step whose result answers the caller.
     pub early_return: Option<String>,
     pub(crate) skip: Option<Code>,
@@ -176,6 +178,12 @@ impl Definition {
     /// Every module at any depth, in the order in which they can run.
     pub fn all_modules(&self) -> Vec<&Module> {
         self.preprocessor.iter().chain(&self.modules).chain(&self.failure).flat_map(Module::with_inner).collect()
+    }
+
+    /// `failure` or `preprocessor` if the document calls that module `id` and no other step has that id. Else `id`.
+    pub fn label_for<'a>(&self, id: &'a str) -> &'a str {
+        let fixed = self.written_ids.iter().find(|(written, _)| written == id && self.lineage(id).is_empty());
+        fixed.map_or(id, |(_, fixed)| fixed)
     }
 
     /// The module with this id or label, after those that hold it.

@@ -38,8 +38,17 @@ struct Reach {
 
 /// `names` with only what `chains` reach, and the arrays in it that the evaluator must restore, innermost first.
 pub(crate) fn narrow(names: &Json, chains: &[Chain]) -> (Json, Vec<SparseArray>) {
+    narrow_from(LEAST_BYTES, names, chains)
+}
+
+/// `names` with nothing but what `chains` reach, however small it is.
+pub(crate) fn reachable(names: &Json, chains: &[Chain]) -> Json {
+    narrow_from(0, names, chains).0
+}
+
+fn narrow_from(least_bytes: usize, names: &Json, chains: &[Chain]) -> (Json, Vec<SparseArray>) {
     let (mut reach, mut sparse) = (Reach::default(), Vec::new());
-    if names.bytes() < LEAST_BYTES {
+    if names.bytes() < least_bytes {
         return (names.clone(), sparse);
     }
     for chain in chains.iter().filter(|chain| names.get(&chain.name).is_some()) {
@@ -47,7 +56,7 @@ pub(crate) fn narrow(names: &Json, chains: &[Chain]) -> (Json, Vec<SparseArray>)
         let path = std::iter::once(chain.name.clone()).chain(keys);
         path.fold(&mut reach, |reach, key| reach.parts.entry(key).or_default()).is_whole = true;
     }
-    (cut(names, &reach, &mut Vec::new(), &mut sparse), sparse)
+    (cut(names, &reach, least_bytes, &mut Vec::new(), &mut sparse), sparse)
 }
 
 /// `None` if only running the expression can tell.
@@ -69,13 +78,13 @@ fn value_of(key: &Key, names: &Json, chains: &[Chain]) -> Option<String> {
     value.string().or_else(|| value.text().parse::<u32>().ok().map(|index| index.to_string()))
 }
 
-fn cut(value: &Json, reach: &Reach, path: &mut Vec<String>, sparse: &mut Vec<SparseArray>) -> Json {
+fn cut(value: &Json, reach: &Reach, least_bytes: usize, path: &mut Vec<String>, sparse: &mut Vec<SparseArray>) -> Json {
     let keys = || reach.parts.keys();
     let can_be_cut = match value.is_array() {
         true => keys().all(|key| key == "length" || as_index(key).is_some()),
         false => value.is_object() && !keys().any(|key| is_inherited(key)),
     };
-    if reach.is_whole || !can_be_cut || value.bytes() < LEAST_BYTES {
+    if reach.is_whole || !can_be_cut || value.bytes() < least_bytes {
         return value.clone();
     }
     let mut kept = IndexMap::new();
@@ -85,7 +94,7 @@ fn cut(value: &Json, reach: &Reach, path: &mut Vec<String>, sparse: &mut Vec<Spa
     for (key, inner) in &reach.parts {
         if let Some(part) = value.get(key).or_else(|| value.item(as_index(key)?)) {
             path.push(key.clone());
-            kept.insert(key.clone(), cut(&part, inner, path, sparse));
+            kept.insert(key.clone(), cut(&part, inner, least_bytes, path, sparse));
             path.pop();
         }
     }

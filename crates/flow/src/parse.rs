@@ -72,6 +72,7 @@ impl Definition {
         if value.value["modules"].is_null() {
             parser.complain(&value, "this is not an OpenFlow flow: it has no `value.modules`".to_owned());
         }
+        let written_id = |fixed| Some((value.value[format!("{fixed}_module")]["id"].as_str()?.to_owned(), fixed));
         let definition = Self {
             author,
             path: path.to_owned(),
@@ -79,6 +80,7 @@ impl Definition {
             preprocessor: value.key("preprocessor_module").present().map(|at| parser.module(&at, Some("preprocessor"))),
             modules: parser.modules(&value.key("modules")),
             failure: value.key("failure_module").present().map(|at| parser.module(&at, Some("failure"))),
+            written_ids: ["failure", "preprocessor"].into_iter().filter_map(written_id).collect(),
             early_return: parser.text(&value.key("early_return")),
             skip: value.key("skip_expr").present().filter(|at| at.value != "").map(|at| parser.code(&at)),
             env: value.key("flow_env").present().map(|at| Json::written(at.value, author)),

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::{Definition, Json, Module, Place, State};
+use crate::{Action, Definition, Json, Module, Place, State};
 
 #[derive(Clone)]
 pub(crate) struct Scope<'a> {
@@ -22,12 +22,13 @@ pub(crate) struct Scope<'a> {
     pub(crate) shares_folder: bool,
     pub(crate) concurrent: bool,
     pub(crate) in_subflow: bool,
+    pub(crate) in_loop: bool,
 }
 
 impl<'a> Scope<'a> {
     pub(crate) fn place(&self, module: &'a Module) -> Place<'a> {
         let (address, key) = ([&*self.address, &module.label].concat(), [&*self.key, &module.label].concat());
-        Place { flow: self.flow, module, address, key, attempt: 1 }
+        Place { flow: self.flow, module, address, key, attempt: 1, is_in_loop: self.in_loop }
     }
 
     /// The scope of a body of the module at `place`, which starts with `input` and no results.
@@ -39,6 +40,7 @@ impl<'a> Scope<'a> {
             address: [&*place.address, &joint].concat(),
             key: [&*place.key, &joint].concat(),
             depth: self.depth + 1,
+            in_loop: self.in_loop || matches!(place.module.action, Action::For { .. } | Action::While { .. }),
             ..*self
         }
     }

@@ -10,6 +10,9 @@ use ruzstd::decoding::StreamingDecoder;
 use crate::Files;
 use crate::compiler::{Compiler, GLUE_FLAGS, c_files, flags};
 
+pub(crate) const GLUE_FOLDERS: &[&str] =
+    &["glue", "glue/python", "glue/python/builtins", "glue/python/compiled", "glue/python/json", "glue/python/regex"];
+
 /// Parts of the standard library that need a screen, a terminal or an installation.
 const LEFT_OUT: &[&str] = &["curses/", "ensurepip/", "idlelib/", "pydoc_data/", "tkinter/", "turtle", "venv/"];
 
@@ -42,8 +45,11 @@ const CXXABI_SOURCES: [&str; 8] = [
 ];
 
 pub(crate) fn glue(compiler: &Compiler, folders: &[&str]) -> Result<Vec<u8>> {
-    let objects = compiler.objects(&c_files(folders)?, &flags(GLUE_FLAGS.into_iter().chain(["-O2"])))?;
-    compiler.shared_library(&objects, &["-Bsymbolic".to_owned()])
+    // The glue sees one block as several types of object, as CPython does.
+    let options = ["-O2", "-msimd128", "-fno-strict-aliasing"];
+    let objects = compiler.objects(&c_files(folders)?, &flags(GLUE_FLAGS.into_iter().chain(options)))?;
+    // Two functions of one name and different types are only a warning, and one of them is lost.
+    compiler.shared_library(&objects, &flags(["-Bsymbolic", "--fatal-warnings"]))
 }
 
 /// C++ exceptions and `longjmp`, which the prebuilt libraries lack, from the sources that come with the compiler.

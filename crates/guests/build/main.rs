@@ -5,6 +5,8 @@ mod cpython;
 mod downloads;
 mod intrinsics;
 mod quickjs;
+mod quickjs_compiled;
+mod quickjs_runtime;
 
 #[path = "../src/op.rs"]
 #[expect(dead_code, unreachable_pub, reason = "shared with the library")]
@@ -81,7 +83,7 @@ fn build_libraries(compiler: &Compiler, downloads: &Downloads, javascript: bool,
         libraries.insert("quickjs.so".to_owned(), quickjs::build(compiler, &downloads.folder("rquickjs-sys")?)?);
     }
     if python {
-        libraries.insert("python-glue.so".to_owned(), cpython::glue(compiler, &["glue", "glue/python"])?);
+        libraries.insert("python-glue.so".to_owned(), cpython::glue(compiler, cpython::GLUE_FOLDERS)?);
         libraries.insert("emscripten.so".to_owned(), cpython::glue(compiler, &["glue/native"])?);
         libraries.insert("exceptions.so".to_owned(), cpython::exceptions(compiler)?);
     }

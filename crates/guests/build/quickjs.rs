@@ -6,12 +6,17 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use crate::compiler::{Compiler, GLUE_FLAGS, c_files, flags};
+use crate::{quickjs_compiled, quickjs_runtime};
 
 /// `glue/javascript/` includes the other two, for their private parts.
 const SOURCES: [&str; 2] = ["dtoa.c", "libunicode.c"];
 
+/// Vectors only where the glue asks for them, and every copy through `glue/javascript/bytes.c`.
+const INSTRUCTIONS: [&str; 5] =
+    ["-msimd128", "-fno-vectorize", "-fno-slp-vectorize", "-mno-bulk-memory", "-mno-bulk-memory-opt"];
+
 /// Our changes to `quickjs.c`: a text, how often it occurs, and what takes its place.
-const PATCHES: [(&str, usize, &str); 6] = [
+const PATCHES: [(&str, usize, &str); 5] = [
     // A call stands at the name of what it calls, as in Node, and not at its last argument.
     ("int opcode, arg_count, drop_count;", 1, "int opcode, arg_count, drop_count, call_line, call_column;"),
     ("parse_func_call:\n", 1, "parse_func_call: call_line = s->last_line_num; call_column = s->last_col_num;\n"),
@@ -23,20 +28,14 @@ const PATCHES: [(&str, usize, &str); 6] = [
     // The columns of the first line start at 1 too.
     ("s->mark = s->buf_ptr + min_int(1, input_len);", 1, "s->mark = s->buf_ptr;"),
     ("s->eol = s->buf_ptr;", 1, "s->eol = s->buf_ptr - 1;"),
-    // Now and then a loop notes where it is, so that a run that is stopped in it has the right line.
-    (
-        "if (unlikely(js_poll_interrupts(ctx)))",
-        7,
-        "if (unlikely(--ctx->interrupt_counter <= 0) && (sf->cur_pc = pc + 1, __js_poll_interrupts(ctx)))",
-    ),
 ];
 
 fn patched(mut source: String) -> Result<String> {
-    for (old, count, new) in PATCHES {
+    for (old, count, new) in PATCHES.into_iter().chain(quickjs_compiled::PATCHES).chain(quickjs_runtime::PATCHES) {
         ensure!(source.matches(old).count() == count, "QuickJS has changed, and the patch of `{old}` does not fit");
         source = source.replace(old, new);
     }
-    Ok(source)
+    quickjs_runtime::make_room(source)
 }
 
 /// `package` is the crate that carries the source.
@@ -44,10 +43,11 @@ pub(crate) fn build(compiler: &Compiler, package: &Path) -> Result<Vec<u8>> {
     let folder = package.join("quickjs");
     let changed = compiler.folder("quickjs")?;
     fs::write(changed.join("quickjs.c"), patched(fs::read_to_string(folder.join("quickjs.c"))?)?)?;
-    let mut sources = c_files(&["glue", "glue/javascript"])?;
+    let mut sources = c_files(&["glue", "glue/javascript", "glue/javascript/regexp"])?;
     sources.extend(SOURCES.map(|file| folder.join(file)));
     // `EMSCRIPTEN` only selects dispatch by `switch`, which in Wasm is cheaper than computed jumps.
-    let mut flags = flags(GLUE_FLAGS.into_iter().chain(["-O3", "-D_GNU_SOURCE", "-DEMSCRIPTEN", "-w"]));
+    let mut flags =
+        flags(GLUE_FLAGS.into_iter().chain(INSTRUCTIONS).chain(["-O3", "-D_GNU_SOURCE", "-DEMSCRIPTEN", "-w"]));
     for folder in [changed, folder] {
         flags.extend([format!("-I{}", folder.display()), format!("-ffile-prefix-map={}=", folder.display())]);
     }

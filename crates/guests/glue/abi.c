@@ -21,19 +21,6 @@ struct Datetime {
   uint32_t nanoseconds;
 };
 
-// The linker puts it where the image's allocator reads the address.
-extern struct {
-  void *address;
-  struct List received;
-} reply_cell;
-
-IMPORT("abi", "reply") void abi_reply(struct List *received);
-
-void abi_receive(void *address) {
-  reply_cell.address = address;
-  abi_reply(&reply_cell.received);
-}
-
 // No allocation fails: a refusal to grow the memory is a trap.
 char *abi_receive_text(size_t length) {
   char *text = malloc(length + 1);

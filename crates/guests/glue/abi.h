@@ -1,4 +1,5 @@
-// The host ABI, which `wit/interpreter.wit` describes. The build makes `operations.h` from `src/op.rs`.
+// The host ABI, which is the only way out of an interpreter's sandbox. `compiling.h` has the rest of it.
+// The build makes `operations.h` from `src/op.rs`.
 #pragma once
 
 #include <stddef.h>
@@ -10,7 +11,7 @@
 // The linker puts such a function in the place of any other of that name.
 #define EXPORT(name) __attribute__((export_name(name)))
 
-enum Phase { PHASE_BOOT, PHASE_PREPARE, PHASE_RUN, PHASE_PRELOAD, PHASE_LOCATE };
+enum Phase { PHASE_BOOT, PHASE_PREPARE, PHASE_RUN, PHASE_PRELOAD, PHASE_LOCATE, PHASE_DECLARE };
 enum Clock { WALL_CLOCK, RUN_CLOCK };
 
 // Returns a number, the length of a reply, or a negated WASI error number.
@@ -24,8 +25,8 @@ IMPORT("link", "initialize") void initialize_libraries(void);
 
 static inline int64_t abi_call_with_number(int op, int64_t a) { return abi_call(op, a, 0, NULL, 0); }
 
-// Copies the pending reply to `address`.
-void abi_receive(void *address);
+// Copies the reply to the last call to `address`. It is apart from the call, so that room can be made first.
+IMPORT("abi", "reply") void abi_receive(void *address);
 
 // The pending reply of `length` bytes with a NUL after it. The caller frees it.
 char *abi_receive_text(size_t length);

@@ -4,8 +4,10 @@ import { giveBytesAs } from "./core/values.js";
 import { Intl } from "./intl/intl.js";
 import { localeMethods } from "./intl/methods.js";
 import { Buffer } from "./support/buffer.js";
+import { Bun } from "./support/bun.js";
+import { Deno } from "./support/deno.js";
 import { defineHidden } from "./support/missing.js";
-import { Bun, Deno, process } from "./support/process.js";
+import { process } from "./support/process.js";
 import { tools } from "./support/tools.js";
 import { AbortController, AbortSignal } from "./web/abort.js";
 import { Blob, File } from "./web/blob.js";
@@ -23,6 +25,7 @@ import { Response } from "./web/response.js";
 import { ReadableStream } from "./web/streams.js";
 import { timers } from "./web/timers.js";
 import { URL, URLSearchParams } from "./web/url.js";
+import { WebSocket } from "./web/websocket.js";
 
 defineHidden(globalThis, {
   ...timers,
@@ -56,6 +59,7 @@ defineHidden(globalThis, {
   tools,
   URL,
   URLSearchParams,
+  WebSocket,
 });
 
 giveBytesAs((bytes) => Buffer.from(bytes.buffer));

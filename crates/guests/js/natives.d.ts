@@ -12,8 +12,17 @@ interface Natives {
   runJobs(): void;
   /** Evaluates a script whose stack frames are named `fileName`. One that may await gives a promise of `{ value }`. */
   evaluate(source: string, fileName: string, mayAwait?: boolean): any;
-  /** Decodes the arguments. */
-  build(constants: unknown[]): Record<string, any>;
+  /** Parses the arguments, and passes them through `revive` if their text names bytes. */
+  input(revive?: (named: unknown) => unknown): Record<string, any>;
+  /** Whether the modules that wait for the run to begin would only declare functions, classes and literals. */
+  onlyDeclares(): boolean;
+  /**
+   * Has the glue call `entry` in the run, with the arguments that are the keys of the JSON object `sample`.
+   * It enters the runtime only if more than plain data comes back, or work is left, such as any of `ticks`.
+   */
+  plan(entry: Function, sample: string, ticks: unknown[]): void;
+  /** The JSON of a result, with null for undefined, or `undefined` if it is more than plain data. */
+  plainJson(value: unknown): string | undefined;
   /** Lets the next script declare again what earlier ones have declared. */
   loosen(): void;
   /** Throws what nothing can catch. The runtime is then entered once more, to end the run. */
@@ -27,11 +36,14 @@ type Boot = (
   wait: Natives["wait"],
   runJobs: Natives["runJobs"],
   evaluate: Natives["evaluate"],
-  build: Natives["build"],
+  input: Natives["input"],
+  onlyDeclares: Natives["onlyDeclares"],
+  plan: Natives["plan"],
+  plainJson: Natives["plainJson"],
   loosen: Natives["loosen"],
   halt: Natives["halt"],
   register: (
-    enter: (phase: number) => void,
+    enter: (phase: number, value?: unknown) => void,
     trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void,
   ) => void,
 ) => void;
@@ -40,6 +52,6 @@ type Boot = (
 declare var __natives: Natives | undefined;
 
 declare module "stepbox:core/main.js" {
-  export const enter: (phase: number) => void;
+  export const enter: (phase: number, value?: unknown) => void;
   export const trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void;
 }

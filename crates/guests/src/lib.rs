@@ -7,7 +7,7 @@ mod layout;
 mod op;
 mod pack;
 
-pub use layout::{PAGE_BYTES, REPLY_ADDRESS_CELL, STACK_BYTES};
+pub use layout::{PAGE_BYTES, STACK_BYTES};
 pub use op::Op;
 pub use pack::Pack;
 
@@ -16,9 +16,6 @@ macro_rules! built {
         include_bytes!(concat!(env!("OUT_DIR"), "/", $file))
     };
 }
-
-/// The component that joins an interpreter's code to a memory image, in the text format.
-pub const COMPONENT: &str = include_str!("../wit/interpreter.wat");
 
 /// The shared libraries by name, as a [`Pack`]. It lacks those of a language whose cargo feature is off.
 pub static LIBRARIES: &[u8] = built!("libraries");

@@ -1,4 +1,4 @@
-//! The operations of the host ABI. `wit/interpreter.wit` describes how they are called.
+//! The operations of the host ABI. `glue/abi.h` describes how they are called.
 
 macro_rules! operations {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {

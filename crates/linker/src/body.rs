@@ -10,6 +10,7 @@ use wasmparser::{FuncType, Operator};
 use crate::arity;
 use crate::library::Library;
 use crate::resolved::{Boundary, Function, Global, Resolved};
+use crate::symbols::GLUE;
 use crate::unwind::{Unwinder, stop_if_thrown};
 
 const STACK_POINTER: u32 = 0;
@@ -100,6 +101,13 @@ pub(crate) fn relocated(
                 may_throw = matches!(callee, Function::Defined { library, .. } if library >= resolved.first_unwinding);
                 Some(Instruction::Call(numbering.function(callee)))
             }
+            // Wasmtime makes a few moves of a short copy whose length is a constant.
+            Operator::MemoryCopy { .. } if library != GLUE && constants.is_empty() => {
+                resolved.copy_memory.map(|function| Instruction::Call(numbering.function(function)))
+            }
+            Operator::MemoryFill { .. } if library != GLUE => {
+                resolved.fill_memory.map(|function| Instruction::Call(numbering.function(function)))
+            }
             Operator::CallIndirect { type_index, .. } => {
                 may_throw = true;
                 let type_index = numbering.ty(&parts.types[type_index as usize]);
@@ -153,7 +161,8 @@ pub(crate) fn relocated(
 /// An indirect call of the interpreter's with `given` arguments. Only one into a package pays for the checks.
 fn call_across(code: &mut InstructionSink<'_>, numbering: &mut Numbering, boundary: Boundary, given: usize, slot: u32) {
     let ty = numbering.ty(&arity::type_with(given));
-    code.local_tee(slot).i32_const(boundary.first_slot as i32).i32_lt_u().if_(BlockType::FunctionType(ty));
+    code.local_tee(slot).i32_const(boundary.first_slot as i32).i32_sub();
+    code.i32_const(boundary.slot_count as i32).i32_ge_u().if_(BlockType::FunctionType(ty));
     code.local_get(slot).call_indirect(0, ty).else_();
     code.local_get(slot).call(numbering.function(Function::Adapter(given)));
     stop_if_thrown(code, numbering.function(boundary.uncaught));

@@ -14,25 +14,35 @@ use wasmparser::FuncType;
 
 use crate::arity;
 use crate::body::{Numbering, relocated};
+use crate::fuel::{FUEL, metered};
 use crate::resolved::{ABI, Boundary, Function, Initializer, Resolved};
 use crate::unwind::{self, stop_if_thrown};
+
+/// The name of the function that runs a phase.
+pub const ENTER: &str = "enter";
+/// The name of the table of function pointers.
+pub const TABLE: &str = "table";
+/// The table ends with this many empty slots, for the functions that a run has compiled.
+pub const COMPILED_SLOTS: u32 = 500;
 
 pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
     let mut numbering = Numbering::default();
     let mut imports = ImportSection::new();
     let memory = MemoryType { minimum: 0, maximum: None, memory64: false, shared: false, page_size_log2: None };
     imports.import("env", "memory", memory);
-    for (position, name) in ABI.iter().enumerate() {
+    for (position, (name, ..)) in ABI.iter().enumerate() {
         numbering.function(Function::Abi(position));
         imports.import("abi", name, EntityType::Function(numbering.ty(&type_of(resolved, Function::Abi(position))?)));
     }
 
     let mut exports = ExportSection::new();
-    exports.export("enter", ExportKind::Func, numbering.function(resolved.enter));
+    for (name, function) in &resolved.exports {
+        exports.export(name, ExportKind::Func, numbering.function(*function));
+    }
     let table: Vec<_> = resolved.table.iter().map(|function| numbering.function(*function)).collect();
     let mut elements = ElementSection::new();
     elements.active(None, &ConstExpr::i32_const(1), Elements::Functions(Cow::Borrowed(&table)));
-    let size = table.len() as u64 + 1;
+    let size = 1 + table.len() as u64 + u64::from(COMPILED_SLOTS);
     let mut tables = TableSection::new();
     tables.table(TableType {
         element_type: RefType::FUNCREF,
@@ -47,6 +57,8 @@ pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
     for _ in unwind::GLOBALS.iter().filter(|_| resolved.boundary.is_some()) {
         globals.global(mutable, &ConstExpr::i32_const(0));
     }
+    exports.export(TABLE, ExportKind::Table, 0).export(FUEL, ExportKind::Global, globals.len());
+    globals.global(GlobalType { val_type: ValType::I64, ..mutable }, &ConstExpr::i64_const(0));
 
     // Writing a body adds the functions that it calls to the end of the order.
     let (mut functions, mut code) = (FunctionSection::new(), CodeSection::new());
@@ -74,17 +86,21 @@ pub(crate) fn module(resolved: &Resolved<'_>) -> Result<Vec<u8>> {
     let mut module = Module::new();
     module.section(&types).section(&imports).section(&functions).section(&tables).section(&globals);
     module.section(&exports).section(&elements).section(&code);
-    Ok(module.finish())
+    metered(&module.finish(), |index| match numbering.functions[index as usize] {
+        Function::Defined { library, .. } => library < resolved.first_unwinding,
+        _ => true,
+    })
 }
 
 fn type_of(resolved: &Resolved<'_>, function: Function) -> Result<FuncType> {
     let (library, index) = match function {
+        Function::Abi(position) => {
+            let (_, params, results) = ABI[position];
+            return Ok(FuncType::new(params.iter().copied(), results.iter().copied()));
+        }
         Function::Initializer(_) => return Ok(FuncType::new([], [])),
         Function::Adapter(given) => return Ok(arity::type_with(given + 1)),
         Function::Defined { library, index } | Function::Missing { library, index } => (library, index),
-        Function::Abi(_) => (resolved.functions.iter().enumerate())
-            .find_map(|(library, functions)| Some((library, functions.iter().position(|f| *f == function)? as u32)))
-            .context("the glue leaves an ABI function unused")?,
     };
     Ok(resolved.libraries[library].type_of(index).clone())
 }

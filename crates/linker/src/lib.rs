@@ -8,6 +8,7 @@ mod arity;
 mod body;
 mod directory;
 mod emit;
+mod fuel;
 mod library;
 mod link;
 mod packages;
@@ -19,8 +20,11 @@ mod unwind;
 use std::io::Read;
 
 use anyhow::{Context, Result};
+pub use emit::{COMPILED_SLOTS, ENTER, TABLE};
+pub use fuel::{FUEL, metered, metered_function};
 pub use link::{Input, Linked, link};
 pub use packages::{MAX_TABLE_SLOTS, Refusal};
+pub use resolved::host_functions;
 use stepbox_guests::{LIBRARIES, Pack};
 
 /// Changes whenever the same input could be linked differently.

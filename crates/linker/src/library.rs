@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail, ensure};
 use wasmparser::{
     ConstExpr, DataKind, Dylink0Subsection, ElementItems, ElementKind, Export, ExternalKind, FuncType, FunctionBody,
-    Import, KnownCustom, Operator, Parser, Payload, SymbolFlags, TypeRef, ValType,
+    Import, KnownCustom, Name, NameSectionReader, Operator, Parser, Payload, SymbolFlags, TypeRef, ValType,
 };
 
 /// The start of a library's data is aligned to at least this.
@@ -42,6 +42,7 @@ pub(crate) struct Library<'a> {
     /// The name of each kind of exception.
     pub(crate) tags: Vec<&'a str>,
     pub(crate) function_exports: BTreeMap<&'a str, u32>,
+    names: Option<NameSectionReader<'a>>,
     /// Offsets from the library's memory base.
     pub(crate) data_exports: BTreeMap<&'a str, u32>,
     pub(crate) start: Option<u32>,
@@ -74,17 +75,27 @@ impl<'a> Library<'a> {
         self.bodies.get((function as usize).checked_sub(self.function_imports.len())?)
     }
 
+    /// Those of its own functions that its name section lists, static ones too.
+    pub(crate) fn function_names(&self) -> impl Iterator<Item = (&'a str, u32)> {
+        let subsections = self.names.clone().into_iter().flatten().map_while(Result::ok);
+        let namings = subsections.filter_map(|names| if let Name::Function(map) = names { Some(map) } else { None });
+        let namings = namings.flat_map(|map| map.into_iter().map_while(Result::ok));
+        namings.filter(|naming| self.body(naming.index).is_some()).map(|naming| (naming.name, naming.index))
+    }
+
     pub(crate) fn is_global(&self, index: u32, name: &str) -> bool {
         self.global_imports.get(index as usize) == Some(&("env", name))
     }
 
     fn read(&mut self, payload: Payload<'a>) -> Result<()> {
         match payload {
-            Payload::CustomSection(section) => {
-                if let KnownCustom::Dylink0(subsections) = section.as_known() {
+            Payload::CustomSection(section) => match section.as_known() {
+                KnownCustom::Dylink0(subsections) => {
                     subsections.into_iter().try_for_each(|subsection| self.read_dylink(subsection?))?;
                 }
-            }
+                KnownCustom::Name(names) => self.names = Some(names),
+                _ => {}
+            },
             Payload::TypeSection(types) => self.types = types.into_iter_err_on_gc_types().collect::<Result<_, _>>()?,
             Payload::ImportSection(imports) => imports.into_imports().try_for_each(|import| self.import(import?))?,
             Payload::FunctionSection(types) => {

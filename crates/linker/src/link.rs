@@ -3,18 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow};
-use stepbox_guests::{PAGE_BYTES, REPLY_ADDRESS_CELL, STACK_BYTES};
+use anyhow::{Context, Result, anyhow, ensure};
+use stepbox_guests::{PAGE_BYTES, STACK_BYTES};
 
 use crate::directory::{self, Entry};
+use crate::fuel::REFUEL;
 use crate::library::{Address, Library, STACK_POINTER, Symbol};
 use crate::packages::{MAX_MODULES, Packages, Refusal, is_entry_point, keep_linkable, most_slots, package_of};
 use crate::resolved::{ABI, Boundary, Function, Global, Initializer, Resolved};
-use crate::symbols::{Definition, INITIALIZERS, Interpreter};
+use crate::symbols::{Definition, GLUE, INITIALIZERS, Interpreter, ORIGINAL_PREFIX};
 use crate::{arity, emit, review};
 
-/// The flags of the initializers follow the cell for replies.
-const FLAGS_ADDRESS: u32 = REPLY_ADDRESS_CELL + 16;
+/// The flags of the initializers come first after the stack.
+const FLAGS_ADDRESS: u32 = STACK_BYTES;
+/// How the names of the glue's functions start that compiled code may call.
+const RUNTIME_PREFIX: &str = "rt_";
 const HEAP_ALIGNMENT: u32 = 64;
 
 /// Named libraries.
@@ -70,8 +73,13 @@ pub fn link(input: Input<'_>) -> Result<Linked> {
     // With no module linked, there are no arities, and no slot is a package's.
     let first_slot =
         if libraries.len() > first_module { linker.table_bases[input.interpreter.len()] } else { u32::MAX };
-    let boundary = |uncaught| Boundary { first_slot, arities: linker.arities.start, uncaught };
+    let slot_count = (1 + linker.table.len() as u32).saturating_sub(first_slot);
+    let boundary = |uncaught| Boundary { first_slot, slot_count, arities: linker.arities.start, uncaught };
     let boundary = (!input.modules.is_empty()).then(|| export("uncaught_exception").map(boundary)).transpose()?;
+    let glue_exports = libraries.first().into_iter().flat_map(|glue| glue.function_exports.keys().copied());
+    let exported =
+        [emit::ENTER, REFUEL].into_iter().chain(glue_exports.filter(|name| name.starts_with(RUNTIME_PREFIX)));
+    let exports = exported.map(|name| Ok((name, export(name)?))).collect::<Result<_>>()?;
     let (data, initializers) = (linker.data(), linker.initializers()?);
     let resolved = Resolved {
         libraries: &libraries,
@@ -81,7 +89,9 @@ pub fn link(input: Input<'_>) -> Result<Linked> {
         globals,
         table: linker.table,
         initializers,
-        enter: export("enter")?,
+        copy_memory: export("copy_memory").ok(),
+        fill_memory: export("fill_memory").ok(),
+        exports,
     };
     Ok(Linked { code: emit::module(&resolved)?, data, refusals })
 }
@@ -139,7 +149,12 @@ impl<'a> Linker<'a> {
 
     fn function(&self, library: usize, name: &str) -> Option<Function> {
         let is_module = library >= self.first_module;
-        if is_module { self.packages.function(library, name) } else { self.interpreter.function(name) }.map(defined)
+        let found = match library {
+            _ if is_module => self.packages.function(library, name),
+            GLUE => self.interpreter.function_for_glue(name),
+            _ => self.interpreter.function(name),
+        };
+        found.map(defined)
     }
 
     fn functions_of(&self, library: usize) -> Result<Vec<Function>> {
@@ -150,7 +165,8 @@ impl<'a> Linker<'a> {
                 // A package imports from `env` alone, or it has been refused.
                 Some(("env", name)) => self.function(library, name),
                 Some(("abi", name)) => {
-                    Some(Function::Abi(ABI.iter().position(|known| known == name).context("no such ABI function")?))
+                    let position = ABI.iter().position(|(known, ..)| known == name);
+                    Some(Function::Abi(position.context("no such ABI function")?))
                 }
                 Some(("link", _)) => Some(Function::Initializer(0)),
                 Some((module, name)) => {
@@ -158,6 +174,9 @@ impl<'a> Linker<'a> {
                     self.function(library, &format!("{interface}.{name}"))
                 }
             };
+            if let (GLUE, None, Some(("env", name))) = (library, found, parts.function_imports.get(index as usize)) {
+                ensure!(!name.starts_with(ORIGINAL_PREFIX), "the glue wants `{name}`, but replaces no such function");
+            }
             Ok(found.unwrap_or(Function::Missing { library, index }))
         };
         (0..parts.function_types.len() as u32).map(resolve).collect()
@@ -203,7 +222,6 @@ impl<'a> Linker<'a> {
     fn address(&self, library: usize, name: &str) -> Option<u32> {
         let found = match name {
             _ if library >= self.first_module => self.packages.data(library, name),
-            "reply_cell" => return Some(REPLY_ADDRESS_CELL),
             "native_modules" => return Some(self.arities.end),
             "__stack_low" => return Some(0),
             "__stack_high" => return Some(STACK_BYTES),

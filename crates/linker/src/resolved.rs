@@ -1,9 +1,22 @@
 //! What linking has found out, and emitting needs.
 
+use wasmparser::ValType::{self, I32, I64};
+
 use crate::library::Library;
 
-/// The functions that the linked module imports from `abi`, in order.
-pub(crate) const ABI: [&str; 3] = ["call", "reply", "wait"];
+/// The functions that the linked module imports from `abi`, in order, with their parameters and results.
+pub(crate) const ABI: [(&str, &[ValType], &[ValType]); 5] = [
+    ("call", &[I32, I64, I64, I32, I32], &[I64]),
+    ("reply", &[I32], &[]),
+    ("wait", &[I32], &[I32]),
+    ("next_slice", &[], &[]),
+    ("compile", &[I32, I32], &[I32]),
+];
+
+/// The names of the functions that an interpreter imports after its memory, in order.
+pub fn host_functions() -> impl Iterator<Item = &'static str> {
+    ABI.iter().map(|(name, ..)| *name)
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Function {
@@ -41,6 +54,8 @@ pub(crate) struct Initializer {
 pub(crate) struct Boundary {
     /// Lower table slots hold the interpreter's own functions.
     pub(crate) first_slot: u32,
+    /// How many slots the packages have. Those of compiled functions follow.
+    pub(crate) slot_count: u32,
     /// The address of a byte for each slot, with the arity of its function.
     pub(crate) arities: u32,
     /// Ends the sandbox when an exception is about to come through.
@@ -60,5 +75,9 @@ pub(crate) struct Resolved<'a> {
     pub(crate) table: Vec<Function>,
     /// The interpreter's, and then one for each package.
     pub(crate) initializers: Vec<Initializer>,
-    pub(crate) enter: Function,
+    /// The glue's stand-ins for `memory.copy` and `memory.fill`, which call the host even for a few bytes.
+    pub(crate) copy_memory: Option<Function>,
+    pub(crate) fill_memory: Option<Function>,
+    /// What the host and compiled code call.
+    pub(crate) exports: Vec<(&'a str, Function)>,
 }

@@ -15,8 +15,8 @@ const FEATURES: WasmFeatures = WasmFeatures::LIME1
     .union(WasmFeatures::EXCEPTIONS)
     .union(WasmFeatures::LEGACY_EXCEPTIONS);
 
-/// Wasmtime's limit, which the linked function must keep to as well.
-const MAX_LOCALS: u64 = 50_000;
+/// Wasmtime's limit, which the linked function must keep to as well, less the one that the fuel charges add.
+const MAX_LOCALS: u64 = 49_999;
 
 /// So that it stays under Wasmtime's limit when linking has made each call four or five times as long.
 const MAX_BODY_BYTES: usize = 1536 << 10;

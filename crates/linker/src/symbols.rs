@@ -7,6 +7,11 @@ use crate::library::Library;
 /// Every library may export these, and means its own. They run in this order, after the start functions.
 pub(crate) const INITIALIZERS: [&str; 3] = ["__wasm_apply_data_relocs", "_initialize", "__wasm_call_ctors"];
 
+/// The first library is our own C, which may call and replace even the static functions of the others.
+pub(crate) const GLUE: usize = 0;
+/// With this before its name, the glue calls a function that it has replaced.
+pub(crate) const ORIGINAL_PREFIX: &str = "original_";
+
 /// A function's index, or the offset of data, in one of the libraries.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Definition {
@@ -37,6 +42,8 @@ impl<'a> Scope<'a> {
 pub(crate) struct Interpreter<'a> {
     pub(crate) scope: Scope<'a>,
     replaced: HashMap<Definition, Definition>,
+    /// The functions of all but the glue, as they were built. `None` if several static ones have the name.
+    originals: HashMap<&'a str, Option<Definition>>,
 }
 
 impl<'a> Interpreter<'a> {
@@ -50,7 +57,38 @@ impl<'a> Interpreter<'a> {
             }
             interpreter.scope.add(library, parts);
         }
+        interpreter.find_originals(libraries);
+        for (name, at) in libraries.get(GLUE).into_iter().flat_map(|glue| &glue.function_exports) {
+            if let Some(original) = interpreter.original(name).filter(|_| !INITIALIZERS.contains(name)) {
+                interpreter.replaced.insert(original, Definition { library: GLUE, at: *at });
+            }
+        }
         interpreter
+    }
+
+    fn find_originals(&mut self, libraries: &[Library<'a>]) {
+        let others = libraries.iter().enumerate().skip(GLUE + 1);
+        for (library, parts) in others.clone() {
+            for (name, at) in parts.function_names() {
+                let function = Definition { library, at };
+                self.originals.entry(name).and_modify(|known| *known = None).or_insert(Some(function));
+            }
+        }
+        for (library, parts) in others.rev() {
+            let exports = parts.function_exports.iter();
+            self.originals.extend(exports.map(|(name, at)| (*name, Some(Definition { library, at: *at }))));
+        }
+    }
+
+    fn original(&self, name: &str) -> Option<Definition> {
+        *self.originals.get(name)?
+    }
+
+    pub(crate) fn function_for_glue(&self, name: &str) -> Option<Definition> {
+        match name.strip_prefix(ORIGINAL_PREFIX) {
+            Some(replaced) => self.original(replaced),
+            None => self.function(name).or_else(|| self.original(name)),
+        }
     }
 
     /// A function may have several names, of which an earlier library replaces only one.

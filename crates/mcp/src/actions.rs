@@ -182,6 +182,11 @@ impl Action<'_> {
                 answer.deny = given.get("deny")?;
                 Ok(self.service().answer(self.driven(&run)?, &given.text("interaction_id"), &answer).await?.into())
             }
+            _ if given.get("from_failed")? => Ok(self
+                .service()
+                .resume_failed(self.changeable(&run)?, stepbox::ResumeRequest::default())
+                .await?
+                .into()),
             _ => Ok(self.service().resume(self.driven(&run)?).await?.into()),
         }
     }

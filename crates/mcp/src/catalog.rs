@@ -1,7 +1,7 @@
 //! The tools that the server lists.
 
 use serde_json::{Value, json};
-use stepbox::{Access, Network, RunOptions, ToolSpec};
+use stepbox::{Access, Grants, Network, ObjectStorage, RunOptions, ToolSpec};
 
 pub(crate) const RUN_CODE: &str = "run_code";
 
@@ -62,7 +62,7 @@ const BUILT_IN: [(&str, &str, &[&str], bool); 12] = [
         &["run_id", "interaction_id", "answer?", "deny?", "skip_waits?"],
         true,
     ),
-    ("runs_resume", "Carries a test run on.", &["run_id", "skip_waits?"], true),
+    ("runs_resume", "Carries a test run on.", &["run_id", "from_failed?", "skip_waits?"], true),
     ("runs_cancel", "Ends a test run that is waiting.", &["run_id"], true),
 ];
 /// The first of them, which need no workspace.
@@ -97,6 +97,7 @@ fn parameter(name: &str) -> Value {
         "answers" => ("object", "Synthetic answers to approvals, by the id of the step that asks."),
         "triggered" => ("boolean", "Give `args` to the flow's preprocessor first, as a trigger does."),
         "skip_waits" => ("boolean", "Pass over sleeps and retry delays."),
+        "from_failed" => ("boolean", "Start a new run from a failed one's finished steps, with the code as it is now."),
         "strict" => ("boolean", "Fail when an expression reads something that is not there."),
         "step_id" => ("string", "A step's id, or an address such as each[3]/b or subflow/b."),
         "from_run" => ("string", "Take the state from this run, or from the flow's `last`."),
@@ -134,8 +135,10 @@ fn output_schema() -> Value {
 }
 
 pub(crate) fn tools(options: &RunOptions, has_workspace: bool, run_code: &ToolSpec, offered: &[ToolSpec]) -> Value {
-    let reaches_out = options.grants.network != Network::default() || !options.tools.describe().is_empty();
-    let has_effects = reaches_out || options.grants.mounts.iter().any(|mount| mount.access == Access::ReadWrite);
+    let Grants { network, mounts, s3, .. } = &options.grants;
+    let has_bucket = matches!(s3, Some(ObjectStorage::Bucket { .. }));
+    let reaches_out = *network != Network::default() || has_bucket || !options.tools.describe().is_empty();
+    let has_effects = reaches_out || s3.is_some() || mounts.iter().any(|mount| mount.access == Access::ReadWrite);
     let tool = |name: &str, about: &str, input: Value, runs: bool| {
         // Apart from run_code, whatever runs also writes to the store.
         let is_read_only = !runs || (name == RUN_CODE && !has_effects);

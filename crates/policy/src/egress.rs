@@ -1,125 +1,12 @@
-//! Decides which URLs a step may call.
+//! Decides which URLs a step may call, and where it may open a socket.
 
-use std::fmt;
 use std::net::IpAddr;
-use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
-use url::{Host, Url};
+use url::Url;
 
-use crate::{ErrorKind, Fix, InvalidSetting, StepError, special_range};
-
-/// `HOST[:PORT]`, where the host may also be `*.example.com` (its subdomains) or `*`.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct HostPattern {
-    hosts: Hosts,
-    port: Option<u16>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Hosts {
-    Any,
-    SubdomainsOf(String),
-    Exactly(Host),
-}
-
-impl HostPattern {
-    /// Whether `url` has this host and port.
-    pub fn matches(&self, url: &Url) -> bool {
-        let host_matches = match (&self.hosts, url.host().map(|host| canonical(host.to_owned()))) {
-            (Hosts::Any, Some(_)) => true,
-            (Hosts::SubdomainsOf(parent), Some(Host::Domain(name))) => is_subdomain(&name, parent),
-            (Hosts::Exactly(expected), Some(host)) => *expected == host,
-            _ => false,
-        };
-        host_matches && self.port.is_none_or(|port| Some(port) == url.port_or_known_default())
-    }
-}
-
-fn is_subdomain(name: &str, parent: &str) -> bool {
-    name.strip_suffix(parent).is_some_and(|labels| labels.ends_with('.'))
-}
-
-fn canonical(host: Host) -> Host {
-    match host {
-        Host::Domain(name) => Host::Domain(name.trim_end_matches('.').to_owned()),
-        address => address,
-    }
-}
-
-/// What sort of special host this is, as far as that shows without a look-up.
-fn special_host(host: &Host) -> Option<&'static str> {
-    match host {
-        Host::Domain(name) => (name == "localhost" || is_subdomain(name, "localhost")).then_some("loopback"),
-        Host::Ipv4(address) => special_range((*address).into()),
-        Host::Ipv6(address) => special_range((*address).into()),
-    }
-}
-
-impl FromStr for HostPattern {
-    type Err = InvalidSetting;
-
-    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
-        let invalid = |why: &str| InvalidSetting(format!("`{text}` is not a host pattern: {why}"));
-        if text.contains(['/', '@']) {
-            return Err(invalid("give only HOST or HOST:PORT, with no scheme, user or path"));
-        }
-        let (host, port) = match text.trim().rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
-            Some((host, _)) if host.contains(':') && !host.starts_with('[') => {
-                return Err(invalid("write an IPv6 address in brackets, like [::1]:8080"));
-            }
-            Some((host, port)) => {
-                (host, Some(port.parse().map_err(|_| invalid("the port must be a number up to 65535"))?))
-            }
-            None => (text.trim(), None),
-        };
-        // Judged after parsing, which decodes: `%2A` must not be stored as `*` and read back as a wildcard.
-        let parse = |host: &str| match Host::parse(host) {
-            Ok(Host::Domain(name))
-                if name.contains(['*', ','])
-                    || name.strip_suffix('.').unwrap_or(&name).split('.').any(str::is_empty) =>
-            {
-                Err(invalid("write one host; a wildcard is `*` or `*.example.com`"))
-            }
-            parsed => parsed.map(canonical).map_err(|error| invalid(&error.to_string())),
-        };
-        let hosts = match host.strip_prefix("*.") {
-            _ if host == "*" => Hosts::Any,
-            Some(parent) => match parse(parent)? {
-                Host::Domain(name) => Hosts::SubdomainsOf(name),
-                _ => return Err(invalid("an address has no subdomains")),
-            },
-            None => Hosts::Exactly(parse(host)?),
-        };
-        Ok(Self { hosts, port })
-    }
-}
-
-impl fmt::Display for HostPattern {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.hosts {
-            Hosts::Any => write!(formatter, "*"),
-            Hosts::SubdomainsOf(parent) => write!(formatter, "*.{parent}"),
-            Hosts::Exactly(host) => write!(formatter, "{host}"),
-        }?;
-        self.port.map_or(Ok(()), |port| write!(formatter, ":{port}"))
-    }
-}
-
-impl TryFrom<String> for HostPattern {
-    type Error = InvalidSetting;
-
-    fn try_from(text: String) -> Result<Self, InvalidSetting> {
-        text.parse()
-    }
-}
-
-impl From<HostPattern> for String {
-    fn from(pattern: HostPattern) -> Self {
-        pattern.to_string()
-    }
-}
+use crate::hosts::{Hosts, special_host};
+use crate::{Endpoint, ErrorKind, Fix, HostPattern, InvalidSetting, StepError, special_range};
 
 /// The network allowlist. The default allows nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -127,9 +14,11 @@ impl From<HostPattern> for String {
 pub struct Network {
     public: Vec<HostPattern>,
     private: Vec<HostPattern>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tcp: Vec<HostPattern>,
 }
 
-/// Permission to call one URL.
+/// Permission to call one URL, or to open one socket.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Permit {
@@ -157,11 +46,32 @@ impl From<Denied> for StepError {
     }
 }
 
+impl Endpoint {
+    /// Decides on one address that the name resolved to, under [`Permit::PublicAddresses`].
+    pub fn check_resolved(&self, address: IpAddr) -> Result<(), Denied> {
+        let Some(range) = special_range(address) else { return Ok(()) };
+        let cause = format!("{self} is blocked because it resolves to an address in the {range} range");
+        Err(Denied::with_fix(cause, Fix::AllowPrivate { host: self.to_string() }))
+    }
+
+    fn check_not_special(&self) -> Result<(), Denied> {
+        let Some(range) = special_host(&self.host) else { return Ok(()) };
+        let cause = format!("{self} is blocked because it is in the {range} range");
+        Err(Denied::with_fix(cause, Fix::AllowPrivate { host: self.to_string() }))
+    }
+}
+
 impl Network {
     /// Each pattern that is allowed, as it would be written.
     #[doc(hidden)] // For the other stepbox crates.
     pub fn patterns(&self) -> Vec<String> {
         self.public.iter().chain(&self.private).cloned().map(String::from).collect()
+    }
+
+    /// The same for sockets.
+    #[doc(hidden)] // For the other stepbox crates.
+    pub fn tcp_patterns(&self) -> Vec<String> {
+        self.tcp.iter().cloned().map(String::from).collect()
     }
 
     /// Allows the public addresses of `HOST[:PORT]`, `*.example.com` or `*`.
@@ -190,46 +100,60 @@ impl Network {
         Ok(())
     }
 
+    /// Allows sockets to `HOST:PORT`, where the host may also be `*.example.com` or `*`.
+    /// A loopback or private address needs [`Network::allow_private`] as well.
+    pub fn allow_tcp(&mut self, host_and_port: &str) -> Result<(), InvalidSetting> {
+        let pattern @ HostPattern { port: Some(_), .. } = host_and_port.parse()? else {
+            return Err(InvalidSetting(format!(
+                "--allow-tcp takes a host with its port, like db.example.com:5432, not `{host_and_port}`"
+            )));
+        };
+        self.tcp.push(pattern);
+        Ok(())
+    }
+
+    /// Decides on a socket to `endpoint` without resolving its name.
+    #[doc(hidden)] // For the other stepbox crates.
+    pub fn check_tcp(&self, endpoint: &Endpoint) -> Result<Permit, Denied> {
+        let is_private = self.private.iter().any(|pattern| pattern.covers(endpoint));
+        if !self.tcp.iter().any(|pattern| pattern.covers(endpoint)) {
+            let also_private = !is_private && special_host(&endpoint.host).is_some();
+            let fix = Fix::AllowTcp { host: endpoint.to_string(), also_private };
+            return Err(Denied::with_fix(format!("a TCP connection to {endpoint} is not granted"), fix));
+        }
+        if is_private { Ok(Permit::AnyAddress) } else { endpoint.check_not_special().map(|()| Permit::PublicAddresses) }
+    }
+
     /// Decides on `url` without resolving its name.
     #[doc(hidden)] // For the other stepbox crates.
     pub fn check(&self, url: &Url) -> Result<Permit, Denied> {
-        let (Some(host), "http" | "https") = (url.host(), url.scheme()) else {
+        let (Some(endpoint), "http" | "https") = (Endpoint::of_url(url), url.scheme()) else {
             return Err(Denied(
                 format!("`{}:` URLs cannot be called; a step can use only http and https", url.scheme()),
                 None,
             ));
         };
-        let host = canonical(host.to_owned());
-        let port = url.port_or_known_default().unwrap_or_default();
         if !url.username().is_empty() || url.password().is_some() {
             return Err(Denied(
-                format!(
-                    "the URL for {host}:{port} holds a user name or password; send them in an Authorization header"
-                ),
+                format!("the URL for {endpoint} holds a user name or password; send them in an Authorization header"),
                 None,
             ));
         }
-        if self.private.iter().any(|pattern| pattern.matches(url)) {
+        if self.private.iter().any(|pattern| pattern.covers(&endpoint)) {
             return Ok(Permit::AnyAddress);
         }
-        if let Some(range) = special_host(&host) {
-            let cause = format!("{host}:{port} is blocked because it is in the {range} range");
-            return Err(Denied::with_fix(cause, Fix::AllowPrivate { host: format!("{host}:{port}") }));
-        }
-        if self.public.iter().any(|pattern| pattern.matches(url)) {
+        endpoint.check_not_special()?;
+        if self.public.iter().any(|pattern| pattern.covers(&endpoint)) {
             return Ok(Permit::PublicAddresses);
         }
-        let rule = if url.port().is_some() { format!("{host}:{port}") } else { host.to_string() };
-        Err(Denied::with_fix(format!("{host}:{port} is not on the network allowlist"), Fix::AllowNet { host: rule }))
+        let rule = if url.port().is_some() { endpoint.to_string() } else { endpoint.host.to_string() };
+        Err(Denied::with_fix(format!("{endpoint} is not on the network allowlist"), Fix::AllowNet { host: rule }))
     }
 
     /// Decides on one address that the name of `url` resolved to, under [`Permit::PublicAddresses`].
     #[doc(hidden)] // For the other stepbox crates.
     pub fn check_resolved(url: &Url, address: IpAddr) -> Result<(), Denied> {
-        let Some(range) = special_range(address) else { return Ok(()) };
-        let (host, port) = (url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or_default());
-        let cause = format!("{host}:{port} is blocked because it resolves to an address in the {range} range");
-        Err(Denied::with_fix(cause, Fix::AllowPrivate { host: format!("{host}:{port}") }))
+        Endpoint::of_url(url).map_or(Ok(()), |endpoint| endpoint.check_resolved(address))
     }
 }
 
@@ -299,6 +223,39 @@ mod tests {
         let refusal = Network::check_resolved(&url, [10, 0, 0, 7].into()).unwrap_err();
         assert!(refusal.0.ends_with("--allow-private db.example.com:443"));
         assert_eq!(Network::check_resolved(&url, [11, 0, 0, 7].into()), Ok(()));
+    }
+
+    fn check_tcp(tcp: &[&str], private: &[&str], host: &str, port: u16) -> Result<Permit, String> {
+        let mut network = Network::default();
+        network.allow("*").unwrap();
+        tcp.iter().for_each(|pattern| network.allow_tcp(pattern).unwrap());
+        private.iter().for_each(|pattern| network.allow_private(pattern).unwrap());
+        network.check_tcp(&Endpoint::new(host, port).unwrap()).map_err(|denied| denied.0)
+    }
+
+    #[test]
+    fn a_socket_needs_a_grant_of_its_own_with_the_port() {
+        assert!(check_tcp(&[], &[], "db.example.com", 5432).unwrap_err().ends_with("--allow-tcp db.example.com:5432"));
+        assert!(check_tcp(&[], &["[::1]:1"], "::1", 1).unwrap_err().ends_with("--allow-tcp [::1]:1"));
+        assert!(check_tcp(&[], &[], "::1", 1).unwrap_err().ends_with("--allow-tcp [::1]:1 --allow-private [::1]:1"));
+        assert_eq!(check_tcp(&["*.example.com:25"], &[], "Mail.Example.com.", 25), Ok(Permit::PublicAddresses));
+        assert!(check_tcp(&["*.example.com:25"], &[], "mail.example.com", 26).is_err());
+        assert!(Network::default().allow_tcp("db.example.com").is_err());
+    }
+
+    #[test]
+    fn a_socket_to_a_special_address_needs_both_grants_in_any_notation() {
+        for host in ["127.0.0.1", "2130706433", "0x7f.1", "::1", "::ffff:a00:1", "LOCALHOST.", "0", "10.1"] {
+            assert!(check_tcp(&["*:80"], &[], host, 80).unwrap_err().contains("--allow-private"), "{host}");
+        }
+        assert_eq!(check_tcp(&["127.0.0.1:80"], &["127.0.0.1:80"], "127.1", 80), Ok(Permit::AnyAddress));
+    }
+
+    #[test]
+    fn a_grant_for_sockets_allows_no_http() {
+        let mut network = Network::default();
+        network.allow_tcp("example.com:443").unwrap();
+        assert!(network.check(&"https://example.com/".parse().unwrap()).is_err());
     }
 
     #[test]

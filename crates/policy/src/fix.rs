@@ -24,6 +24,15 @@ pub enum Fix {
         /// `HOST:PORT`.
         host: String,
     },
+    /// Allow sockets to a host.
+    AllowTcp {
+        /// `HOST:PORT`.
+        host: String,
+        /// It is a loopback or private address, which must be allowed as well.
+        also_private: bool,
+    },
+    /// Name the folder or bucket that backs the Windmill client's S3 calls.
+    SupplyS3,
     /// Allow a variable or a resource.
     AllowVariable {
         /// Its path.
@@ -88,6 +97,9 @@ impl fmt::Display for Fix {
             Self::RaiseLimit { limit } => write!(formatter, "raise it with {}", flag(limit)),
             Self::AllowNet { host } => write!(formatter, "allow it with --allow-net {host}"),
             Self::AllowPrivate { host } => write!(formatter, "allow it with --allow-private {host}"),
+            Self::AllowTcp { host, also_private: false } => write!(formatter, "allow it with --allow-tcp {host}"),
+            Self::AllowTcp { host, .. } => write!(formatter, "allow it with --allow-tcp {host} --allow-private {host}"),
+            Self::SupplyS3 => write!(formatter, "name a folder or a bucket with --s3"),
             Self::AllowVariable { path } => write!(formatter, "allow it with --allow-var {path}"),
             Self::TrustCertificate => write!(formatter, "trust a private CA with --ca-file"),
             Self::InstallPackage => {

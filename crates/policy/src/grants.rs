@@ -20,6 +20,9 @@ pub struct Grants {
     pub mounts: Vec<Mount>,
     /// The step's environment variables.
     pub env: BTreeMap<String, String>,
+    /// What backs the Windmill client's S3 calls. Without it, a workspace's own steps get its `.stepbox/s3`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub s3: Option<ObjectStorage>,
     variables: Vec<String>,
 }
 
@@ -56,6 +59,41 @@ impl Grants {
     #[must_use]
     pub fn only_variables(&self) -> Self {
         Self { variables: self.variables.clone(), ..Self::default() }
+    }
+}
+
+/// Where objects are kept. Parses from `DIR` or `s3://BUCKET/PREFIX`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ObjectStorage {
+    /// A folder on the host, with a file for each object.
+    Folder(PathBuf),
+    /// A bucket, whose keys, region and endpoint come from the host's `AWS_*` environment variables.
+    Bucket {
+        /// Its name.
+        name: String,
+        /// What steps see of it. Empty, or segments with no `/` at either end.
+        prefix: String,
+    },
+}
+
+impl FromStr for ObjectStorage {
+    type Err = InvalidSetting;
+
+    fn from_str(text: &str) -> Result<Self, InvalidSetting> {
+        let invalid = || InvalidSetting(format!("`{text}` is neither a folder nor s3://BUCKET/PREFIX"));
+        match text.split_once("://") {
+            None if !text.is_empty() => Ok(Self::Folder(text.into())),
+            Some(("s3", place)) => {
+                let (name, prefix) = place.split_once('/').unwrap_or((place, ""));
+                let is_name =
+                    !name.is_empty() && name.chars().all(|it| it.is_ascii_alphanumeric() || "-._".contains(it));
+                let bucket = Self::Bucket { name: name.to_owned(), prefix: prefix.trim_matches('/').to_owned() };
+                is_name.then_some(bucket).ok_or_else(invalid)
+            }
+            _ => Err(invalid()),
+        }
     }
 }
 

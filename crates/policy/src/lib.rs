@@ -5,10 +5,12 @@
 
 mod address;
 mod author;
+mod compile;
 mod egress;
 mod error;
 mod fix;
 mod grants;
+mod hosts;
 pub mod json;
 mod limits;
 mod suggest;
@@ -16,10 +18,12 @@ mod units;
 
 pub use address::special_range;
 pub use author::Author;
-pub use egress::{Denied, HostPattern, Network, Permit};
+pub use compile::Compile;
+pub use egress::{Denied, Network, Permit};
 pub use error::{ErrorKind, InvalidSetting, StepError};
 pub use fix::{Fix, Need};
-pub use grants::{Access, Grants, Mount};
+pub use grants::{Access, Grants, Mount, ObjectStorage};
+pub use hosts::{Endpoint, HostPattern};
 pub use limits::{Limit, Limits, MAX_JSON_DEPTH};
 pub use suggest::{StrayKeys, UnknownArguments, hint, listed};
 pub use units::{format_duration, format_size, parse_count, parse_duration, parse_size};

@@ -16,7 +16,7 @@ pub const MAX_JSON_DEPTH: usize = 100;
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
-    /// About one unit for each Wasm instruction, and one for each byte copied in bulk.
+    /// Computing. A unit is one or two Wasm instructions, or up to 8 bytes copied in bulk.
     pub fuel: u64,
     /// Wall-clock time, including sleeps and waits for the host.
     pub timeout: Duration,
@@ -71,6 +71,7 @@ pub enum Limit {
     Result,
     Calls,
     Body,
+    Object,
     Traffic,
     Tmp,
     Writes,
@@ -124,6 +125,7 @@ impl Limits {
                 (ErrorKind::Denied, "the step made too many calls", self.max_calls.to_string(), "max_calls")
             }
             Limit::Body => (ErrorKind::Denied, "an HTTP body is too large", size(self.max_body), "max_body"),
+            Limit::Object => (ErrorKind::Denied, "an S3 object is too large", size(self.max_body), "max_body"),
             Limit::Traffic => {
                 (ErrorKind::Denied, "the step's calls moved too much data", size(self.max_traffic), "max_traffic")
             }
@@ -131,9 +133,12 @@ impl Limits {
             Limit::Files => {
                 (ErrorKind::BadArgs, "the files do not fit the working folder", size(self.max_tmp), "max_tmp")
             }
-            Limit::Writes => {
-                (ErrorKind::Denied, "the step wrote too much to its mounts", size(self.max_writes), "max_writes")
-            }
+            Limit::Writes => (
+                ErrorKind::Denied,
+                "the step wrote too much to its mounts or to S3",
+                size(self.max_writes),
+                "max_writes",
+            ),
         };
         StepError::new(kind, format!("{what} (the limit is {value})"))
             .with_fix(Fix::RaiseLimit { limit: name.to_owned() })

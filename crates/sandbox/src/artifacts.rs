@@ -32,9 +32,19 @@ impl Artifacts {
             let report = |error: &_| notices(&format!("cannot use the cache in {}: {error}", folder.display()));
             Cache::open(folder, cache_size).inspect_err(report).ok().map(Arc::new)
         });
-        let mut hasher = StableHasher(blake3::Hasher::new());
-        (engine.precompile_compatibility_hash(), env!("CARGO_PKG_VERSION")).hash(&mut hasher);
-        Self { engine, notices, cache, engine_hash: hasher.0.finalize() }
+        Self { engine_hash: hash_of(&engine), engine, notices, cache }
+    }
+
+    /// The same cache, for what another engine makes.
+    pub(crate) fn for_engine(&self, engine: Engine) -> Self {
+        Self { engine_hash: hash_of(&engine), engine, ..self.clone() }
+    }
+
+    /// Compiled functions are many, and a step decides how many, so they cannot crowd out other entries.
+    /// They are quick to make again, so a cache that cannot take them is not worth a notice.
+    pub(crate) fn for_functions(&self) -> Self {
+        let cache = self.cache.as_ref().and_then(|cache| cache.for_functions().ok()).map(Arc::new);
+        Self { cache, notices: Arc::new(|_| {}), ..self.clone() }
     }
 
     pub(crate) fn key(&self, label: &str, inputs: &[&[u8]]) -> Key {
@@ -93,6 +103,12 @@ impl Artifact {
         .map_err(host_fault)
     }
 
+    /// Unlike the mapped module, it holds no file open.
+    pub(crate) fn into_copied_module(self, engine: &Engine) -> Result<Module, StepError> {
+        // SAFETY: as for `into_module`.
+        unsafe { Module::deserialize(engine, self.into_bytes()?) }.map_err(host_fault)
+    }
+
     pub(crate) fn into_component(self, engine: &Engine) -> Result<Component, StepError> {
         // SAFETY: as for `into_module`.
         unsafe { Component::deserialize(engine, self.into_bytes()?) }.map_err(host_fault)
@@ -116,6 +132,12 @@ pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, StepError> + Send + 'static,
 ) -> Result<T, StepError> {
     tokio::task::spawn_blocking(work).await.map_err(host_fault)?
+}
+
+fn hash_of(engine: &Engine) -> blake3::Hash {
+    let mut hasher = StableHasher(blake3::Hasher::new());
+    (engine.precompile_compatibility_hash(), env!("CARGO_PKG_VERSION")).hash(&mut hasher);
+    hasher.0.finalize()
 }
 
 struct StableHasher(blake3::Hasher);

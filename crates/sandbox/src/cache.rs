@@ -15,9 +15,12 @@ use std::time::{Duration, SystemTime};
 use stepbox_policy::format_size;
 
 /// How the names of the entries start that make up an interpreter. They are slow to make, and all else needs them.
-const INTERPRETER_LABELS: [&str; 4] = ["base-", "code-", "component-", "library-"];
+const INTERPRETER_LABELS: [&str; 3] = ["base-", "code-", "library-"];
 /// An interpreter that has been unused for this long may give way to another.
 const ABANDONED_AFTER: Duration = Duration::from_secs(24 * 3600);
+
+/// Each new entry lists all others, so this is kept to about a thousand functions.
+const MAX_FUNCTION_BYTES: u64 = 32 << 20;
 
 pub(crate) struct Cache {
     folder: PathBuf,
@@ -56,7 +59,15 @@ pub(crate) enum Artifact {
 impl Cache {
     /// Entries go in a subfolder, so `parent` may be any folder that the user names.
     pub(crate) fn open(parent: &Path, max_bytes: u64) -> io::Result<Self> {
-        let folder = parent.join("compiled");
+        Self::in_folder(parent.join("compiled"), max_bytes)
+    }
+
+    /// A small cache beside this one.
+    pub(crate) fn for_functions(&self) -> io::Result<Self> {
+        Self::in_folder(self.folder.with_file_name("functions"), MAX_FUNCTION_BYTES.min(self.max_bytes))
+    }
+
+    fn in_folder(folder: PathBuf, max_bytes: u64) -> io::Result<Self> {
         DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
         let metadata = fs::symlink_metadata(&folder)?;
         if !metadata.is_dir() || metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o077 != 0 {

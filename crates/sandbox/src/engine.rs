@@ -2,9 +2,10 @@
 
 use std::num::NonZeroUsize;
 
+use stepbox_linker::{COMPILED_SLOTS, MAX_TABLE_SLOTS};
 use wasmtime::{Config, Enabled, Engine, InstanceAllocationStrategy, PoolingAllocationConfig};
 
-pub(crate) const MAX_TABLE_ELEMENTS: usize = stepbox_linker::MAX_TABLE_SLOTS;
+pub(crate) const MAX_TABLE_ELEMENTS: usize = MAX_TABLE_SLOTS + COMPILED_SLOTS as usize;
 /// A trap with this many frames is taken to be deep in a recursion.
 pub(crate) const BACKTRACE_FRAMES: NonZeroUsize = NonZeroUsize::new(64).unwrap();
 
@@ -35,11 +36,28 @@ pub(crate) enum Layout {
     Tight,
 }
 
+impl Layout {
+    /// The reverse of `as u8`, for a helper process.
+    pub(crate) fn from_byte(byte: u8) -> Self {
+        if byte == Self::Tight as u8 { Self::Tight } else { Self::Roomy }
+    }
+}
+
+/// Each kind has an engine of its own, because they are metered differently.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Guests {
+    /// Their code charges its own fuel.
+    Interpreters,
+    /// Wasmtime counts their fuel.
+    Components,
+}
+
 /// The settings that compiled code depends on.
-pub(crate) fn compiler_config(layout: Layout) -> Config {
+pub(crate) fn compiler_config(guests: Guests, layout: Layout) -> Config {
     let mut config = Config::new();
     config
-        .consume_fuel(true)
+        .consume_fuel(guests == Guests::Components)
+        .wasm_branch_hinting(guests == Guests::Interpreters)
         .max_wasm_stack(WASM_STACK_BYTES)
         .async_stack_size(FIBER_STACK_BYTES)
         .wasm_memory64(false)
@@ -54,15 +72,29 @@ pub(crate) fn compiler_config(layout: Layout) -> Config {
     config
 }
 
-pub(crate) fn pooled(slots: u32) -> wasmtime::Result<Engine> {
+/// Reserves the address space for `slots`, or falls back to slower sandboxes if that is refused.
+pub(crate) fn start(guests: Guests, slots: u32, notify: &dyn Fn(&str)) -> wasmtime::Result<(Engine, Layout)> {
+    pooled(guests, slots).map(|engine| (engine, Layout::Roomy)).or_else(|error| {
+        let cause = error.root_cause();
+        notify(&format!("cannot reserve address space for the pool ({cause}), so steps run more slowly"));
+        Ok((Engine::new(&compiler_config(guests, Layout::Tight))?, Layout::Tight))
+    })
+}
+
+fn pooled(guests: Guests, slots: u32) -> wasmtime::Result<Engine> {
+    let (tables, instances) = match guests {
+        // The image, the code and the compiled functions.
+        Guests::Interpreters => (1, 2 + COMPILED_SLOTS),
+        Guests::Components => (TABLES_PER_SLOT, MAX_CORE_INSTANCES),
+    };
     // Without the kernel's list of changed pages, all of the resident size is copied at every reset.
     let resident = if PoolingAllocationConfig::is_pagemap_scan_available() { RESIDENT_BYTES_PER_SLOT } else { 0 };
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(slots)
         .total_stacks(slots)
         .total_memories(slots)
-        .total_tables(slots * TABLES_PER_SLOT)
-        .total_core_instances(slots * MAX_CORE_INSTANCES)
+        .total_tables(slots * tables)
+        .total_core_instances(slots * instances)
         .max_core_instances_per_component(MAX_CORE_INSTANCES)
         .max_memories_per_module(MAX_MEMORIES)
         .max_tables_per_module(TABLES_PER_SLOT)
@@ -75,7 +107,7 @@ pub(crate) fn pooled(slots: u32) -> wasmtime::Result<Engine> {
         .max_unused_warm_slots(MAX_IDLE_WARM_SLOTS.min(slots))
         .pagemap_scan(Enabled::Auto);
     Engine::new(
-        compiler_config(Layout::Roomy)
+        compiler_config(guests, Layout::Roomy)
             .async_stack_zeroing(true)
             .allocation_strategy(InstanceAllocationStrategy::Pooling(pool)),
     )

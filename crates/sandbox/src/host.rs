@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures::future::BoxFuture;
 use serde_json::value::RawValue;
-use stepbox_policy::{Limits, StepError};
+use stepbox_policy::{Compile, Limits, StepError};
 
 use crate::ClockLog;
 use crate::clock::Time;
@@ -33,6 +33,11 @@ pub trait Host: PureHost {
 
     /// Starts a JSON request. Dropping the future cancels it.
     fn start(self: Arc<Self>, request: &[u8], body: Bytes) -> BoxFuture<'static, HostReply>;
+
+    /// Runs the jobs that the guest has started, if any are waiting. The future ends when none is left.
+    fn jobs(&self) -> Option<BoxFuture<'_, ()>> {
+        None
+    }
 
     /// How long the run has waited for things that do not count against its timeout.
     fn paused_for(&self) -> Duration {
@@ -70,6 +75,10 @@ pub struct Run {
     pub clock_log: Option<Arc<ClockLog>>,
     /// How it waits when the executor is full.
     pub queueing: Queueing,
+    /// When its functions are compiled.
+    pub compile: Compile,
+    /// Its step will run many times, so compiling pays sooner.
+    pub is_repeated: bool,
 }
 
 impl Run {

@@ -12,8 +12,10 @@ mod engine;
 mod fs;
 mod host;
 mod interpreter;
+mod jobs;
 mod meter;
 mod mount;
+mod pause;
 mod pool;
 mod sandboxes;
 mod scheduler;
@@ -30,6 +32,7 @@ pub use interpreter::{
     Program, SavedSandbox, SessionSandbox, Turn,
 };
 pub use mount::OpenMount;
+pub use pause::{Pause, Paused};
 pub use pool::Settings;
 pub use sandboxes::Sandboxes;
 pub use scheduler::Queueing;

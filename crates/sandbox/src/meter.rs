@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use stepbox_policy::{ErrorKind, Limit, Limits, StepError, format_size};
-use wasmtime::{Engine, PoolConcurrencyLimitError, ResourceLimiter, Store, Trap};
+use wasmtime::{PoolConcurrencyLimitError, ResourceLimiter, Trap};
 
-use crate::artifacts::host_fault;
 use crate::engine::MAX_TABLE_ELEMENTS;
-use crate::scheduler::FUEL_PER_SLICE;
 
 /// Each sandbox has this much outside the shared budget, so small runs never contend for it.
 const UNBUDGETED_BYTES: u64 = 32 << 20;
+
+/// A 32-bit memory ends here, whatever the limit is.
+const ADDRESSABLE_BYTES: u64 = 4 << 30;
 
 /// The memory that all sandboxes of an executor may hold together.
 pub(crate) struct Budget {
@@ -81,6 +82,11 @@ impl ResourceLimiter for Meter {
         if memory > self.limits.memory {
             return Err(self.limits.exceeded(Limit::Memory).into());
         }
+        // The interpreters' allocators rely on a refusal being a trap.
+        if desired as u64 > ADDRESSABLE_BYTES {
+            let message = "the step ran out of memory: Wasm cannot address more than 4GiB";
+            return Err(StepError::new(ErrorKind::Memory, message).into());
+        }
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);
         }
@@ -116,24 +122,6 @@ pub(crate) fn explain(error: &wasmtime::Error, limits: &Limits) -> StepError {
         Some(trap) => StepError::new(ErrorKind::Exception, trap.to_string()).named("Trap"),
         None => StepError::new(ErrorKind::Exception, crate::text::cut(error.root_cause().to_string())).named("Trap"),
     }
-}
-
-/// Store data with a meter.
-pub(crate) trait Metered: Send + 'static {
-    fn meter(&mut self) -> &mut Meter;
-}
-
-/// A store whose limits are in place before anything is instantiated in it.
-pub(crate) fn limited_store<T: Metered>(engine: &Engine, state: T, limits: &Limits) -> Result<Store<T>, StepError> {
-    let mut store = Store::new(engine, state);
-    store.limiter(|state| state.meter());
-    store.fuel_async_yield_interval(Some(FUEL_PER_SLICE)).map_err(host_fault)?;
-    store.set_fuel(limits.fuel).map_err(host_fault)?;
-    Ok(store)
-}
-
-pub(crate) fn fuel_used<T>(store: &Store<T>, limits: &Limits) -> u64 {
-    limits.fuel.saturating_sub(store.get_fuel().unwrap_or(0))
 }
 
 pub(crate) fn exit_error(code: i64) -> StepError {

@@ -1,14 +1,13 @@
-//! What all guests of one engine share.
+//! What all guests of one executor share.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use stepbox_policy::StepError;
-use wasmtime::Engine;
 
 use crate::artifacts::{Artifacts, Notices, host_fault};
-use crate::engine::{self, BOOT_SLOTS, Layout};
+use crate::engine::{self, BOOT_SLOTS, Guests, Layout};
 use crate::meter::Budget;
 use crate::scheduler::{NESTED_SLOTS, Scheduler};
 
@@ -38,6 +37,7 @@ impl Settings {
 }
 
 pub(crate) struct Pool {
+    /// Those of the interpreters' engine.
     pub(crate) artifacts: Artifacts,
     pub(crate) layout: Layout,
     pub(crate) budget: Arc<Budget>,
@@ -46,19 +46,9 @@ pub(crate) struct Pool {
 }
 
 impl Pool {
-    /// Reserves the pool's address space, or falls back to slower sandboxes if that is refused.
     pub(crate) fn new(settings: Settings) -> Result<Self, StepError> {
-        let (engine, layout) = match engine::pooled(settings.slots + NESTED_SLOTS + BOOT_SLOTS + settings.warm_slots())
-        {
-            Ok(engine) => (engine, Layout::Roomy),
-            Err(error) => {
-                let cause = error.root_cause();
-                (settings.notices)(&format!(
-                    "cannot reserve address space for the pool ({cause}), so steps run more slowly"
-                ));
-                (Engine::new(&engine::compiler_config(Layout::Tight)).map_err(host_fault)?, Layout::Tight)
-            }
-        };
+        let slots = settings.slots + NESTED_SLOTS + BOOT_SLOTS + settings.warm_slots();
+        let (engine, layout) = engine::start(Guests::Interpreters, slots, &*settings.notices).map_err(host_fault)?;
         Ok(Self {
             artifacts: Artifacts::new(
                 engine,

@@ -1,7 +1,7 @@
 //! Shares the processors among runs, and keeps each run to its timeout.
 //!
-//! Guests run without epoch checks, which would slow their loops. They yield instead after every
-//! [`FUEL_PER_SLICE`] and after costly host calls, and the deadline is checked at each yield.
+//! Guests run without epoch checks, which would slow their loops. They yield instead between slices
+//! of fuel and after costly host calls, and the deadline is checked at each yield.
 //!
 //! A timeout counts the time in which a run computes or waits for a call or a timer. Time in which it could
 //! run, but others do, is added to its queue time instead. So that this cannot stretch a run without end, only
@@ -19,10 +19,8 @@ use stepbox_policy::{ErrorKind, Limit, Limits, StepError};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::Instant;
 
-/// Some tens of microseconds of interpreter work; a few milliseconds if every access misses the cache.
-pub(crate) const FUEL_PER_SLICE: u64 = 250_000;
-/// Host calls cost no fuel, so a guest that loops on them yields by the clock.
-const HOST_TIME_PER_SLICE: Duration = Duration::from_micros(500);
+/// A guest yields at its next host call, or when it next needs fuel, once it has run for this long.
+const TIME_PER_SLICE: Duration = Duration::from_micros(500);
 /// More than one, so that a few endless loops do not keep a short run from starting.
 const TURNS_PER_CORE: usize = 8;
 /// Slots that only runs started by a step can take, so that parents cannot leave them none.
@@ -157,10 +155,12 @@ impl Scheduler {
 
 impl Admission {
     /// Runs `guest` to its end, or until its timeout. `paused_for` is other time that does not count.
+    /// A run that `is_compiling` keeps its turn, or on a cold cache all that are queued would start.
     pub(crate) async fn within<T>(
         &mut self,
         limits: &Limits,
         paused_for: impl Fn() -> Duration,
+        is_compiling: impl Fn() -> bool,
         guest: impl Future<Output = T>,
     ) -> Result<T, StepError> {
         let (started, timeout) = (Instant::now(), limits.timeout.min(LONGEST_TIMEOUT));
@@ -194,7 +194,7 @@ impl Admission {
                 return Poll::Ready(Err(busy(message.to_owned())));
             }
             if !wakeup.is_set() {
-                self.turn = None;
+                self.turn.take_if(|_| !is_compiling());
                 if timer.as_ref().as_pin_ref().is_none_or(|timer| timer.is_elapsed()) {
                     timer.set(Some(tokio::time::sleep_until(due.max(last_poll_end + PAUSE_POLL))));
                 }
@@ -285,7 +285,7 @@ impl Slice {
     }
 
     pub(crate) async fn yield_if_over(&mut self) {
-        if self.0.elapsed() > HOST_TIME_PER_SLICE {
+        if self.0.elapsed() > TIME_PER_SLICE {
             yield_now().await;
             *self = Self::new();
         }

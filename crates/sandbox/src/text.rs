@@ -78,6 +78,10 @@ fn has_lone_surrogate(json: &[u8]) -> bool {
         [b'\\', b'u', b'd' | b'D', b'c'..=b'f' | b'C'..=b'F', ..] => Some(Half::Low),
         _ => None,
     };
+    // Far quicker than stopping at each escaped quote.
+    if memchr::memmem::find(json, b"\\u").is_none() {
+        return false;
+    }
     let mut next = 0;
     while let Some(at) = json.get(next..).and_then(|rest| Some(next + memchr::memchr(b'\\', rest)?)) {
         next = match (surrogate(at), surrogate(at + 6)) {

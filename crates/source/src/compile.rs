@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use stepbox_policy::StepError;
 
-use crate::{Bundle, Compiled, Language, Requirement, Signature, Surroundings, javascript, python};
+use crate::{Bundle, Compiled, Language, Requirement, Signature, Surroundings, bash, javascript, postgresql, python};
 
 impl Bundle {
     /// The step `content`, at the path `entry` of its workspace, with everything that it imports.
@@ -19,7 +19,8 @@ impl Bundle {
         match language {
             Language::JavaScript | Language::TypeScript => javascript::gather(&mut bundle, surroundings)?,
             Language::Python => python::gather(&mut bundle, surroundings)?,
-            Language::Component => {}
+            Language::Bash => bash::gather(&mut bundle, surroundings)?,
+            Language::Component | Language::PostgreSql => {}
         }
         Ok(bundle)
     }
@@ -30,13 +31,20 @@ impl Bundle {
         match self.language {
             _ if self.is_free_form() => Ok(self.compile()?.signature),
             Language::Python => python::signature(&self.entry, &source, self.function_name()),
+            Language::Bash => bash::signature(self),
+            Language::PostgreSql => postgresql::signature(self),
             _ => javascript::signature(self, &source).map(|(signature, _)| signature),
         }
     }
 
     /// Checks a script and puts it in the form that its interpreter loads.
     pub fn compile(&self) -> Result<Compiled, StepError> {
-        if self.language == Language::Python { python::compile(self) } else { javascript::compile(self) }
+        match self.language {
+            Language::Python => python::compile(self),
+            Language::Bash => bash::compile(self),
+            Language::PostgreSql => postgresql::compile(self),
+            _ => javascript::compile(self),
+        }
     }
 
     /// The third-party packages that the step and its workspace modules import.
@@ -44,9 +52,15 @@ impl Bundle {
         let from_npm = |name| Requirement { name, is_guessed: false, is_optional: false, is_installed: false };
         match self.language {
             Language::Python => python::requirements(self),
-            Language::Component => Ok(Vec::new()),
+            Language::Bash => Ok(vec![from_npm(bash::requirement())]),
+            Language::Component | Language::PostgreSql => Ok(Vec::new()),
             _ => Ok(javascript::requirements(self)?.into_iter().map(from_npm).collect()),
         }
+    }
+
+    /// For a Bash script, a step that only parses it, and returns what will not work as `[{line, message}]`.
+    pub fn bash_review(&self) -> Result<Self, StepError> {
+        bash::launcher(self, "review")
     }
 
     /// The modules that a Python step imports with no way to go on if that fails.

@@ -18,12 +18,15 @@ pub enum Language {
     Python,
     /// A Wasm component, in the binary or the text format.
     Component,
+    /// A shell script, which runs on the npm package just-bash.
+    Bash,
+    /// Statements for a PostgreSQL server.
+    PostgreSql,
 }
 
 /// Windmill's other languages, by the ending of their files.
 const OTHERS: &[(&str, &str)] = &[
     (".go", "go"),
-    (".sh", "bash"),
     (".ps1", "powershell"),
     (".php", "php"),
     (".rs", "rust"),
@@ -34,7 +37,6 @@ const OTHERS: &[(&str, &str)] = &[
     (".nu", "nu"),
     (".gql", "graphql"),
     (".playbook.yml", "ansible"),
-    (".pg.sql", "postgresql"),
     (".my.sql", "mysql"),
     (".ms.sql", "mssql"),
     (".bq.sql", "bigquery"),
@@ -56,6 +58,8 @@ const OURS: &[(&str, &str)] = &[
     (".mjs", "javascript"),
     (".wasm", "component"),
     (".wat", "component"),
+    (".sh", "bash"),
+    (".pg.sql", "postgresql"),
 ];
 
 impl Language {
@@ -72,7 +76,10 @@ impl Language {
             Some((_, name)) => name.parse(),
             None => Err(StepError::new(
                 ErrorKind::Unsupported,
-                format!("cannot tell the language of {file_name}; a step's file ends in .py, .ts, .js, .wasm or .wat"),
+                format!(
+                    "cannot tell the language of {file_name}; \
+                     a step's file ends in .py, .ts, .js, .sh, .pg.sql, .wasm or .wat"
+                ),
             )),
         }
     }
@@ -84,7 +91,15 @@ impl Language {
             Self::TypeScript => "ts",
             Self::Python => "py",
             Self::Component => "wasm",
+            Self::Bash => "sh",
+            Self::PostgreSql => "pg.sql",
         }
+    }
+
+    /// Whether code in it can be a snippet or a session's turn, and not only a step.
+    #[doc(hidden)]
+    pub fn has_snippets(self) -> bool {
+        matches!(self, Self::JavaScript | Self::TypeScript | Self::Python)
     }
 }
 
@@ -98,9 +113,14 @@ impl FromStr for Language {
             "typescript" | "ts" | "bun" | "bunnative" | "deno" | "nativets" => Ok(Self::TypeScript),
             "python" | "python3" | "py" => Ok(Self::Python),
             "component" | "wasm" => Ok(Self::Component),
+            "bash" | "sh" => Ok(Self::Bash),
+            "postgresql" => Ok(Self::PostgreSql),
             _ => Err(StepError::new(
                 ErrorKind::Unsupported,
-                format!("stepbox does not run {name}; it runs JavaScript, TypeScript, Python and Wasm components"),
+                format!(
+                    "stepbox does not run {name}; \
+                     it runs JavaScript, TypeScript, Python, Bash, PostgreSQL and Wasm components"
+                ),
             )),
         }
     }

@@ -4,13 +4,16 @@
 //! and [`Bundle::signature`] are pure. No step's code runs here.
 //! This crate is internal to stepbox and makes no promise of stability.
 
+mod bash;
 mod bundle;
 mod cell;
+mod client_names;
 mod compile;
 mod content;
 mod javascript;
 mod language;
 mod package;
+mod postgresql;
 mod python;
 mod signature;
 mod snippet;
@@ -20,6 +23,7 @@ mod text;
 
 pub use bundle::{Bundle, Cell, Compiled, Loadable, MAX_SOURCE_BYTES, Modules, Requirement, Surroundings};
 pub use cell::TurnNumber;
+pub use client_names::LackingName;
 pub use javascript::{Chain, Expression, Key, Link, Read};
 pub use language::Language;
 pub use package::Package;

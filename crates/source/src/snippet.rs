@@ -46,10 +46,10 @@ fn dedented(source: &str) -> Option<String> {
 }
 
 impl Bundle {
-    /// The same code, to be run as a snippet.
+    /// The same code, to be run as a snippet if its language has them.
     #[must_use]
     pub fn into_snippet(mut self) -> Self {
-        if self.language == Language::Component {
+        if !self.language.has_snippets() {
             return self;
         }
         if let Some(source) = decode(self.entry_content()).ok().and_then(|source| unwrapped(self.language, &source)) {

@@ -70,4 +70,12 @@ pub enum Event<'a> {
         /// What a caller who does not wait for the end is to be given.
         result: &'a RawValue,
     },
+    /// A step has come further, by its own account.
+    #[non_exhaustive]
+    Progress {
+        /// The step's address, in a flow.
+        step: Option<&'a str>,
+        /// From 0 to 99.
+        percent: u8,
+    },
 }

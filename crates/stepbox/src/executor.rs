@@ -201,7 +201,7 @@ impl Target {
     pub async fn tool_spec(&self, executor: &Executor, workspace: &Workspace) -> Result<ToolSpec, StepError> {
         let about = match self {
             Self::Step(_) => {
-                workspace.item(self.name(), "script").ok().flatten().map(|script| description(&script.value))
+                workspace.script_metadata(self.name()).ok().flatten().map(|script| description(&script.value))
             }
             Self::Flow(flow) => flow.document(flow.path()).map(description),
         };

@@ -1,8 +1,8 @@
 //! The approval gate, which stands before a run and before each tool call.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -10,10 +10,10 @@ use globset::{Glob, GlobMatcher};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+use stepbox_sandbox::Pause;
 
 use crate::json::{Json, to_json};
 use crate::paths::canonical;
-use crate::tasks::locked;
 use crate::{ErrorKind, StepError};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
@@ -167,39 +167,4 @@ fn matchers(globs: &[String]) -> Result<Vec<GlobMatcher>, StepError> {
     let compile = |glob: String| Glob::new(&glob).map(|glob| glob.compile_matcher());
     let all = globs.iter().cloned().chain(globs.iter().filter_map(canonical_form));
     all.map(compile).collect::<Result<_, _>>().map_err(|error| StepError::new(ErrorKind::BadArgs, error.to_string()))
-}
-
-/// How long a step, and the scripts that it started, have waited for answers.
-#[derive(Default)]
-pub(crate) struct Pause(Mutex<Waits>);
-
-#[derive(Default)]
-struct Waits {
-    open: usize,
-    since: Option<Instant>,
-    past: Duration,
-}
-
-struct Paused<'a>(&'a Pause);
-
-impl Pause {
-    fn begin(&self) -> Paused<'_> {
-        let mut waits = locked(&self.0);
-        waits.open += 1;
-        waits.since.get_or_insert_with(Instant::now);
-        Paused(self)
-    }
-
-    pub(crate) fn total(&self) -> Duration {
-        let waits = locked(&self.0);
-        waits.past + waits.since.map_or(Duration::ZERO, |since| since.elapsed())
-    }
-}
-
-impl Drop for Paused<'_> {
-    fn drop(&mut self) {
-        let Waits { open, since, past } = &mut *locked(&self.0.0);
-        *open -= 1;
-        *past += since.take_if(|_| *open == 0).map_or(Duration::ZERO, |since| since.elapsed());
-    }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use serde::Deserialize;
 use stepbox_flow::Target;
 
 use crate::engine::Engine;
 use crate::items::{Items, items_at};
 use crate::paths::split_ending;
-use crate::{ErrorKind, Language, LoadError, Requirements, Step, StepError, Workspace};
+use crate::{ErrorKind, Language, LoadError, Requirements, RunOptions, Step, StepError, Workspace};
 
 /// The scripts at a path, and those of the flows there.
 #[derive(Default)]
@@ -18,10 +19,11 @@ pub struct Survey {
     pub files: Vec<String>,
     /// One for each folder of packages.
     pub requirements: Vec<Requirements>,
-    /// Those that have Python packages.
+    /// Those that have Python packages, and one that has the shell of Bash steps.
     pub steps: Vec<Step>,
     /// The files that could not be read, and why.
     pub unreadable: Vec<(String, LoadError)>,
+    has_shell: bool,
 }
 
 impl Survey {
@@ -31,7 +33,11 @@ impl Survey {
             Some(known) => known.merge(needs),
             None => self.requirements.push(needs),
         }
-        if !step.bundle.packages.is_empty() && self.steps.iter().all(|known| known.hash() != step.hash()) {
+        if step.language() == Language::Bash {
+            let shell = step.bundle.bash_review().ok().filter(|_| !self.has_shell);
+            self.has_shell |= shell.is_some();
+            self.steps.extend(shell.map(|bundle| Step::of(bundle, step.path.clone())));
+        } else if !step.bundle.packages.is_empty() && self.steps.iter().all(|known| known.hash() != step.hash()) {
             self.steps.push(step);
         }
         Ok(())
@@ -68,7 +74,9 @@ impl Workspace {
         let (Items { flows, mut scripts, loose }, mut survey) = (items_at(self, path)?, Survey::default());
         // A virtual environment may lie in the folder.
         let is_step = |file: &String| {
-            !file.contains("site-packages/") && self.script(file).is_ok_and(|step| step.bundle.signature().is_ok())
+            // Nothing tells a Bash step from the other shell scripts of a repository.
+            let has_main = |step: Step| step.language() != Language::Bash && step.bundle.signature().is_ok();
+            !file.contains("site-packages/") && self.script(file).is_ok_and(has_main)
         };
         scripts.extend(loose.into_iter().filter(is_step));
         let is_alone = self.has(path);
@@ -118,15 +126,20 @@ pub(crate) async fn failing_packages(engine: &Arc<Engine>, step: &Step) -> Resul
     let certain = failures.iter().filter(|failure| required.contains(&failure.module) && is_certain(&failure.error));
     Ok(certain
         .map(|failure| {
-            format!("it cannot import {} ({}): {}", failure.module, failure.error.kind, failure.error.message)
+            let (module, StepError { kind, message, .. }) = (&failure.module, &failure.error);
+            if failure.is_deferred {
+                format!("it imports {module}, and fails if it uses what that lacks ({kind}): {message}")
+            } else {
+                format!("it cannot import {module} ({kind}): {message}")
+            }
         })
         .collect())
 }
 
-/// A sentence for each import of a Python step that will fail. JavaScript's fail to compile.
+/// A sentence for each import that will fail, or whose use will. JavaScript's missing packages fail to compile.
 pub(crate) async fn problems(engine: &Arc<Engine>, step: &Step) -> Vec<String> {
     if step.language() != Language::Python {
-        return Vec::new();
+        return step.bundle.absent_imports();
     }
     let mut problems = [step.bundle.impossible_imports(), step.bundle.unmet_pins()].concat();
     let requirements = step.bundle.requirements().unwrap_or_default();
@@ -143,4 +156,24 @@ pub(crate) async fn problems(engine: &Arc<Engine>, step: &Step) -> Vec<String> {
         }
     }
     problems
+}
+
+/// A line of a Bash script that will not work.
+#[derive(Deserialize)]
+pub(crate) struct BashProblem {
+    pub(crate) line: u64,
+    /// The script is wrong, rather than beyond stepbox.
+    pub(crate) is_error: bool,
+    pub(crate) message: String,
+}
+
+/// Only the shell knows its syntax and its programs, so it is asked in a sandbox. None of the script runs.
+pub(crate) async fn bash_problems(engine: &Arc<Engine>, step: &Step) -> Vec<BashProblem> {
+    // A step that cannot be loaded is reported for that.
+    let Some(Ok(review)) = (step.language() == Language::Bash).then(|| step.bundle.bash_review()) else {
+        return Vec::new();
+    };
+    let record = engine.run(&crate::Target::Step(Step::of(review, None)), "{}", &RunOptions::default()).await;
+    let Some(error) = record.error else { return serde_json::from_str(record.result.get()).unwrap_or_default() };
+    vec![BashProblem { line: 1, is_error: false, message: format!("it cannot be checked: {}", error.message) }]
 }

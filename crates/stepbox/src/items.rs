@@ -1,9 +1,9 @@
 //! The flows and scripts at a path of a workspace.
 
-use crate::paths::{is_flow_file, split_ending};
+use crate::paths::{SCRIPT_IN_FOLDER, is_flow_file, split_ending};
 use crate::{LoadError, Workspace};
 
-const FOLDERS_OF_PARTS: [&str; 5] = [".app/", "__app/", ".raw_app/", "__raw_app/", "__mod/"];
+const FOLDERS_OF_PARTS: [&str; 6] = [".app/", "__app/", ".raw_app/", "__raw_app/", "__mod/", ".fileset/"];
 
 /// Files, by their paths from the root.
 #[derive(Default)]
@@ -25,7 +25,12 @@ pub(crate) fn items_at(workspace: &Workspace, path: &str) -> Result<Items, LoadE
     };
     let (all, folder) = (workspace.files()?, format!("{}/", path.trim_end_matches('/')));
     let inside = all.iter().filter(|file| path.is_empty() || file.starts_with(&folder)).cloned();
-    let (flows, others): (Vec<_>, Vec<_>) = inside.partition(|file| is_flow_file(file));
+    // What Windmill never gets, such as tests, counts only in a folder that has nothing else.
+    let (excluded, synced): (Vec<_>, Vec<_>) = inside.partition(|file| workspace.excludes(file));
+    let inside = if synced.is_empty() { excluded } else { synced };
+    let (flows, others): (Vec<_>, Vec<_>) =
+        inside.into_iter().partition(|file| is_flow_file(file) && !file.contains(".fileset/"));
+    let has_loose_steps = !(path.is_empty() && workspace.is_synced());
     if flows.is_empty() && others.is_empty() && !path.is_empty() {
         return Err(if let LoadError::Unreadable(_) = missing { nothing_at(path) } else { missing });
     }
@@ -40,9 +45,12 @@ pub(crate) fn items_at(workspace: &Workspace, path: &str) -> Result<Items, LoadE
                 .is_some_and(|(folder, name)| name.starts_with("flow.") && file.starts_with(&format!("{folder}/")))
         };
         let is_part = FOLDERS_OF_PARTS.iter().any(|folder| file.contains(folder)) || items.flows.iter().any(holds_file);
-        if has_metadata || !is_part && (file.starts_with("f/") || file.starts_with("u/")) {
+        if has_metadata
+            || stem.ends_with(SCRIPT_IN_FOLDER)
+            || !is_part && (file.starts_with("f/") || file.starts_with("u/"))
+        {
             items.scripts.push(file);
-        } else if !is_part {
+        } else if !is_part && has_loose_steps {
             items.loose.push(file);
         }
     }

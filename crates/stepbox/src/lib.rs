@@ -69,6 +69,7 @@ mod mcp_servers;
 mod engine;
 
 mod batch;
+mod import;
 mod page;
 mod session;
 mod testkit;
@@ -80,18 +81,21 @@ mod service;
 mod code_tool;
 
 pub use stepbox_policy::{
-    Access, Author, ErrorKind, Fix, Grants, InvalidSetting, Limits, Mount, Need, Network, StepError, UnknownArguments,
+    Access, Author, Compile, ErrorKind, Fix, Grants, InvalidSetting, Limits, Mount, Need, Network, ObjectStorage,
+    StepError, UnknownArguments,
 };
 pub use stepbox_source::Language;
 
 pub use self::batch::{Batch, BatchRequest, RowOutcome};
 pub use self::code_tool::CodeTool;
 pub use self::config::Config;
+pub use self::engine::ResumeRequest;
 pub use self::event::Event;
 pub use self::executor::{Executor, PreparedStep};
 pub use self::files::{Files, OutputFile};
 pub use self::flow::{Flow, FlowOptions};
 pub use self::gate::{Decision, Gate, Question, Rule};
+pub use self::import::ImportRequest;
 pub use self::mcp_servers::McpServers;
 pub use self::options::RunOptions;
 pub use self::overrides::{Answer, Stubs, Test};

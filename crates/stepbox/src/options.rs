@@ -3,7 +3,9 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::{Author, Event, Files, FlowOptions, Gate, Grants, Limits, Store, Test, Tools, Variables, Workspace};
+use crate::{
+    Author, Compile, Event, Files, FlowOptions, Gate, Grants, Limits, Store, Test, Tools, Variables, Workspace,
+};
 
 /// The surroundings of a run. The default has the usual limits and grants nothing.
 #[derive(Clone, Default)]
@@ -17,6 +19,8 @@ pub struct RunOptions {
     pub seed: Option<u64>,
     /// Starts the clock here. It then advances only by sleeps.
     pub now: Option<SystemTime>,
+    /// When the functions of scripts are compiled to Wasm.
+    pub compile: Compile,
     /// What a script or a turn finds in its working folder. A flow takes none.
     pub files: Files,
     /// The functions that steps can call.
@@ -25,8 +29,10 @@ pub struct RunOptions {
     pub variables: Variables,
     /// Where other scripts, flows, variables and resources are found.
     pub workspace: Option<Workspace>,
-    /// Certificates in PEM form, to trust for HTTPS besides the system's.
+    /// Certificates in PEM form, to trust for TLS besides the system's.
     pub extra_certificates: Option<Arc<str>>,
+    /// What the links of `get_resume_urls` are made from, with `{run}`, `{interaction}` and `{action}` in it.
+    pub resume_url: Option<Arc<str>>,
     /// The arguments were written by the operator, so `$var:` and `$res:` references in them are
     /// resolved. Leave it off for data: rows, requests, and what a model wrote.
     pub trusted_args: bool,
@@ -44,6 +50,8 @@ pub struct RunOptions {
     pub events: Option<Listener>,
     /// The run is a row of a batch or a saved case, whose number is limited already, so it waits for a processor without a timeout.
     pub(crate) queues_patiently: bool,
+    /// The run is a row of a batch, so compiling pays soon.
+    pub(crate) is_repeated: bool,
 }
 
 type Listener = Arc<dyn Fn(&Event<'_>) + Send + Sync>;

@@ -223,7 +223,7 @@ impl Warning {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Call {
-    /// `http`, `tool`, `script`, `variable`, `resource`, `state` or `resume_urls`.
+    /// Such as `http`, `tcp`, `tool`, `script`, `flow`, `variable` or `s3`.
     pub kind: String,
     /// The URL, the tool's name, or the path.
     pub name: String,
@@ -259,4 +259,8 @@ pub enum Mode {
     Replayed,
     /// An earlier result was reused.
     Cached,
+    /// It ran on a Windmill server, whose job was imported.
+    Imported,
+    /// It finished in the failed run that this one goes on from.
+    TakenOver,
 }

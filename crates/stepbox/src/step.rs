@@ -40,6 +40,9 @@ pub(crate) struct Location {
     pub(crate) root: PathBuf,
     pub(crate) packages: Vec<PathBuf>,
     pub(crate) ignores_hashes: bool,
+    /// A run keeps the values that it began with, whichever branch is checked out when it goes on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) windmill_workspace: Option<String>,
 }
 
 /// Only a workspace's own step has a `path`.

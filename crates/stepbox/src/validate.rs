@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 use stepbox_flow::{Module, Target, check};
 use stepbox_policy::hint;
+use stepbox_source::LackingName;
 use tokio::runtime::Handle;
 
 use crate::engine::Engine;
@@ -112,6 +113,14 @@ impl Validation<'_> {
         });
     }
 
+    /// At a line of a step's code, or at `spot` if that code has no file of its own.
+    fn add_in_code(&mut self, spot: Spot<'_>, (file, line): (&str, u64), severity: Severity, message: String) {
+        match self.workspace.read(file) {
+            Ok(Some(_)) => self.add(Spot { file, line, step_id: None }, severity, message),
+            _ => self.add(spot, severity, format!("line {line} of the step's code: {message}")),
+        }
+    }
+
     fn flow(&mut self, file: &str) -> Vec<(String, u64, String)> {
         let Parsed { document, definition, problems } = match self.workspace.parse_flow(flow_path(file), file) {
             Ok(parsed) => parsed,
@@ -178,6 +187,16 @@ impl Validation<'_> {
             Ok(step) => {
                 for problem in Handle::current().block_on(imports::problems(self.engine, &step)) {
                     self.add(spot, Severity::Warning, problem);
+                }
+                for imports::BashProblem { line, is_error, message } in
+                    Handle::current().block_on(imports::bash_problems(self.engine, &step))
+                {
+                    let severity = if is_error { Severity::Error } else { Severity::Warning };
+                    self.add_in_code(spot, (&step.bundle.entry, line), severity, message);
+                }
+                for LackingName { file, line, name } in step.bundle.lacking_client_names() {
+                    let message = format!("stepbox lacks wmill.{name}; only a test's stub of that name can answer it");
+                    self.add_in_code(spot, (&file, line), Severity::Warning, message);
                 }
                 Handle::current().block_on(self.engine.schema(&step))
             }

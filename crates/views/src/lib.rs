@@ -142,8 +142,16 @@ fn tree(record: &Record) -> String {
 
 /// A stored run with its steps, and what it waits for.
 pub fn timeline(run: &StoredRun, record: &Record, open: &[Interaction]) -> String {
-    let mut text =
-        format!("{}  {}  {}{}  {}\n{}", run.id, run.target, run.state, labels(run), run.started_at, tree(record));
+    let mut text = format!(
+        "{}  {}  {}{}  {}\n{}{}",
+        run.id,
+        run.target,
+        run.state,
+        labels(run),
+        run.started_at,
+        origin(run),
+        tree(record)
+    );
     for warning in &record.warnings {
         let _ = writeln!(text, "warning: {}", warning.message);
     }
@@ -157,8 +165,16 @@ pub fn timeline(run: &StoredRun, record: &Record, open: &[Interaction]) -> Strin
     format!("{text}cost: {}\n{ending}", cost(&record.usage))
 }
 
+fn origin(run: &StoredRun) -> String {
+    let imported = run.imported_from.as_ref().map(|job| format!("imported from the Windmill job {job}\n"));
+    let resumed = run.resumed_from.as_ref().map(|old| format!("resumed from the failed run {old}\n"));
+    imported.or(resumed).unwrap_or_default()
+}
+
 fn labels(run: &StoredRun) -> String {
-    let labels: Vec<_> = run.test.then_some("test").into_iter().chain(run.environment.as_deref()).collect();
+    let origin = [run.imported_from.as_ref().map(|_| "imported"), run.resumed_from.as_ref().map(|_| "resumed")];
+    let labels = [run.test.then_some("test"), run.environment.as_deref()].into_iter().chain(origin);
+    let labels: Vec<_> = labels.flatten().collect();
     if labels.is_empty() { String::new() } else { format!(" ({})", labels.join(", ")) }
 }
 

@@ -5,6 +5,7 @@ mod model;
 mod process;
 mod secrets;
 mod server;
+mod servers;
 mod sessions;
 
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ pub(crate) use self::model::{Model, Turn, WIRES, Wire};
 pub(crate) use self::process::{Cost, Process, measure};
 pub(crate) use self::secrets::{client_script, disguised, lies_in_clear, script_module, shows, undisguised};
 pub(crate) use self::server::Server;
+pub(crate) use self::servers::{MySql, PASSWORD, Postgres, RealServer, Redis, S3Server};
 pub(crate) use self::sessions::{Sent, session, snippet, turn};
 
 pub(crate) const BOTH: [Language; 2] = [Language::JavaScript, Language::Python];

@@ -14,8 +14,8 @@ export function main() {
   return [
     () => watch("."),
     () => nodeCrypto.createCipheriv(),
-    () => wmill.JobService.getJob({}),
-    () => wmill.loadS3File({}),
+    () => wmill.JobService.listJobs({}),
+    () => wmill.signS3Object({}),
     () => crypto.subtle.encrypt(),
     () => Bun.spawn([]),
     () => new Intl.Segmenter(),

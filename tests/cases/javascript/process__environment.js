@@ -5,5 +5,5 @@ export async function main() {
   await Bun.sleep(1);
   const ticked = await new Promise((resolve) => process.nextTick(resolve, "ticked"));
   const hasJob = "WM_JOB_ID" in env;
-  return [env.REGION, Bun.env.REGION, Deno.env.get("REGION"), env.PATH, env.ADDED, hasJob, process.cwd(), ticked];
+  return [env.REGION, Bun.env.REGION, Deno.env.get("REGION"), env.USER, env.ADDED, hasJob, process.cwd(), ticked];
 }

@@ -2,6 +2,7 @@ import asyncio
 import multiprocessing
 import os
 import socket
+import ssl
 import subprocess
 import threading
 from concurrent.futures import ProcessPoolExecutor
@@ -9,14 +10,22 @@ from concurrent.futures import ProcessPoolExecutor
 ATTEMPTS = [
     ("subprocess", lambda: subprocess.run(["true"])),
     ("os.system", lambda: os.system("true")),
-    ("socket.socket", socket.socket),
+    ("UDP", lambda: socket.socket(type=socket.SOCK_DGRAM)),
+    ("Unix socket", lambda: socket.socket(socket.AF_UNIX)),
+    ("socket.bind", lambda: socket.socket().bind(("127.0.0.1", 0))),
+    ("socket.listen", lambda: socket.socket().listen()),
+    ("socket.socketpair", socket.socketpair),
+    ("socket.gethostbyname", lambda: socket.gethostbyname("db.invalid")),
+    ("ssl.MemoryBIO", ssl.MemoryBIO),
+    ("server's side", lambda: ssl.create_default_context().wrap_socket(socket.socket(), server_side=True)),
     ("threading.Thread.start", lambda: threading.Thread().start()),
     ("another thread", lambda: threading.Event().wait()),
     ("multiprocessing", lambda: multiprocessing.Process().start()),
     ("multiprocessing", multiprocessing.Pool),
     ("ProcessPoolExecutor", ProcessPoolExecutor),
     ("subprocess_exec", lambda: asyncio.run(asyncio.create_subprocess_exec("true"))),
-    ("create_connection", lambda: asyncio.run(asyncio.open_connection())),
+    ("create_server", lambda: asyncio.run(asyncio.start_server(print))),
+    ("create_unix_connection", lambda: asyncio.run(asyncio.open_unix_connection("/tmp/socket"))),
 ]
 
 

@@ -1,5 +1,5 @@
-from wmill import S3Object, load_s3_file
+from wmill import S3Object, sign_s3_object
 
 
 def main(file: S3Object):
-    return load_s3_file(file)
+    return sign_s3_object(file)

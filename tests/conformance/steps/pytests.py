@@ -75,6 +75,12 @@ def mock_missing_modules() -> None:
     sys.path.append("/tmp")
 
 
+def prepare_psycopg2() -> list[str]:
+    """Its tests import ctypes, for a few that call into C. Each file has a `test_suite` that tests nothing."""
+    sys.modules["ctypes"] = sys.modules["ctypes.util"] = MagicMock()
+    return ["-k", "not test_suite"]
+
+
 def main(module: str, folder: str | None, files: list[str], done: list[str], mark: str, per_file: int | None) -> None:
     root = folder or importlib.import_module(module).__path__[0]
     paths = [f"{root}/{file}" for file in files if file not in done]
@@ -85,6 +91,7 @@ def main(module: str, folder: str | None, files: list[str], done: list[str], mar
         os.chdir(os.path.dirname(folder))
     if paths:
         flags = [*FLAGS.split(), "-m", "not slow", f"--rootdir={root}", f"--confcutdir={root}", "--basetemp=/tmp/tests"]
+        flags += prepare_psycopg2() if module == "psycopg2" else []
         reporter = Reporter(mark, set(done), per_file)
         try:
             status = pytest.main([*flags, *paths], [reporter])

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import sys
+import sysconfig
 import unittest
 from typing import Any
 
@@ -61,8 +62,10 @@ def prune(suite: Any, done: set[str]) -> list[str]:
     return [name for test in suite for name in (prune(test, done) if hasattr(test, "_tests") else [test.id()])]
 
 
-def main(folder: str, module: str, done: list[str], mark: str) -> None:
+def main(folder: str, module: str, done: list[str], mark: str, most: int | None = None) -> None:
     sys.path.insert(0, folder)
+    # Newer tests split this as a shell would, and that of the embedded build has an open quote.
+    sysconfig.get_config_vars()["CONFIG_ARGS"] = ""
     # As under CPython's own runner, tests that need a network or much time or memory skip themselves.
     vars(importlib.import_module("test.support")).update(use_resources={}, verbose=0)
     try:
@@ -73,4 +76,4 @@ def main(folder: str, module: str, done: list[str], mark: str) -> None:
     tests = prune(suite, set(done))
     for test in tests:
         log(mark, test, "found")
-    suite.run(Result(mark, tests))
+    suite.run(Result(mark, prune(suite, set(tests[most:])) if most else tests))

@@ -161,6 +161,7 @@ impl Batch {
         job.results = self.results.iter().map(|given| named_json(given, "--result")).collect::<Result<_>>()?;
         job.seed = options.seed;
         job.now = options.now;
+        job.compile = options.compile;
         job.strict = self.strict;
         job.wants_logs = self.logs;
         Ok(job)

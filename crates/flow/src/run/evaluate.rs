@@ -8,8 +8,9 @@ use serde_json::value::RawValue;
 use stepbox_policy::{ErrorKind, StepError};
 use stepbox_source::{Expression, Link};
 
-use crate::narrow::{LISTED_KEYS, as_index, is_inherited, narrow};
+use crate::narrow::{LISTED_KEYS, as_index, is_inherited, narrow, reachable};
 use crate::scope::{Scope, error_in};
+use crate::wide_integers::has_rounded_integer;
 use crate::{Action, Author, Code, Halt, Host, Json, Notice, Outcome, Runner, Transform};
 use stepbox_policy::{hint, listed};
 
@@ -74,6 +75,10 @@ fn object<const N: usize>(fields: [(&str, Json); N]) -> Json {
     Json::object(fields.map(|(key, value)| (key.to_owned(), value)).into())
 }
 
+fn shown(expression: &Expression) -> &str {
+    &expression.text[..expression.text.floor_char_boundary(300)]
+}
+
 impl<H: Host> Runner<'_, H> {
     pub(crate) async fn value(
         &self,
@@ -124,22 +129,41 @@ impl<H: Host> Runner<'_, H> {
         if causes.is_empty() && outcome.is_ok() {
             return Ok(outcome);
         }
-        let text = &expression.text[..expression.text.floor_char_boundary(300)];
         for cause in &causes {
-            let subject = purpose.step_id.map_or_else(|| "the flow".to_owned(), |id| format!("step {id}"));
-            let message = format!("{subject}: `{text}` reads something that is not there: {cause}");
-            self.host.notice(Notice::Missing { step_id: purpose.step_id, expression: text, message: &message })?;
-            if self.settings.strict {
-                let mut error = StepError::new(ErrorKind::Flow, message).named("MissingValue");
-                error.step_id = purpose.step_id.map(Box::from);
-                return Err(Halt::Aborted(error));
-            }
+            self.warn(expression, purpose, "MissingValue", &format!("reads something that is not there: {cause}"))?;
         }
+        let text = shown(expression);
         Ok(outcome.map_err(|mut error| {
             let cause = causes.last().map(|cause| format!(" ({cause})")).unwrap_or_default();
             error.message = format!("the expression `{text}` failed: {}{cause}", error.message);
             error
         }))
+    }
+
+    /// In a strict run, this ends the run with an error called `name`.
+    fn warn(&self, expression: &Expression, purpose: Purpose<'_>, name: &str, fault: &str) -> Result<(), Halt> {
+        let subject = purpose.step_id.map_or_else(|| "the flow".to_owned(), |id| format!("step {id}"));
+        let (step_id, expression) = (purpose.step_id, shown(expression));
+        let message = format!("{subject}: `{expression}` {fault}");
+        self.host.notice(Notice::Missing { step_id, expression, message: &message })?;
+        if self.settings.strict {
+            let mut error = StepError::new(ErrorKind::Flow, message).named(name);
+            error.step_id = step_id.map(Box::from);
+            return Err(Halt::Aborted(error));
+        }
+        Ok(())
+    }
+
+    /// Warns if `values`, which `expression` can read, have an integer that JavaScript rounds.
+    fn check_integers(&self, values: &Json, expression: &Expression, purpose: Purpose<'_>) -> Result<(), Halt> {
+        // The number stays out of the message, as it may be a part of a secret.
+        const FAULT: &str = "reads an integer beyond 2^53, which JavaScript rounds; \
+            return it as text, or pass it on by a bare path such as results.a.id";
+        if has_rounded_integer(&values.text()) {
+            self.warn(expression, purpose, "RoundedInteger", FAULT)
+        } else {
+            Ok(())
+        }
     }
 
     /// The value of a name other than `results`, cut down to `keys` if it is an object that has them.
@@ -219,11 +243,14 @@ impl<H: Host> Runner<'_, H> {
         purpose: Purpose<'_>,
         test: bool,
     ) -> Result<Evaluated, Halt> {
-        let (names, absent) = match self.readable(expression, scope, purpose) {
+        let (whole, absent) = match self.readable(expression, scope, purpose) {
             Ok(readable) => readable,
             Err(error) => return Ok((Err(error), Vec::new())),
         };
-        let (names, sparse) = narrow(&names, &expression.chains);
+        let (names, sparse) = narrow(&whole, &expression.chains);
+        if has_rounded_integer(&names.text()) {
+            self.check_integers(&reachable(&whole, &expression.chains), expression, purpose)?;
+        }
         let mut known = IndexMap::new();
         while known.len() <= MAX_LOOKUPS {
             let request = object([
@@ -253,6 +280,7 @@ impl<H: Host> Runner<'_, H> {
                         Ok(value) => object([("value", value)]),
                         Err(error) => object([("error", Json::of(&error.message))]),
                     };
+                    self.check_integers(&found, expression, purpose)?;
                     if known.insert(reference, found).is_some() {
                         break;
                     }

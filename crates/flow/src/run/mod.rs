@@ -43,6 +43,8 @@ pub struct Settings {
     pub started_at: String,
     /// The run's name.
     pub job_id: String,
+    /// What the address of each step begins with.
+    pub address_prefix: String,
 }
 
 /// One pass over a flow.
@@ -64,7 +66,7 @@ impl<'a, H: Host> Runner<'a, H> {
 
     /// Runs `flow` on `input`, which is an object.
     pub async fn run(&self, flow: &Definition, input: Json) -> Result<End, Halt> {
-        let mut scope = top_scope(flow, State::new(input));
+        let mut scope = Scope { address: self.settings.address_prefix.clone(), ..top_scope(flow, State::new(input)) };
         if let Some(preprocessor) = flow.preprocessor.as_ref().filter(|_| self.settings.triggered) {
             self.host.notice(Notice::Reached { place: &scope.place(preprocessor), state: &scope.state })?;
             let args = scope.state.input.clone();
@@ -212,5 +214,6 @@ pub(crate) fn top_scope(flow: &Definition, state: State) -> Scope<'_> {
         shares_folder: flow.same_worker,
         concurrent: false,
         in_subflow: false,
+        in_loop: false,
     }
 }

@@ -2,7 +2,16 @@
 
 #include "engine.h"
 
+#include "compiled/hooks.h"
+#include "runtime/hooks.h"
+
+// It calls the hooks.
 #include "quickjs.c"  // NOLINT(bugprone-suspicious-include)
+#include "runtime/runtime.h"
+
+// These build on the runtime.
+#include "compiled/compiled.h"
+#include "declarations.h"
 
 typedef JSValue Value;
 #include "arguments.h"
@@ -17,6 +26,7 @@ enum {
 static JSContext *building_in;
 
 void begin_phase(JSContext *context, uint64_t seed) {
+  restart_counter(context);
   context->random_state = seed | 1;  // The generator is stuck at 0.
   JS_SetGCThreshold(context->rt, context->rt->malloc_state.malloc_size + BYTES_BEFORE_COLLECTING);
 }
@@ -49,10 +59,35 @@ void loosen_declarations(JSContext *context) {
 void drop_jobs(JSRuntime *runtime) {
   while (!list_empty(&runtime->job_list)) {
     JSJobEntry *job = list_entry(runtime->job_list.next, JSJobEntry, link);
-    list_del(&job->link);
+    runtime->job_list.next = job->link.next;
+    job->link.next->prev = &runtime->job_list;
     for (int index = 0; index < job->argc; index++) JS_FreeValueRT(runtime, job->argv[index]);
     js_free_rt(runtime, job);
   }
+}
+
+JSValue own_field(JSValueConst object, JSAtom name) {
+  JSProperty *property = NULL;
+  JSObject *record = object_of_class(object, JS_CLASS_OBJECT);
+  return record && find_own_property(&property, record, name) ? js_dup(property->u.value) : JS_UNDEFINED;
+}
+
+uint32_t count_items(JSValueConst array) { return JS_VALUE_GET_OBJ(array)->u.array.count; }
+
+JSValue settled_value(JSContext *context, JSValueConst value) {
+  const JSObject *promise = object_of_class(value, JS_CLASS_PROMISE);
+  if (promise && promise->shape->prop_count == 0 &&
+      object_value(promise->shape->proto) == context->class_proto[JS_CLASS_PROMISE]) {
+    if (promise->u.promise_data->promise_state != JS_PROMISE_FULFILLED) return JS_UNINITIALIZED;
+    value = promise->u.promise_data->promise_result;
+  }
+  for (JSObject *object = object_or_null(value); object; object = object->shape->proto) {
+    if (object->class_id > JS_CLASS_ARRAY || find_own_property1(object, JS_ATOM_then) ||
+        find_own_property1(object, JS_ATOM_Symbol_asyncIterator)) {
+      return JS_UNINITIALIZED;
+    }
+  }
+  return value;
 }
 
 JSValue build_arguments(JSContext *context, JSValueConst constants) {
@@ -67,7 +102,7 @@ static Value make_integer(int64_t number) { return js_int64(number); }
 
 static Value make_float(double number) { return js_float64(number); }
 
-static Value make_text(const char *utf8, uint32_t length) { return JS_NewStringLen(building_in, utf8, length); }
+static Value make_text(const char *utf8, uint32_t length) { return string_of_utf8(building_in, utf8, length); }
 
 static Value make_array(Value *items, uint32_t count) { return JS_NewArrayFrom(building_in, (int)count, items); }
 

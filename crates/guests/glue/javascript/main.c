@@ -5,15 +5,19 @@
 #include <unistd.h>
 
 #include "abi.h"
+#include "compiling.h"
 #include "engine.h"
+#include "run.h"
 
 enum { SPARE_HEAP = 1 << 20 };
-// Not a phase of the host: the runtime is entered again after it has halted a run.
-enum { PHASE_HALTED = -1 };
+// Not phases of the host: the runtime is entered again after it has halted a run, or to end a planned one.
+enum { PHASE_HALTED = -1, PHASE_RETURNED = -2, PHASE_THREW = -3 };
 
 static JSContext *the_context;
 static JSValue entry_point;
 static JSValue rejection_hook;
+// Whether the run has called the host or rejected a promise, after which the runtime may have something to see to.
+static bool has_used_runtime;
 
 // Functions for the runtime; `js/natives.d.ts` describes them. Missing arguments read as undefined.
 
@@ -31,6 +35,7 @@ static int64_t to_integer(JSValueConst value) {
 static bool is_bytes(JSValueConst value) { return JS_GetTypedArrayType(value) == JS_TYPED_ARRAY_UINT8; }
 
 NATIVE(native_call) {
+  has_used_runtime = true;
   JSValueConst data = arguments[3];
   const void *address = NULL;
   const char *text = NULL;
@@ -54,7 +59,7 @@ NATIVE(native_ask) {
   if (JS_VALUE_GET_TAG(result) != JS_TAG_INT || JS_VALUE_GET_INT(result) < 0) return result;
   size_t length = JS_VALUE_GET_INT(result);
   char *text = abi_receive_text(length);
-  JSValue reply = JS_NewStringLen(context, text, length);
+  JSValue reply = string_of_utf8(context, text, length);
   free(text);
   return reply;
 }
@@ -89,7 +94,16 @@ NATIVE(native_evaluate) {
   return result;
 }
 
-NATIVE(native_build) { return build_arguments(context, arguments[0]); }
+NATIVE(native_input) { return read_arguments(context, arguments[0]); }
+
+NATIVE(native_only_declares) { return JS_NewBool(context, waiting_modules_only_declare(context)); }
+
+NATIVE(native_plan) {
+  plan_run(context, arguments[0], arguments[1], arguments[2]);
+  return JS_UNDEFINED;
+}
+
+NATIVE(native_plain_json) { return plain_result_json(context, arguments[0]); }
 
 NATIVE(native_loosen) {
   loosen_declarations(context);
@@ -104,6 +118,7 @@ NATIVE(native_halt) {
 
 static void track_rejection(JSContext *context, JSValueConst promise, JSValueConst reason, bool handled,
                             [[maybe_unused]] void *opaque) {
+  has_used_runtime = true;
   JSValueConst arguments[] = {promise, reason, JS_NewInt32(context, handled)};
   JS_FreeValue(context, JS_Call(context, rejection_hook, JS_UNDEFINED, 3, arguments));
 }
@@ -145,15 +160,18 @@ static JSModuleDef *load_module(JSContext *context, const char *name, [[maybe_un
 
 static void boot(void) {
   // In the order of the boot script's parameters.
-  static JSCFunction *const NATIVES[] = {native_call,     native_ask,   native_fill,   native_wait, native_run_jobs,
-                                         native_evaluate, native_build, native_loosen, native_halt, native_register};
+  static JSCFunction *const NATIVES[] = {native_call,     native_ask,        native_fill,   native_wait,
+                                         native_run_jobs, native_evaluate,   native_input,  native_only_declares,
+                                         native_plan,     native_plain_json, native_loosen, native_halt,
+                                         native_register};
   enum { COUNT = sizeof(NATIVES) / sizeof(NATIVES[0]) };
 
   initialize_libraries();
   JSRuntime *runtime = JS_NewRuntime();
   limit_stack(runtime);
   JS_SetModuleLoaderFunc(runtime, resolve_module, load_module, NULL);
-  JSContext *context = the_context = JS_NewContext(runtime);
+  JSContext *context = the_context = new_context(runtime);
+  prepare_compiling(context);
 
   JSValue natives[COUNT];
   for (int index = 0; index < COUNT; index++) {
@@ -173,9 +191,9 @@ static void log_exception(JSContext *context, JSValueConst exception) {
   abi_call(OP_WRITE, STDERR_FILENO, 0, text, length);
 }
 
-static void call_runtime(int phase) {
-  JSValue argument = JS_NewInt32(the_context, phase);
-  if (!JS_IsException(JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument))) return;
+static void call_runtime(int phase, JSValueConst value) {
+  JSValueConst arguments[] = {JS_NewInt32(the_context, phase), value};
+  if (!JS_IsException(JS_Call(the_context, entry_point, JS_UNDEFINED, 2, arguments))) return;
   JSValue exception = JS_GetException(the_context);
   if (!JS_IsUncatchableError(exception)) {
     log_exception(the_context, exception);
@@ -183,13 +201,29 @@ static void call_runtime(int phase) {
   }
   JS_FreeValue(the_context, exception);
   drop_jobs(JS_GetRuntime(the_context));
-  argument = JS_NewInt32(the_context, PHASE_HALTED);
-  JS_Call(the_context, entry_point, JS_UNDEFINED, 1, &argument);
+  arguments[0] = JS_NewInt32(the_context, PHASE_HALTED);
+  JS_Call(the_context, entry_point, JS_UNDEFINED, 1, arguments);
 }
 
-static void locate(void) { call_runtime(PHASE_LOCATE); }
+static void locate(void) { call_runtime(PHASE_LOCATE, JS_UNDEFINED); }
 
-EXPORT("enter") void enter(enum Phase phase, uint64_t seed) {
+static void run(void) {
+  // A turn that threw may have left some.
+  drop_jobs(JS_GetRuntime(the_context));
+  if (!has_plan()) {
+    call_runtime(PHASE_RUN, JS_UNDEFINED);
+    return;
+  }
+  JSValue value = call_as_planned(the_context);
+  if (JS_IsException(value)) {
+    call_runtime(PHASE_THREW, JS_GetException(the_context));
+  } else if (has_used_runtime || !deliver_plainly(the_context, value)) {
+    call_runtime(PHASE_RETURNED, value);
+  }
+}
+
+EXPORT("enter") void enter(enum Phase phase, uint64_t seed, uint32_t samples) {
+  samples_until_hot = samples;
   if (phase == PHASE_BOOT) {
     boot();
     return;
@@ -199,8 +233,12 @@ EXPORT("enter") void enter(enum Phase phase, uint64_t seed) {
     call_below_stopped_frames(locate);
     return;
   }
-  // A turn that threw may have left some.
-  if (phase == PHASE_RUN) drop_jobs(JS_GetRuntime(the_context));
-  call_runtime(phase);
-  if (phase != PHASE_RUN) reserve_heap(SPARE_HEAP);
+  if (phase == PHASE_RUN) {
+    run();
+    return;
+  }
+  call_runtime(phase, JS_UNDEFINED);
+  has_used_runtime = false;
+  make_room_for_runs(JS_GetRuntime(the_context));
+  reserve_heap(SPARE_HEAP);
 }

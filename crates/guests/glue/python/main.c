@@ -1,10 +1,17 @@
 // Starts CPython and gives it the host ABI as sys._abi_call, _abi_ask, _abi_wait and _abi_build.
-// The boot script leaves its entry point in sys._enter.
+// sys._free_monitor and _make_immortal help to make images. The boot script leaves its entry point in sys._enter.
 
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "abi.h"
+#include "compiled/setup.h"
+#include "compiling.h"
+#include "holes.h"
+#include "immortals.h"
+#include "interpreter_state.h"
+#include "layouts.h"
+#include "objects.h"
 #include "values.h"
 
 enum { SPARE_HEAP = 2 << 20 };
@@ -43,7 +50,20 @@ NATIVE(native_ask) {
 
 NATIVE(native_wait) { return integer_or_error(abi_wait(number_at(arguments, count, 0))); }
 
-NATIVE(native_build) { return build_arguments(arguments[0]); }
+NATIVE(native_build) {
+  return arguments[0]->ob_type == &PyList_Type ? build_arguments(arguments[0]) : Py_NewRef(arguments[0]);
+}
+
+NATIVE(native_make_immortal) {
+  make_immortal(arguments[0]);
+  return &none_object;
+}
+
+// The tool's name must be immortal.
+NATIVE(native_free_monitor) {
+  monitor_names()[number_at(arguments, count, 0)] = NULL;
+  return &none_object;
+}
 
 static void boot(void) {
   static char *const SETTINGS[] = {"PYTHONHOME=/usr", "PYTHONHASHSEED=0", "PYTHONUTF8=1", "PYTHONUNBUFFERED=1",
@@ -53,6 +73,8 @@ static void boot(void) {
       {"_abi_ask", native_ask, METH_FASTCALL, NULL},
       {"_abi_wait", native_wait, METH_FASTCALL, NULL},
       {"_abi_build", native_build, METH_FASTCALL, NULL},
+      {"_free_monitor", native_free_monitor, METH_FASTCALL, NULL},
+      {"_make_immortal", native_make_immortal, METH_FASTCALL, NULL},
   };
 
   initialize_libraries();
@@ -61,6 +83,7 @@ static void boot(void) {
   (void)setvbuf(stdout, NULL, _IONBF, 0);
   Py_InitializeEx(0);
   check_layouts();
+  set_up_compiling();
   for (size_t index = 0; index < sizeof(natives) / sizeof(natives[0]); index++) {
     PySys_SetObject(natives[index].ml_name, PyCFunction_NewEx(&natives[index], NULL, NULL));
   }
@@ -76,9 +99,11 @@ static void locate(void) {
   PyObject_CallOneArg(entry_point, PyLong_FromLongLong(PHASE_LOCATE));
 }
 
-EXPORT("enter") void enter(enum Phase phase, [[maybe_unused]] uint64_t seed) {
+EXPORT("enter") void enter(enum Phase phase, [[maybe_unused]] uint64_t seed, uint32_t samples) {
+  samples_until_hot = samples;
   if (phase == PHASE_BOOT) {
     boot();
+    plug_small_holes();
     return;
   }
   if (phase == PHASE_LOCATE) {
@@ -86,5 +111,7 @@ EXPORT("enter") void enter(enum Phase phase, [[maybe_unused]] uint64_t seed) {
     return;
   }
   if (!PyObject_CallOneArg(entry_point, PyLong_FromLongLong(phase))) PyErr_Print();
-  if (phase != PHASE_RUN) reserve_heap(SPARE_HEAP);
+  if (phase == PHASE_RUN) return;
+  reserve_heap(SPARE_HEAP);
+  plug_small_holes();
 }

@@ -1,7 +1,7 @@
 // The host ABI. `src/op.rs` documents each operation.
 
 const natives = /** @type {Natives} */ (globalThis.__natives);
-export const { call, ask, fill, wait, runJobs, evaluate, build, loosen, halt } = natives;
+export const { call, ask, fill, wait, runJobs, evaluate, input, onlyDeclares, plan, plainJson, loosen, halt } = natives;
 
 // A step may replace these.
 export const { parse, stringify } = JSON;
@@ -39,12 +39,12 @@ export const millisecondsSinceStart = () => call(CLOCK, 1) / 1e6;
 
 /**
  * Asks the host a pure question, and throws a `TypeError` if it refuses.
- * @param {{query: string} & Record<string, unknown>} question
+ * @param {({query: string} & Record<string, unknown>) | string} question One that is asked often may be JSON already.
  * @param {string | Uint8Array} [attachment]
  */
 export function queryText(question, attachment) {
   if (attachment !== undefined) attach(attachment);
-  const reply = ask(QUERY, 0, 0, stringify(question));
+  const reply = ask(QUERY, 0, 0, typeof question === "string" ? question : stringify(question));
   if (typeof reply === "number") throw new TypeError(String(ask(ANSWER)));
   return reply;
 }

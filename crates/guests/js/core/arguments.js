@@ -1,26 +1,27 @@
 // Binds named JSON arguments to a function's parameters.
 
-import { ask, build, operation, parse, warn } from "./abi.js";
+import { ask, input, operation, parse, stringify, warn } from "./abi.js";
 import { stepError } from "./errors.js";
 import { parameterNames } from "./parameters.js";
-import { BYTES_KEY, revived } from "./values.js";
+import { revived } from "./values.js";
 
 /** @typedef {{name: string, conversion: "datetime" | "bigint" | null}} Parameter */
 /** @typedef {{parameters: Parameter[], opaque: boolean}} Signature */
 
 const { hasOwn, keys, values } = Object;
-const ARGUMENTS = operation("arguments");
 const INPUT = operation("input");
 
+/** @param {boolean} mayHoldBytes */
+export const readArguments = (mayHoldBytes) => input(mayHoldBytes ? revived : undefined);
+
 /**
- * @param {boolean} mayHoldBytes
- * @returns {Record<string, any>}
+ * Arguments for `signature` as JSON, if each is bound by its name and as it is.
+ * @param {Signature} signature
  */
-export function readArguments(mayHoldBytes) {
-  const json = /** @type {string} */ (ask(ARGUMENTS));
-  if (json === "{}") return {};
-  const named = json[0] === "[" ? build(parse(json)) : parse(json);
-  return mayHoldBytes && json.includes(BYTES_KEY) ? revived(named) : named;
+export function plainSample({ parameters, opaque }) {
+  if (opaque || parameters.some(({ conversion }) => conversion !== null)) return undefined;
+  const names = parameters.map(({ name }) => name);
+  return new Set(names).size === names.length ? `{${names.map((name) => `${stringify(name)}:0`)}}` : undefined;
 }
 
 /**

@@ -6,6 +6,9 @@ import { preparing } from "./phase.js";
 
 const ENVIRONMENT = operation("environment");
 
+/** What a process has unless it is given others. */
+const DEFAULTS = { PATH: "/usr/local/bin:/usr/bin:/bin" };
+
 let loaded = false;
 
 /**
@@ -27,7 +30,7 @@ function requireUtc(zone) {
   if (!/^(:?(Etc\/)?(UTC|GMT)0?)?$/.test(zone)) throw unsupported(`a local time zone other than UTC (TZ=${zone})`);
 }
 
-export const environment = new Proxy(/** @type {Record<string, string>} */ ({}), {
+export const environment = new Proxy(/** @type {Record<string, string>} */ (DEFAULTS), {
   get: (variables, name) => Reflect.get(current(variables, name), name),
   has: (variables, name) => name in current(variables, name),
   set(variables, name, value) {

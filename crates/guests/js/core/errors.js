@@ -51,7 +51,7 @@ function causesOf(thrown) {
 }
 
 /** @param {any} thrown */
-function kindOf(thrown) {
+export function kindOf(thrown) {
   if (thrown instanceof RangeError && thrown.message === "Maximum call stack size exceeded") return "stack";
   if (/^(Internal|Syntax)Error$/.test(thrown?.name) && thrown.message === "stack overflow") return "stack";
   if (/^out of memory|^(invalid string length|string too long)$/.test(thrown?.message)) return "memory";

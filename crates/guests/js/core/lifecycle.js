@@ -18,6 +18,8 @@ export const lifecycle = {
   isFinishing: false,
   /** The round of the loop in which it first started a race. @type {number | undefined} */
   racedAt: undefined,
+  /** Sends what sockets still hold. It is set once there is a socket. @type {(() => void) | undefined} */
+  flushSockets: undefined,
 };
 
 /** @type {Map<string, Function[]>} */
@@ -43,7 +45,10 @@ function emit(event, ...values) {
 
 /** @param {unknown} [code] */
 export function exit(code = lifecycle.exitCode ?? 0) {
-  if (!lifecycle.isSnippet) call(EXIT, Number(code));
+  if (!lifecycle.isSnippet) {
+    lifecycle.flushSockets?.();
+    call(EXIT, Number(code));
+  }
   lifecycle.exitCode = Number(code);
   lifecycle.hasExited = true;
   halt();

@@ -17,7 +17,9 @@ const TIMER = operation("timer");
 const callbacks = new Map();
 /** The ids of the requests among them. @type {Set<number>} */
 const requests = new Set();
-/** The ids of the timers that do not keep a snippet running. @type {Set<number>} */
+/** The ids of those that wait for a socket's input, which may never come. @type {Set<number>} */
+const receives = new Set();
+/** The ids of the timers and receives that do not keep a snippet running. @type {Set<number>} */
 const unreferenced = new Set();
 
 /** What `process.nextTick` has queued. It goes before promise jobs. @type {(() => void)[]} */
@@ -34,17 +36,22 @@ export function runTicksAndJobs() {
 export let rounds = 0;
 
 export const hasRequests = () => requests.size > 0;
-export const describeWork = () => `timers: ${callbacks.size - requests.size}, calls: ${requests.size}`;
 export const hasWork = () => callbacks.size > unreferenced.size;
+export const isPending = (/** @type {number} */ id) => callbacks.has(id);
+
+export function describeWork() {
+  const sockets = receives.size > 0 ? `, open sockets: ${receives.size}` : "";
+  return `timers: ${callbacks.size - requests.size - receives.size}, calls: ${requests.size}${sockets}`;
+}
 
 /** @param {number} id */
 function forget(id) {
-  requests.delete(id);
+  if (!requests.delete(id)) receives.delete(id);
   unreferenced.delete(id);
   return callbacks.delete(id);
 }
 
-/** Cancels the requests, and lets no timer keep the code running. */
+/** Cancels the requests, and lets no timer or socket keep the code running. */
 export function abandonWork() {
   for (const id of callbacks.keys()) {
     if (requests.has(id)) cancel(id);
@@ -78,6 +85,21 @@ export function runUntil(isDone) {
     forget(id);
     callback?.();
   }
+}
+
+/**
+ * Waits for one of `ids`, and runs its callback and nothing else. Only for when the step's own code is over, since
+ * whatever else is done meanwhile is passed over.
+ * @param {number[]} ids
+ */
+export function runOneOf(ids) {
+  let id;
+  do id = wait(0);
+  while (id !== 0 && !ids.includes(id));
+  const callback = callbacks.get(id);
+  // The host has nothing pending if it gives 0.
+  for (const done of id === 0 ? ids : [id]) forget(done);
+  callback?.();
 }
 
 /**
@@ -148,6 +170,27 @@ export function startRequest(request, body) {
     });
   });
   return { id, answer };
+}
+
+/**
+ * As `startRequest`, with a callback, so that what that throws is uncaught as in Node. Gives the id.
+ * @param {HostRequest} request
+ * @param {Uint8Array | undefined} body
+ * @param {(error: Error | undefined, answer: Answer) => void} callback
+ */
+export function startSocketRequest(request, body, callback) {
+  const id = start(request, body);
+  (request.kind === "tcp_receive" ? receives : requests).add(id);
+  callbacks.set(id, () => {
+    let answer;
+    try {
+      answer = takeAnswer();
+    } catch (/** @type {any} */ error) {
+      return callback(error, { value: null, body: new Uint8Array() });
+    }
+    callback(undefined, answer);
+  });
+  return id;
 }
 
 /**

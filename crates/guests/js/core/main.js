@@ -1,9 +1,9 @@
 // The phases of a step: prepare once, then run.
 
 import "../globals.js";
-import { bindArguments, readArguments } from "./arguments.js";
+import { bindArguments, plainSample, readArguments } from "./arguments.js";
 import "./commonjs.js";
-import { ask, call, operation, parse, runJobs, stringify } from "./abi.js";
+import { ask, call, onlyDeclares, operation, parse, plan, runJobs, stringify } from "./abi.js";
 import { ownFrames, report, stepError } from "./errors.js";
 import { end, finishRequests, lifecycle, watchRaces } from "./lifecycle.js";
 import { describeWork, hasRequests, runTicksAndJobs, ticks } from "./loop.js";
@@ -20,6 +20,8 @@ const FAIL = operation("fail");
 const INPUT = operation("input");
 const SUCCEED = operation("succeed");
 const HALTED_PHASE = -1;
+const RETURNED_PHASE = -2;
+const THREW_PHASE = -3;
 const PREPARE_PHASE = 1;
 const RUN_PHASE = 2;
 const LOCATE_PHASE = 4;
@@ -48,20 +50,29 @@ let script;
 let named;
 let hasCalledMain = false;
 
-/** @param {number} phase */
-export function enter(phase) {
+/**
+ * @param {number} phase
+ * @param {unknown} [value] What the function of a planned run has returned or thrown.
+ */
+export function enter(phase, value) {
   try {
-    if (phase !== RUN_PHASE) call(SUCCEED, 0, 0, otherPhase(phase));
+    if (phase !== RUN_PHASE) call(SUCCEED, 0, 0, otherPhase(phase, value));
     else call(SUCCEED, 0, 0, step.is_snippet ? runAsSnippet() : resultJson(run(), false));
   } catch (error) {
     for (const [promise, reason] of unhandled) if (reason === error) unhandled.delete(promise);
     call(FAIL, 0, 0, report(error, phase === PREPARE_PHASE && error instanceof SyntaxError ? "syntax" : undefined));
   }
+  if (lifecycle.flushSockets && phase !== LOCATE_PHASE) lifecycle.flushSockets();
   if (unhandled.size > 0) warnOfRejections();
 }
 
-/** @param {number} phase */
-function otherPhase(phase) {
+/**
+ * @param {number} phase
+ * @param {unknown} value
+ */
+function otherPhase(phase, value) {
+  if (phase === RETURNED_PHASE) return resultJson(awaited(value), false);
+  if (phase === THREW_PHASE) throw value;
   if (phase === LOCATE_PHASE) return position();
   if (phase !== HALTED_PHASE) return (phase === PREPARE_PHASE ? prepare : preload)(parse(String(ask(INPUT))));
   end();
@@ -87,11 +98,24 @@ function prepare(manifest) {
     call(DEFER_MODULES);
     loading = load(step.module);
     if (loading.state === "rejected") throw loading.value;
+    if (!step.is_snippet && step.snippet === null && step.function !== FORMAT_1_SNIPPET && onlyDeclares()) planRun();
   }
   if (step.snippet?.script && !step.is_session) script = compileScript(step.snippet.script, step.module);
   preparing.active = false;
   return "null";
 }
+
+/** Evaluates the step's modules now, since no run could tell, and leaves a plain call to the glue. */
+function planRun() {
+  runBegins.resolve();
+  runJobs();
+  const entry = loading.state === "fulfilled" ? entryOf(loading.value) : undefined;
+  const sample = plainSample(step.signature);
+  if (typeof entry === "function" && sample !== undefined) plan(entry, sample, ticks);
+}
+
+/** @param {Record<string, any>} exported */
+const entryOf = (exported) => exported[step.function] ?? exported.default;
 
 /**
  * Loads `packages`, up to one that fails or does something that must happen in every run.
@@ -122,7 +146,7 @@ function run() {
   if (step.function === FORMAT_1_SNIPPET) Object.assign(globalThis, { args: named }, named);
   runBegins.resolve();
   const exported = outcomeOf(step.links_late ? load(step.module) : loading);
-  let entry = exported[step.function] ?? exported.default;
+  let entry = entryOf(exported);
   if (step.snippet !== null) {
     const { value, main } = runSnippet(step.snippet, step.module, exported, script, named);
     if (main === undefined) return value;
@@ -133,7 +157,11 @@ function run() {
     throw stepError({ kind: "bad_args", name: "NoEntrypoint", message });
   }
   hasCalledMain = true;
-  let value = entry(...bindArguments(step.signature, named, entry));
+  return awaited(entry(...bindArguments(step.signature, named, entry)));
+}
+
+/** @param {any} value What the step's function has returned. */
+function awaited(value) {
   if (typeof value === "object" && (typeof value?.then === "function" || value?.[Symbol.asyncIterator])) {
     value = outcomeOf(watch(settle(value)));
   }

@@ -1,6 +1,6 @@
 // Writes what a step returned as JSON.
 
-import { stringify, warn } from "./abi.js";
+import { plainJson, stringify, warn } from "./abi.js";
 import { stepError } from "./errors.js";
 import { inspect } from "./inspect.js";
 import { replaceRich } from "./values.js";
@@ -33,7 +33,7 @@ function replaceInSnippet(key, value) {
  */
 export function resultJson(value, isSnippet) {
   try {
-    return stringify(value, isSnippet ? replaceInSnippet : replace) ?? "null";
+    return plainJson(value) ?? stringify(value, isSnippet ? replaceInSnippet : replace) ?? "null";
   } catch (error) {
     const message = findFault(value, [], "result", new Set()) ?? `the result cannot be written as JSON: ${error}`;
     throw stepError({ kind: "bad_result", name: "BadResult", message });

@@ -4,9 +4,12 @@ import { concatenate, digest, DIGESTS, fillRandom, hmac, isSameInConstantTime, v
 import { codedError } from "../support/coded-error.js";
 import { toBytes } from "../support/encodings.js";
 import { guarded } from "../support/missing.js";
+import { pbkdf2 } from "../support/pbkdf2.js";
+import { encryptOaep } from "../support/rsa.js";
 import { crypto } from "../web/crypto.js";
 
 const RANDOM_INT_LIMIT = 2 ** 48;
+const constants = { RSA_PKCS1_PADDING: 1, RSA_NO_PADDING: 3, RSA_PKCS1_OAEP_PADDING: 4 };
 
 /** @param {string} name */
 function algorithmNamed(name) {
@@ -81,12 +84,42 @@ function randomInt(...values) {
   }
 }
 
+/**
+ * @param {unknown} password
+ * @param {unknown} salt
+ * @param {number} iterations
+ * @param {number} length
+ * @param {string} name
+ */
+function pbkdf2Sync(password, salt, iterations, length, name) {
+  if (typeof name !== "string") throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "the digest must be a string");
+  if (![iterations - 1, length].every((count) => Number.isInteger(count) && count >= 0 && count < 2 ** 31)) {
+    throw codedError(RangeError, "ERR_OUT_OF_RANGE", "pbkdf2 needs integers with iterations > 0 and keylen >= 0");
+  }
+  return asBuffer(pbkdf2(algorithmNamed(name), toBytes(password), toBytes(salt), iterations, length));
+}
+
+/** A client of MySQL sends its password this way if there is no TLS. @param {any} given @param {unknown} data */
+function publicEncrypt(given, data) {
+  const { key = given, padding = constants.RSA_PKCS1_OAEP_PADDING, oaepHash = "sha1", oaepLabel = "" } = given;
+  if (padding !== constants.RSA_PKCS1_OAEP_PADDING) throw unsupported("node:crypto.publicEncrypt without OAEP");
+  return asBuffer(encryptOaep(toBytes(key), algorithmNamed(oaepHash), toBytes(oaepLabel), toBytes(data)));
+}
+
 export default guarded("node:crypto", {
   ...crypto,
   webcrypto: crypto,
+  constants: guarded("node:crypto.constants", constants),
   createHash,
   createHmac,
+  pbkdf2Sync,
+  publicEncrypt,
   randomInt,
+  /** @type {(...values: [...Parameters<typeof pbkdf2Sync>, Function]) => void} */
+  pbkdf2(password, salt, iterations, length, name, callback) {
+    if (typeof callback !== "function") throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "pbkdf2 needs a callback");
+    deliver(pbkdf2Sync(password, salt, iterations, length, name), callback);
+  },
   getHashes: () => [...DIGESTS],
   /** @param {string} name @param {unknown} data */
   hash: (name, data, encoding = "hex") => createHash(name).update(data).digest(encoding),

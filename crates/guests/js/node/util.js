@@ -7,6 +7,7 @@ import { parseArgs } from "../support/parse-args.js";
 import { TextDecoder, TextEncoder } from "../web/encoding.js";
 import { timers } from "../web/timers.js";
 import timerPromises from "./timers/promises.js";
+import types from "./util/types.js";
 
 const CUSTOM_PROMISIFY = Symbol.for("nodejs.util.promisify.custom");
 
@@ -52,11 +53,6 @@ function deprecate(original, message) {
  */
 const inspectEitherWay = (value, options, depth) => inspect(value, Object(options) === options ? options : { depth });
 
-const tests = [ArrayBuffer, DataView, Date, Map, Promise, RegExp, Set, Uint8Array, WeakMap, WeakSet].map((type) => [
-  `is${type.name}`,
-  (/** @type {unknown} */ value) => value instanceof type,
-]);
-
 export default guarded("node:util", {
   callbackify,
   deprecate,
@@ -74,11 +70,5 @@ export default guarded("node:util", {
   },
   // As in Node without `NODE_DEBUG`.
   debuglog: () => Object.assign(() => {}, { enabled: false }),
-  types: guarded("node:util.types", {
-    ...Object.fromEntries(tests),
-    isArrayBufferView: ArrayBuffer.isView,
-    isNativeError: Error.isError,
-    /** @param {unknown} value */
-    isTypedArray: (value) => ArrayBuffer.isView(value) && !(value instanceof DataView),
-  }),
+  types,
 });

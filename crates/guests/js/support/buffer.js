@@ -18,6 +18,18 @@ const Bytes = Uint8Array;
  */
 export const asBuffer = (bytes) => new Buffer(bytes.buffer, bytes.byteOffset, bytes.length);
 
+/**
+ * A plain view, which is quicker to make than a buffer.
+ * @param {Uint8Array} bytes
+ * @param {number} start
+ * @param {number} end
+ */
+function rangeOf(bytes, start, end) {
+  const from = start > 0 ? (start < bytes.length ? start | 0 : bytes.length) : 0;
+  const to = end > from ? (end < bytes.length ? end | 0 : bytes.length) : from;
+  return new Uint8Array(bytes.buffer, bytes.byteOffset + from, to - from);
+}
+
 /** @param {unknown} value @param {unknown} encoding */
 const patternOf = (value, encoding) => (typeof value === "number" ? Uint8Array.of(value) : toBytes(value, encoding));
 
@@ -75,7 +87,7 @@ export class Buffer extends Bytes {
 
   /** @param {string} [encoding] */
   toString(encoding, start = 0, end = this.length) {
-    return encodingNamed(encoding).toText(viewOf(this).subarray(Math.max(start, 0), Math.max(end, 0)));
+    return encodingNamed(encoding).toText(rangeOf(this, start, end));
   }
 
   toJSON() {
@@ -192,5 +204,91 @@ for (const type of "Int8 Uint8 Int16 Uint16 Int32 Uint32 BigInt64 BigUint64 Floa
   }
 }
 
-markMissing("Buffer", Buffer.prototype, "readIntBE readIntLE readUIntBE readUIntLE swap16 swap32 swap64");
-markMissing("Buffer", Buffer.prototype, "writeIntBE writeIntLE writeUIntBE writeUIntLE");
+/** @param {number} offset @returns {never} */
+function outOfRange(offset) {
+  throw codedError(RangeError, "ERR_OUT_OF_RANGE", `the offset ${offset} is out of range`);
+}
+
+// Wire protocols read these for every field, so they do without a `DataView`.
+defineHidden(Buffer.prototype, {
+  /** @this {Buffer} */
+  readInt16BE(offset = 0) {
+    const high = this[offset];
+    const low = this[offset + 1];
+    return high === undefined || low === undefined ? outOfRange(offset) : ((high << 24) >> 16) | low;
+  },
+  /** @this {Buffer} */
+  readInt32BE(offset = 0) {
+    const high = this[offset];
+    const low = this[offset + 3];
+    if (high === undefined || low === undefined) outOfRange(offset);
+    return (high << 24) | (this[offset + 1] << 16) | (this[offset + 2] << 8) | low;
+  },
+  /** @this {any} */
+  readUInt32BE(offset = 0) {
+    return this.readInt32BE(offset) >>> 0;
+  },
+});
+
+/**
+ * Adds a pair such as `readUIntBE` and `writeUIntBE`, which take a width of 1 to 6 bytes.
+ * @param {string} type @param {"BE" | "LE"} order
+ */
+function addVariableAccess(type, order) {
+  const isSigned = type === "Int";
+  /** Those of the number, the highest first. @param {Uint8Array} bytes @param {number} offset @param {number} width */
+  function positions(bytes, offset, width) {
+    if (!(Number.isInteger(offset) && offset >= 0 && width >= 1 && width <= 6 && offset + width <= bytes.length)) {
+      throw codedError(RangeError, "ERR_OUT_OF_RANGE", `${width} bytes at ${offset} are out of range`);
+    }
+    return Array.from({ length: width }, (_, index) => offset + (order === "BE" ? index : width - 1 - index));
+  }
+  defineHidden(Buffer.prototype, {
+    /** @this {Buffer} @param {number} offset @param {number} width */
+    [`read${type}${order}`](offset, width) {
+      const value = positions(this, offset, width).reduce((sum, at) => sum * 256 + this[at], 0);
+      return isSigned && value >= 256 ** width / 2 ? value - 256 ** width : value;
+    },
+    /** @this {Buffer} @param {number} value @param {number} offset @param {number} width */
+    [`write${type}${order}`](value, offset, width) {
+      const lowest = isSigned ? -(256 ** width) / 2 : 0;
+      if (value < lowest || value >= lowest + 256 ** width) {
+        throw codedError(RangeError, "ERR_OUT_OF_RANGE", `${value} is out of range for ${width} bytes`);
+      }
+      for (const [index, at] of positions(this, offset, width).entries()) {
+        this[at] = Math.floor(Math.trunc(value) / 256 ** (width - 1 - index));
+      }
+      return offset + width;
+    },
+  });
+}
+
+for (const type of ["Int", "UInt", "Uint"]) {
+  addVariableAccess(type, "BE");
+  addVariableAccess(type, "LE");
+}
+
+// Node does not document these, but database drivers use them.
+for (const name of ["ascii", "base64", "base64url", "hex", "latin1", "ucs2", "utf8"]) {
+  const { toText } = encodingNamed(name);
+  defineHidden(Buffer.prototype, {
+    /** @this {Buffer} */
+    [`${name}Slice`](start = 0, end = this.length) {
+      return toText(rangeOf(this, start, end));
+    },
+    /** @this {Buffer} @param {string} text @param {number} [offset] @param {number} [length] */
+    [`${name}Write`](text, offset, length) {
+      return this.write(text, offset, length, name);
+    },
+  });
+}
+
+// These are enumerable in Node, and packages such as `safer-buffer` and `mysql2` loop over them.
+for (const name of Object.getOwnPropertyNames(Buffer.prototype)) {
+  Object.defineProperty(Buffer.prototype, name, { enumerable: name !== "constructor" });
+}
+for (const name of ["alloc", "allocUnsafe", "byteLength", "compare", "concat", "from", "isBuffer"]) {
+  Object.defineProperty(Buffer, name, { enumerable: true });
+}
+
+markMissing("Buffer", Buffer.prototype, "swap16 swap32 swap64");

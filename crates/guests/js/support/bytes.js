@@ -1,6 +1,6 @@
 // Bytes, and what the host computes from them.
 
-import { call, operation, queryBytes, queryText, receive } from "../core/abi.js";
+import { call, operation, queryBytes, queryText, receive, stringify } from "../core/abi.js";
 
 const RANDOM = operation("random");
 const MAX_RANDOM_BYTES = 1 << 20;
@@ -8,9 +8,13 @@ const MAX_RANDOM_BYTES = 1 << 20;
 /** @param {string} text */
 export const encodeUtf8 = (text) => queryBytes({ query: "echo" }, text.toWellFormed());
 
+// A database driver decodes every field by itself, and making the JSON would be most of that.
+const [KEEPING_MARK, DROPPING_MARK] = [true, false].map((keepsMark) =>
+  stringify({ query: "decode", label: "utf-8", fatal: false, ignore_bom: keepsMark }),
+);
+
 /** @param {Uint8Array} bytes */
-export const decodeUtf8 = (bytes, keepsMark = true) =>
-  queryText({ query: "decode", label: "utf-8", fatal: false, ignore_bom: keepsMark }, bytes);
+export const decodeUtf8 = (bytes, keepsMark = true) => queryText(keepsMark ? KEEPING_MARK : DROPPING_MARK, bytes);
 
 /** @param {unknown} value @returns {value is ArrayBuffer | ArrayBufferView} */
 export const isBinary = (value) => value instanceof ArrayBuffer || ArrayBuffer.isView(value);

@@ -73,7 +73,7 @@ export const isEncoding = (name) => Object.hasOwn(ENCODINGS, keyOf(name));
 
 /** @param {unknown} name */
 export function encodingNamed(name) {
-  if (!name) return ENCODINGS.utf8;
+  if (!name || name === "utf8" || name === "utf-8") return ENCODINGS.utf8;
   if (!isEncoding(name)) throw codedError(TypeError, "ERR_UNKNOWN_ENCODING", `Unknown encoding: ${name}`);
   return ENCODINGS[keyOf(name)];
 }

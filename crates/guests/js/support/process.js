@@ -1,17 +1,17 @@
-// `process`, and the little of `Bun` and `Deno` that scripts use in passing.
+// Node's `process`.
 
 import { ask, call, log, millisecondsSinceStart, operation, warn } from "../core/abi.js";
 import { environment } from "../core/environment.js";
 import { exit, lifecycle, listen, unlisten } from "../core/lifecycle.js";
-import { startTimer, ticks } from "../core/loop.js";
+import { ticks } from "../core/loop.js";
 import { viewOf } from "./bytes.js";
 import { checked, WORKING_DIRECTORY } from "./file-errors.js";
-import { guarded, markMissing } from "./missing.js";
+import { markMissing } from "./missing.js";
 
 const CHANGE_DIRECTORY = operation("change_directory");
 const CURRENT_DIRECTORY = operation("working_directory");
 
-const nanoseconds = () => Math.round(millisecondsSinceStart() * 1e6);
+export const nanoseconds = () => Math.round(millisecondsSinceStart() * 1e6);
 
 /** @param {[number, number]} since */
 function hrtime([seconds, fraction] = [0, 0]) {
@@ -39,7 +39,7 @@ export const process = {
   pid: 1,
   platform: "linux",
   arch: "wasm32",
-  // Packages that find a version of Node here go on to ask for sockets and streams.
+  // Packages that find a version of Node here go on to ask for `http`.
   version: "",
   versions: { quickjs: "0.16.2" },
   stdout: outputStream(1),
@@ -78,29 +78,3 @@ export const process = {
 };
 
 markMissing("process", process, "kill memoryUsage cpuUsage");
-
-export const Bun = guarded("Bun", {
-  env: environment,
-  nanoseconds,
-  /** @param {number | Date} until */
-  sleep(until) {
-    const delay = until instanceof Date ? until.getTime() - Date.now() : Number(until);
-    return new Promise((resolve) => startTimer(delay > 0 ? delay : 0, () => resolve(undefined)));
-  },
-});
-
-export const Deno = guarded("Deno", {
-  cwd: process.cwd,
-  exit: process.exit,
-  env: {
-    /** @param {string} name */
-    get: (name) => environment[name],
-    /** @param {string} name */
-    has: (name) => name in environment,
-    /** @param {string} name @param {string} value */
-    set: (name, value) => void (environment[name] = value),
-    /** @param {string} name */
-    delete: (name) => void delete environment[name],
-    toObject: () => ({ ...environment }),
-  },
-});

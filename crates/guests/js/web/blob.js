@@ -2,8 +2,11 @@ import { showAs } from "../core/inspect.js";
 import { concatenate, decodeUtf8, encodeUtf8, isBinary, viewOf } from "../support/bytes.js";
 import { streamOf } from "./streams.js";
 
-/** A blob's own bytes, which must not be changed. @type {(blob: Blob) => Uint8Array} */
-export let bytesOfBlob;
+/** The method that gives a blob's bytes, which a file on disk replaces. */
+export const CONTENT = Symbol("content");
+
+/** A blob's own bytes, which must not be changed. @param {Blob} blob @returns {Uint8Array} */
+export const bytesOfBlob = (blob) => blob[CONTENT]();
 
 /** @param {unknown} part */
 const bytesOfPart = (part) =>
@@ -14,15 +17,16 @@ export class Blob {
   #bytes;
   #type;
 
-  static {
-    bytesOfBlob = (blob) => blob.#bytes;
-  }
-
   /** @param {Iterable<unknown>} parts @param {{type?: string}} [options] */
   constructor(parts = [], options) {
     if (typeof parts !== "object") throw new TypeError("the parts of a Blob must be a list");
     this.#bytes = concatenate([...parts].map(bytesOfPart));
     this.#type = /^[ -~]*$/.test(options?.type ?? "") ? `${options?.type ?? ""}`.toLowerCase() : "";
+  }
+
+  /** @returns {Uint8Array} */
+  [CONTENT]() {
+    return this.#bytes;
   }
 
   get size() {
@@ -35,23 +39,23 @@ export class Blob {
 
   /** @param {number} [start] @param {number} [end] @param {string} [type] */
   slice(start, end, type) {
-    return new Blob([this.#bytes.subarray(start, end)], { type });
+    return new Blob([bytesOfBlob(this).subarray(start, end)], { type });
   }
 
   async text() {
-    return decodeUtf8(this.#bytes, false);
+    return decodeUtf8(bytesOfBlob(this), false);
   }
 
   async bytes() {
-    return this.#bytes.slice();
+    return bytesOfBlob(this).slice();
   }
 
   async arrayBuffer() {
-    return this.#bytes.slice().buffer;
+    return bytesOfBlob(this).slice().buffer;
   }
 
   stream() {
-    return streamOf(this.#bytes.slice());
+    return streamOf(bytesOfBlob(this).slice());
   }
 }
 

@@ -1,13 +1,15 @@
-// Web Crypto: random values, digests and HMAC.
+// Web Crypto: random values, digests, HMAC and PBKDF2.
 
 import { unsupported } from "../core/errors.js";
 import { showAs } from "../core/inspect.js";
 import { digest, fillRandom, hmac, isSameInConstantTime, viewOf } from "../support/bytes.js";
 import { guarded } from "../support/missing.js";
+import { pbkdf2 } from "../support/pbkdf2.js";
 
 const MAX_RANDOM_BYTES = 65536;
 
 /** @typedef {string | {name: string, hash?: any}} Algorithm */
+/** @typedef {{name: string, hash: Algorithm, salt: unknown, iterations: number}} Derivation */
 
 /** @type {WeakMap<CryptoKey, Uint8Array>} */
 const secrets = new WeakMap();
@@ -16,7 +18,7 @@ export class CryptoKey {
   type = "secret";
 
   /**
-   * @param {{name: string, hash: {name: string}, length: number}} algorithm
+   * @param {{name: string, hash?: any, length?: number}} algorithm
    * @param {boolean} extractable
    * @param {string[]} usages
    */
@@ -52,11 +54,42 @@ function secretOf(key) {
   return secret;
 }
 
+/** @param {Uint8Array} secret @param {ConstructorParameters<typeof CryptoKey>} description */
+function keyOf(secret, ...[algorithm, extractable, usages]) {
+  const key = new CryptoKey(algorithm, extractable, [...usages]);
+  secrets.set(key, secret);
+  return key;
+}
+
+/** @param {Uint8Array} secret @param {Algorithm} hash @param {boolean} extractable @param {string[]} usages */
+function hmacKey(secret, hash, extractable, usages) {
+  digestName(hash);
+  if (secret.length === 0) throw new DOMException("Zero-length key is not supported", "DataError");
+  return keyOf(secret, { name: "HMAC", hash: { name: nameOf(hash) }, length: secret.length * 8 }, extractable, usages);
+}
+
+/** @param {string} usage @param {Algorithm} algorithm @param {CryptoKey} key */
+function secretFor(usage, algorithm, key) {
+  const secret = secretOf(key);
+  if (key.usages.includes(usage) && key.algorithm.name === nameOf(algorithm)) return secret;
+  throw new DOMException(`Unable to use this key to ${usage}`, "InvalidAccessError");
+}
+
+/** @param {string} usage @param {Derivation} algorithm @param {CryptoKey} key @param {number} bits */
+function derivedFor(usage, algorithm, key, bits) {
+  if (nameOf(algorithm) !== "PBKDF2") throw unsupported(`deriving a key with ${nameOf(algorithm)} in crypto.subtle`);
+  const password = secretFor(usage, algorithm, key);
+  const iterations = Math.trunc(algorithm.iterations);
+  if (!(iterations >= 1 && iterations < 2 ** 32 && typeof bits === "number" && bits >= 0 && bits % 8 === 0)) {
+    throw new DOMException("PBKDF2 needs iterations, and a length that is a multiple of 8", "OperationError");
+  }
+  return pbkdf2(digestName(algorithm.hash), password, viewOf(algorithm.salt), iterations, bits / 8);
+}
+
 /** @param {string} usage @param {Algorithm} algorithm @param {CryptoKey} key @param {unknown} data */
 function signatureFor(usage, algorithm, key, data) {
   requireRawHmac(algorithm);
-  const secret = secretOf(key);
-  if (!key.usages.includes(usage)) throw new DOMException(`Unable to use this key to ${usage}`, "InvalidAccessError");
+  const secret = secretFor(usage, algorithm, key);
   return hmac(digestName(key.algorithm.hash), secret, viewOf(data));
 }
 
@@ -72,14 +105,29 @@ const subtle = guarded("crypto.subtle", {
    * @param {string[]} usages
    */
   async importKey(format, data, algorithm, extractable, usages) {
-    requireRawHmac(algorithm, format);
-    digestName(algorithm.hash);
-    const secret = viewOf(data).slice();
-    if (secret.length === 0) throw new DOMException("Zero-length key is not supported", "DataError");
-    const description = { name: "HMAC", hash: { name: nameOf(algorithm.hash) }, length: secret.length * 8 };
-    const key = new CryptoKey(description, extractable, [...usages]);
-    secrets.set(key, secret);
-    return key;
+    if (nameOf(algorithm) !== "PBKDF2" || format !== "raw") {
+      requireRawHmac(algorithm, format);
+      return hmacKey(viewOf(data).slice(), algorithm.hash, extractable, usages);
+    }
+    if (extractable) throw new DOMException("PBKDF2 keys are not extractable", "SyntaxError");
+    return keyOf(viewOf(data).slice(), { name: "PBKDF2" }, false, usages);
+  },
+
+  /** @param {Derivation} algorithm @param {CryptoKey} key @param {number} length In bits. */
+  deriveBits: async (algorithm, key, length) => derivedFor("deriveBits", algorithm, key, length).buffer,
+
+  /**
+   * @param {Derivation} algorithm
+   * @param {CryptoKey} key
+   * @param {{name: string, hash: Algorithm, length?: number}} target
+   * @param {boolean} extractable
+   * @param {string[]} usages
+   */
+  async deriveKey(algorithm, key, target, extractable, usages) {
+    requireRawHmac(target);
+    const blockBits = ["sha1", "sha256"].includes(digestName(target.hash)) ? 512 : 1024;
+    const secret = derivedFor("deriveKey", algorithm, key, target.length ?? blockBits);
+    return hmacKey(secret, target.hash, extractable, usages);
   },
 
   /** @param {string} format @param {CryptoKey} key */

@@ -8,8 +8,12 @@ call: Callable[..., int] = vars(sys).pop("_abi_call")
 ask: Callable[..., bytes] = vars(sys).pop("_abi_ask")
 # Sleeps until the timer or request with this id is done, or any if it is 0. Returns its id, or 0.
 wait: Callable[[int], int] = vars(sys).pop("_abi_wait")
-# Decodes the arguments, given its constants.
-build: Callable[[list[object]], dict[str, object]] = vars(sys).pop("_abi_build")
+# Decodes the arguments, given the list of their constants. Arguments that came as text are given back as they are.
+build: Callable[[object], dict[str, object]] = vars(sys).pop("_abi_build")
+# Frees a tool of `sys.monitoring` that watches nothing. `free_tool_id` would also have all code instrumented anew.
+free_monitor: Callable[[int], None] = vars(sys).pop("_free_monitor")
+# Stops counting the references to these objects, and to all that they refer to.
+make_immortal: Callable[[list[object]], None] = vars(sys).pop("_make_immortal")
 
 
 def _operation(name: bytes) -> int:

@@ -45,7 +45,7 @@ def read(may_hold_bytes: bool) -> dict[str, Any]:
     except ValueError:
         sys.set_int_max_str_digits(0)
         parsed = json.loads(text)
-    named: dict[str, Any] = abi.build(parsed) if type(parsed) is list else parsed
+    named: dict[str, Any] = abi.build(parsed)
     if may_hold_bytes and binary.KEY in text:
         return {name: binary.revived(value) for name, value in named.items()}
     return named

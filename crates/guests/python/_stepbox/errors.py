@@ -55,7 +55,19 @@ def _missing_module(name: str) -> tuple[str, str]:
     return "exception", NOT_INSTALLED
 
 
-def _classify(error: BaseException) -> tuple[str, str]:
+def _package_without_its_native_code(error: BaseException) -> str | None:
+    """The package in which `error` was raised, if it has native code for another platform, which is an empty file."""
+    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
+    if not files or not files[-1].startswith(f"{importer.PACKAGES}/"):
+        return None
+    package = files[-1].removeprefix(f"{importer.PACKAGES}/").partition("/")[0]
+    for folder, _, names in os.walk(f"{importer.PACKAGES}/{package}"):
+        if any(name.endswith(".so") and os.path.getsize(f"{folder}/{name}") == 0 for name in names):
+            return package
+    return None
+
+
+def classify(error: BaseException) -> tuple[str, str]:
     """The kind and message of a failure. What a library wraps in its own error still counts."""
     message = str(error)
     if isinstance(error, RecursionError):
@@ -76,6 +88,9 @@ def _classify(error: BaseException) -> tuple[str, str]:
             return kind, f"{cause}: {why}"
         if _is_foreign(module := f"{cause.name}.{cause.name_from}"):
             return "unsupported", f"No module named {module!r}: {FOREIGN}"
+    # Some packages, such as polars, pass over their failed import, and then miss the names that it would have given.
+    if isinstance(error, NameError) and (package := _package_without_its_native_code(error)):
+        return "unsupported", f"{message}, as a part of {package} is missing: {FOREIGN}"
     if "'coroutine' object" in message and isinstance(error, TypeError | AttributeError):
         return "exception", f"{message}; put `await` before the call that gave it"
     if message == "no running event loop" and isinstance(error, RuntimeError):
@@ -144,7 +159,7 @@ def report(error: BaseException, kind: str | None = None) -> bytes:
     """The JSON that the host ABI's `fail` takes."""
     name = error.name if isinstance(error, StepError) else type(error).__name__
     try:
-        found_kind, message = _classify(error)
+        found_kind, message = classify(error)
         stack = None if found_kind in ("bad_args", "bad_result") else _text(_own_traceback(error)[-MAX_TEXT:])
         details = {"kind": kind or found_kind, "message": _text(message), "stack": stack, "extra": _extra(error)}
         details["lacks_package"] = message.endswith(NOT_INSTALLED)

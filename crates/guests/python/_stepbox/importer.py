@@ -29,6 +29,11 @@ def add(name: str, path: str, shown_as: str, flags: int = 0) -> None:
         compiled[name] = (path, compile(file.read().decode(), shown_as, "exec", flags, dont_inherit=True))
 
 
+def is_of_step(name: str) -> bool:
+    """Whether it names one of the step's own files."""
+    return name in compiled and compiled[name][0].startswith(f"{STEP}/")
+
+
 class Loader:
     """Executes one module and then applies our patch for it, if there is one."""
 

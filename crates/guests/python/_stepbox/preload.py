@@ -4,7 +4,7 @@ import marshal
 import os
 import sys
 import time
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import Any
 
@@ -35,35 +35,29 @@ _GENERATOR_STATES: dict[str, Callable[[Any], object]] = {
     "numpy.random": lambda random: marshal.dumps(random.get_state(), 0),
     _SYMPY_GENERATORS: lambda random: random.rng.getstate(),
 }
-# Functions that import a module when they are first called.
-_IMPORTED_BY = {b"strptime": "_strptime", b"to_thread": "concurrent.futures.thread"}
 
 
-def implied(step_modules: Iterable[str], other_code: object) -> list[str]:
-    """Modules that the step is likely to need although it does not import them."""
-    code = marshal.dumps([importer.compiled[name][1] for name in step_modules] + [other_code])
-    return [module for function, module in _IMPORTED_BY.items() if function in code]
+def _is_script(name: str) -> bool:
+    return name in _SCRIPTS or name.rpartition(".")[2] == "__main__"
+
+
+def is_inert_standard_module(name: str) -> bool:
+    package = name.partition(".")[0]
+    return package in sys.stdlib_module_names and package not in importer.compiled and not _is_script(name)
+
+
+def generator_states() -> list[object]:
+    return [state(sys.modules[name]) for name, state in _GENERATOR_STATES.items() if name in sys.modules]
 
 
 def provided(names: list[str]) -> None:
     """What fails here fails again, with a traceback, where the step imports it."""
     for name in names:
-        parent, _, last = name.rpartition(".")
+        parent = name.rpartition(".")[0]
         is_attribute = parent and not hasattr(sys.modules.get(parent), "__path__")
-        if not is_attribute and name not in _SCRIPTS and last != "__main__":
+        if not is_attribute and not _is_script(name):
             with suppress(Exception):
                 __import__(name)
-
-
-def patterns(found: list[tuple[str, list[str]]]) -> None:
-    """Fills the cache of `re`. A pattern that fails or warns does so where the step compiles it."""
-    import re
-    import warnings
-
-    with warnings.catch_warnings(action="error"):
-        for pattern, flags in found:
-            with suppress(Exception):
-                re.compile(pattern, sum({re.RegexFlag[name].value for name in flags} - {re.DEBUG.value}))
 
 
 def first_that_cannot_wait(packages: list[str]) -> tuple[str, BaseException | None] | None:

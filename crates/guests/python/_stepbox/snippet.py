@@ -8,18 +8,18 @@ import io
 import linecache
 import sys
 import warnings
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from types import CodeType, CoroutineType
 from typing import Any
 
-from _stepbox import abi
+from _stepbox import abi, bytecode
 from _stepbox.errors import StepError
 
 FOLDER = "/tmp"
 ALLOW_TOP_LEVEL_AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 # One that CPython leaves to applications.
-_MONITOR = 4
+MONITOR = 4
 
 type Namespace = dict[str, Any]
 
@@ -97,19 +97,15 @@ class Snippet:
             on_call()
             return sys.monitoring.DISABLE
 
-        sys.monitoring.use_tool_id(_MONITOR, "stepbox")
-        sys.monitoring.register_callback(_MONITOR, sys.monitoring.events.PY_START, started)
-        for code in _functions(self.statements):
+        sys.monitoring.use_tool_id(MONITOR, "stepbox")
+        sys.monitoring.register_callback(MONITOR, sys.monitoring.events.PY_START, started)
+        for code in bytecode.inner_code(self.statements) if self.statements else ():
             if code.co_qualname == name:
-                sys.monitoring.set_local_events(_MONITOR, code, sys.monitoring.events.PY_START)
+                sys.monitoring.set_local_events(MONITOR, code, sys.monitoring.events.PY_START)
 
 
 def _awaits(code: CodeType | None) -> bool:
     return code is not None and bool(code.co_flags & inspect.CO_COROUTINE)
-
-
-def _functions(code: CodeType | None) -> Iterator[CodeType]:
-    return (constant for constant in (code.co_consts if code else ()) if isinstance(constant, CodeType))
 
 
 def prepare() -> None:

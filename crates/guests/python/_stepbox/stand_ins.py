@@ -35,6 +35,9 @@ def offer(module: str, is_of_package: bool) -> tuple[str, ...]:
     wanted: tuple[str, ...] = ()
     if is_of_package:
         wanted = (*_FOR_ALL, "ctypes") if module.partition(".")[0] in _WITH_CTYPES else _FOR_ALL
+        # It would look for libpq with these.
+        if module == "psycopg.pq.misc":
+            wanted += ("ctypes", "ctypes.util")
     restore(wanted)
     return before
 

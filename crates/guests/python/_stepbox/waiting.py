@@ -1,5 +1,6 @@
 """Requests that are in flight while the step does something else."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from _stepbox import abi, host
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 
 # By request id. All event loops share it, because the host delivers whichever answer comes first.
 in_flight: dict[int, Future[tuple[Any, bytes]]] = {}
+# By id, what takes the answer to a socket's request or timer. Any wait may be the one that it comes to.
+handlers: dict[int, Callable[[], None]] = {}
 
 
 def start_timer(seconds: float) -> int:
@@ -17,7 +20,10 @@ def start_timer(seconds: float) -> int:
 
 
 def deliver(request_id: int) -> None:
-    """Hands the answer that `abi.wait` has just returned to the task that awaits it."""
+    """Hands the answer that `abi.wait` has just returned to the socket or task that awaits it."""
+    if handler := handlers.pop(request_id, None):
+        handler()
+        return
     future = in_flight.pop(request_id, None)
     if future is None or future.done() or future.get_loop().is_closed():
         return

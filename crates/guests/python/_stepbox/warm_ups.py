@@ -6,6 +6,7 @@ They must leave nothing behind that a step could notice, other than modules that
 import io
 from collections.abc import Callable
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -48,6 +49,14 @@ def _pillow() -> None:
     import_module("PIL.Image").preinit()
 
 
+def _sqlalchemy() -> None:
+    """`create_engine` imports the dialect and the driver that its URL names, so no import of the step shows them."""
+    for driver, modules in {"psycopg2": "extras", "psycopg": "types.hstore"}.items():
+        if find_spec(driver) is not None:
+            _import(driver, modules)
+            import_module("sqlalchemy").create_engine(f"postgresql+{driver}://")
+
+
 def _sympy() -> None:
     _import("sympy", "integrals.heurisch integrals.manualintegrate physics.units sets.setexpr tensor.tensor")
 
@@ -57,6 +66,7 @@ BY_PACKAGE: dict[str, Callable[[], None]] = {
     "pandas": _pandas,
     "pydantic": _pydantic,
     "PIL.Image": _pillow,
+    "sqlalchemy": _sqlalchemy,
     "sympy": _sympy,
 }
 

@@ -96,7 +96,11 @@ class Wire:
 
     def failure(self, error: StepError) -> Exception:
         """What a real socket would have raised."""
-        kinds = {"TimeoutError": TimeoutError, "TlsError": ssl.SSLCertVerificationError}
+        kinds = {
+            "ResponseError": ConnectionResetError,
+            "TimeoutError": TimeoutError,
+            "TlsError": ssl.SSLCertVerificationError,
+        }
         return kinds.get(error.name, ConnectionError)(str(error))
 
     def _parse_head(self, head: str) -> tuple[str, str, Headers]:

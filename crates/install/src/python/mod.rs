@@ -37,6 +37,9 @@ use self::wheel::Wheel;
 use crate::folder::Folder;
 use crate::types::{Failure, Options};
 
+/// The sandbox has its own code in the place of this package's native module.
+const COMPLETED_BY_THE_SANDBOX: &str = "psycopg2-binary";
+
 /// Adds `requirements` and what they need to `folder`, and returns those that could not be installed.
 ///
 /// What is there already stays as it is, if it still fits. A pin that cannot run gets the nearest version that can.
@@ -95,7 +98,8 @@ impl PythonInstaller {
 
         let done = apply(&folder, &site, &self.indexes, plan.changes, &mut causes)?;
         plan.notes.iter().chain(done.iter().flat_map(|change| &change.notes)).for_each(|note| notify(note));
-        let halves: Vec<_> = done.iter().filter(|it| it.candidate.kind == Kind::Half).map(|it| &*it.name).collect();
+        let is_lacking = |it: &&Change| it.candidate.kind == Kind::Half && it.name != COMPLETED_BY_THE_SANDBOX;
+        let halves: Vec<_> = done.iter().filter(is_lacking).map(|it| &*it.name).collect();
         if !halves.is_empty() {
             notify(&format!(
                 "installed without their native code (many packages work without it): {}",

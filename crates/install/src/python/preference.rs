@@ -11,6 +11,8 @@ use super::site::{Condition, Installed};
 
 /// Without their native code, these do nothing at all.
 const NEED_NATIVE_CODE: [&str; 2] = ["numpy", "pydantic-core"];
+/// Older versions claim to run on Python 3.14, and fail when they are imported or map an optional column.
+const OLDEST_SQLALCHEMY: [u64; 3] = [2, 0, 41];
 
 /// One candidate for each version, the best first.
 pub(super) fn rank(
@@ -24,6 +26,9 @@ pub(super) fn rank(
     let intact = installed.filter(|it| it.condition == Condition::Intact).map(|it| &it.candidate);
     let mut candidates: Vec<_> = intact.into_iter().chain(&listing.candidates).cloned().collect();
     candidates.retain(|it| !it.is_yanked || range.pin() == Some(&it.version));
+    if name == "sqlalchemy" {
+        candidates.retain(|it| it.version >= Version::new(OLDEST_SQLALCHEMY));
+    }
     if NEED_NATIVE_CODE.contains(&name) {
         candidates.retain(|it| it.kind != Kind::Half && it.version >= Version::new([0, 1]));
     } else if candidates.iter().any(|it| it.kind == Kind::Wasm) {
@@ -58,13 +63,19 @@ fn anchor<'a>(range: &'a Range, listing: &'a Listing) -> Option<&'a Version> {
     range.pin().or_else(|| listing.releases.iter().rfind(|version| range.contains(version)))
 }
 
-/// Why no other version should stand in for `range`: it looks like a mistake, or the right one may be out of reach.
-pub(super) fn refusal(range: &Range, listing: &Listing, ranked: &[Candidate]) -> Option<String> {
+/// Why no other version should stand in for `range`: it looks like a mistake, the right one may be out of reach, or
+/// another would lose data.
+pub(super) fn refusal(name: &str, range: &Range, listing: &Listing, ranked: &[Candidate]) -> Option<String> {
     if ranked.first().is_none_or(|best| range.contains(&best.version)) {
         return None;
     }
     if listing.unreachable.is_some() && !listing.has_wasm() || listing.releases.is_empty() {
         return Some(listing.explain_lack());
+    }
+    if name == "sqlalchemy" && anchor(range, listing).is_some_and(|anchor| *anchor < Version::new([2])) {
+        let cause = "SQLAlchemy 1 has no wheel for the sandbox's Python 3.14, and 2 cannot stand in for it: \
+            it rolls back statements that 1 commits by itself";
+        return Some(cause.to_owned());
     }
     let newest = listing.releases.last()?;
     let is_known = anchor(range, listing).is_some_and(|anchor| anchor <= newest);
@@ -93,7 +104,7 @@ mod tests {
         }
         let ranked = rank(name, &listing, None, Some(request));
         let shown: Vec<_> = ranked.iter().map(|it| format!("{}:{:?}", it.version, it.kind)).collect();
-        refusal(&request.requirement.range, &listing, &ranked).map_or(Ok(shown.join(" ")), Err)
+        refusal(name, &request.requirement.range, &listing, &ranked).map_or(Ok(shown.join(" ")), Err)
     }
 
     #[test]
@@ -119,6 +130,15 @@ mod tests {
         assert_eq!(ranked("a==2", "1:p 2:l 3:l").unwrap(), "2:Half 3:Half 1:Pure");
         assert_eq!(ranked("a==3", "1:p 2:p 3:o 4:l 5:p").unwrap(), "4:Half 5:Pure 2:Pure 1:Pure");
         assert_eq!(ranked("a<3", "2:o 4:l 5:l").unwrap(), "4:Half 5:Half");
+    }
+
+    #[test]
+    fn sqlalchemy_moves_to_a_version_that_runs_but_not_from_1_to_2() {
+        let files = "1.4.54:o 2.0.0:p 2.0.38:p 2.0.41:p 2.1.0:p";
+        assert_eq!(ranked("SQLAlchemy==2.0.38", files).unwrap(), "2.0.41:Pure 2.1.0:Pure");
+        for line in ["sqlalchemy==1.4.54", "sqlalchemy<2"] {
+            assert!(ranked(line, files).unwrap_err().contains("rolls back"), "{line}");
+        }
     }
 
     #[test]

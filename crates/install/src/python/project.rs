@@ -45,7 +45,7 @@ impl Project {
     pub(super) fn set_listing(&mut self, name: &str, listing: Listing) {
         let rank = |request| preference::rank(name, &listing, self.installed.as_ref(), request);
         self.candidates = rank(self.request.as_ref());
-        self.refusal = self.range().and_then(|range| preference::refusal(range, &listing, &self.candidates));
+        self.refusal = self.range().and_then(|range| preference::refusal(name, range, &listing, &self.candidates));
         if self.refusal.is_some() {
             self.candidates = rank(None);
             self.request = None;

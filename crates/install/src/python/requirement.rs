@@ -8,8 +8,8 @@ use pep440_rs::{Operator, Version, VersionSpecifier};
 
 use super::marker::{self, Platform, normalize};
 
-/// The sandbox has its own Windmill client.
-const BUILT_IN: &str = "wmill";
+/// The sandbox has its own Windmill client, and its own libpq for psycopg.
+const BUILT_IN: [&str; 3] = ["wmill", "psycopg-binary", "psycopg-c"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Requirement {
@@ -45,7 +45,7 @@ impl Requirement {
             extras.split(',').map(|it| normalize(it.trim())).filter(|it| !it.is_empty()).collect();
         ensure!(extras.iter().all(|extra| extra.chars().all(is_name_character)), "its extras cannot be read");
         let name = match normalize(name) {
-            name if name == BUILT_IN => return Ok(None),
+            name if BUILT_IN.contains(&&*name) => return Ok(None),
             // The same code, but only this name has wheels for Linux.
             name if name == "psycopg2" => "psycopg2-binary".to_owned(),
             name => name,
@@ -124,6 +124,8 @@ mod tests {
             ("colorama==0.4.6 ; sys_platform == 'win32'", None),
             ("a @ https://x.test/a.zip ; extra == 'dev'", None),
             ("WMill>=1", None),
+            ("psycopg_binary==3.2.9", None),
+            ("psycopg-c", None),
         ] {
             assert_eq!(parse(line).unwrap().as_deref(), expected, "{line}");
         }

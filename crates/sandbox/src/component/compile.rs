@@ -7,7 +7,7 @@ use stepbox_policy::{ErrorKind, StepError, format_duration, format_size};
 use wasmtime::Engine;
 
 use crate::artifacts::host_fault;
-use crate::engine::{Layout, compiler_config};
+use crate::engine::{Guests, Layout, compiler_config};
 use crate::text::cut;
 
 /// The last byte of the helper's output.
@@ -52,7 +52,7 @@ pub(super) fn in_helper(source: &[u8], layout: Layout, bounds: Bounds) -> Result
 /// The last byte of `request` is the layout.
 fn compile_request(request: &[u8]) -> Vec<u8> {
     let (layout, source) = request.split_last().unwrap_or((&0, &[]));
-    let mut config = compiler_config(if *layout == Layout::Tight as u8 { Layout::Tight } else { Layout::Roomy });
+    let mut config = compiler_config(Guests::Components, Layout::from_byte(*layout));
     // One core for each compilation, so that it cannot crowd out the runs.
     config.parallel_compilation(false);
     // An image holds the zeroes between data segments too, however far apart they lie.

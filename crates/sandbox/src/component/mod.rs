@@ -10,7 +10,7 @@ mod output;
 mod state;
 mod values;
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -18,25 +18,29 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use stepbox_helper::Bounds;
 use stepbox_policy::{ErrorKind, Limit, Limits, StepError, format_size};
-use tokio::sync::Semaphore;
-use wasmtime::Engine;
+use tokio::sync::{OnceCell, Semaphore};
 use wasmtime::component::{Component, InstancePre, Linker, Val};
+use wasmtime::{Engine, Store};
 use wasmtime_wasi::I32Exit;
 
 use self::byte_budget::ByteBudget;
 use self::entry::Entry;
 use self::output::Output;
 use self::state::{BetweenCalls, ComponentState, MAX_HANDLES};
-use crate::artifacts::{blocking, host_fault};
-use crate::engine::{MAX_MEMORIES, TABLES_PER_SLOT};
+use crate::artifacts::{Artifacts, blocking, host_fault};
+use crate::engine::{self, Guests, Layout, MAX_MEMORIES, TABLES_PER_SLOT};
 use crate::fs::FileSystem;
-use crate::meter::{Meter, exit_error, explain, fuel_used, limited_store};
+use crate::meter::{Meter, exit_error, explain};
 use crate::pool::Pool;
+use crate::scheduler::NESTED_SLOTS;
 use crate::text::{checked_result, cut};
 use crate::{Run, RunOutcome};
 
 /// The largest component that is compiled, in either format.
 pub const MAX_COMPONENT_BYTES: usize = 64 << 20;
+
+/// It yields after this much: some tens of microseconds of work, or milliseconds if every access misses the cache.
+const FUEL_PER_SLICE: u64 = 250_000;
 
 const COMPILE_BOUNDS: Bounds = Bounds { cpu_time: Duration::from_secs(300), memory: 2 << 30 };
 
@@ -94,12 +98,27 @@ impl PreparedComponent {
 /// Compiles and runs the components that users bring.
 pub struct Components {
     pool: Arc<Pool>,
-    linker: OnceLock<Linker<ComponentState>>,
+    runtime: OnceCell<Runtime>,
+}
+
+/// The engine for components, which most executors never need.
+struct Runtime {
+    artifacts: Artifacts,
+    layout: Layout,
+    linker: Linker<ComponentState>,
+}
+
+impl Runtime {
+    fn start(pool: &Pool) -> wasmtime::Result<Self> {
+        let slots = pool.settings.slots + NESTED_SLOTS;
+        let (engine, layout) = engine::start(Guests::Components, slots, &*pool.settings.notices)?;
+        Ok(Self { linker: ComponentState::linker(&engine)?, artifacts: pool.artifacts.for_engine(engine), layout })
+    }
 }
 
 impl Components {
     pub(crate) fn new(pool: Arc<Pool>) -> Self {
-        Self { pool, linker: OnceLock::new() }
+        Self { pool, runtime: OnceCell::new() }
     }
 
     /// Compiles `source`, in the binary or text format, under a time and memory bound.
@@ -113,7 +132,10 @@ impl Components {
                 "this is precompiled native code, which stepbox never loads; give the .wasm file".to_owned(),
             ));
         }
-        let component = self.compiled(source).await?;
+        let pool = self.pool.clone();
+        let start = || blocking(move || Runtime::start(&pool).map_err(host_fault));
+        let runtime = self.runtime.get_or_try_init(start).await?;
+        let component = Self::compiled(runtime, source).await?;
 
         let slots = component
             .resources_required()
@@ -125,14 +147,7 @@ impl Components {
                 most * TABLES_PER_SLOT
             )));
         };
-        let linker = match self.linker.get() {
-            Some(linker) => linker,
-            None => {
-                let linker = ComponentState::linker(&self.pool.artifacts.engine).map_err(host_fault)?;
-                self.linker.get_or_init(|| linker)
-            }
-        };
-        let linked = (linker.instantiate_pre(&component))
+        let linked = (runtime.linker.instantiate_pre(&component))
             .map_err(|error| unsupported(cut(format!("stepbox offers only WASI 0.2 and wasi:http: {error:#}"))))?;
         let (entry, budget) = (Entry::choose(&component, entrypoint)?, ByteBudget::new(MAX_TYPE_BYTES));
         if !entry.ty.params().all(|(name, ty)| budget.take_type(name, Some(ty))) {
@@ -144,8 +159,8 @@ impl Components {
         Ok(PreparedComponent { linked, entry, slots })
     }
 
-    async fn compiled(&self, source: Bytes) -> Result<Component, StepError> {
-        let (artifacts, layout) = (self.pool.artifacts.clone(), self.pool.layout);
+    async fn compiled(runtime: &Runtime, source: Bytes) -> Result<Component, StepError> {
+        let (artifacts, layout) = (runtime.artifacts.clone(), runtime.layout);
         let look_up = {
             let (artifacts, source) = (artifacts.clone(), source.clone());
             move || {
@@ -194,7 +209,10 @@ impl Components {
             (Bytes::new(), Output::Logs(host.clone()))
         };
         let state = ComponentState::new(run, Meter::new(limits, self.pool.budget.clone()), stdin, stdout);
-        let mut store = limited_store(&self.pool.artifacts.engine, state, &limits)?;
+        let mut store = Store::new(component.linked.engine(), state);
+        store.limiter(|state| &mut state.meter);
+        store.fuel_async_yield_interval(Some(FUEL_PER_SLICE)).map_err(host_fault)?;
+        store.set_fuel(limits.fuel).map_err(host_fault)?;
         store.call_hook_async(BetweenCalls);
         store.set_max_component_handles(MAX_HANDLES);
         // Lifted values take several times the room of their JSON.
@@ -210,7 +228,7 @@ impl Components {
                 .ok_or_else(|| wasmtime::Error::msg("no such export"))?;
             function.call_async(&mut store, &parameters, &mut results).await
         };
-        let stopped = admission.within(&limits, || host.paused_for(), guest).await;
+        let stopped = admission.within(&limits, || host.paused_for(), || false, guest).await;
 
         let printed = std::mem::take(&mut *printed.lock().unwrap_or_else(PoisonError::into_inner));
         let result = match stopped {
@@ -243,7 +261,7 @@ impl Components {
         Ok(RunOutcome {
             result,
             files: files.unwrap_or_default(),
-            fuel: fuel_used(&store, &limits),
+            fuel: limits.fuel.saturating_sub(store.get_fuel().unwrap_or(0)),
             peak_memory: store.data().meter.memory,
             duration: started.elapsed().saturating_sub(admission.queued - queued_before),
             queued: admission.queued,

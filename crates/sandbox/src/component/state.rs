@@ -20,7 +20,7 @@ use crate::Run;
 use crate::clock::Clock;
 use crate::clock_log::Reading;
 use crate::fs::{FileSystem, WORKING_DIRECTORY};
-use crate::meter::{Meter, Metered};
+use crate::meter::Meter;
 use crate::scheduler::Slice;
 
 /// Each handle holds host memory that the guest's limit does not count.
@@ -89,12 +89,6 @@ impl ComponentState {
         filesystem::preopens::add_to_linker::<_, HasSelf<Self>>(&mut linker, |state| state)?;
         filesystem::types::add_to_linker::<_, HasSelf<Self>>(&mut linker, |state| state)?;
         Ok(linker)
-    }
-}
-
-impl Metered for ComponentState {
-    fn meter(&mut self) -> &mut Meter {
-        &mut self.meter
     }
 }
 

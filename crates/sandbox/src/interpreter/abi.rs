@@ -1,4 +1,4 @@
-//! The host's side of `stepbox:guest/abi`: one dispatcher for everything that a script does.
+//! The host's side of the host ABI: one dispatcher for everything that a script does.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -41,6 +41,8 @@ pub(super) enum Phase {
     Preload = 3,
     /// Says where a run was, in a copy of the memory in which it was stopped.
     Locate = 4,
+    /// Runs the declarations at the top of a step, if preparing has asked for that.
+    Declare = 5,
 }
 
 /// What the host keeps for a session from one turn to the next.
@@ -120,6 +122,11 @@ impl Dispatcher {
     /// The same, which answers from `log` and does nothing.
     pub(super) fn redoing(self, log: Arc<RedoLog>) -> Self {
         Self { session: Some(Box::new(InSession::Redo(Redo::new(log)))), ..self }
+    }
+
+    /// Whether the memory is thrown away afterwards.
+    pub(super) fn is_last_phase(&self) -> bool {
+        self.phase == Phase::Run && self.session.is_none()
     }
 
     pub(super) fn has_redone(&self) -> bool {

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Once};
 use std::time::Duration;
 
-use stepbox_guests::{COMPONENT, FINGERPRINT, Pack};
+use stepbox_guests::{FINGERPRINT, Pack};
 use stepbox_policy::{Limits, StepError};
 use wasmtime::Module;
 
 use super::abi::{Delivery, Dispatcher, Phase};
+use super::compiling::FunctionCompiler;
 use super::instance::{Code, Image, Sandbox};
 use super::no_grants::NoGrants;
 use super::program::{Language, NativeModules};
 use super::sources::Sources;
-use super::{image, linking};
+use super::{image, imports, linking};
 use crate::artifacts::host_fault;
 use crate::engine::BOOT_SLOTS;
 use crate::meter::Budget;
@@ -39,7 +40,12 @@ impl Interpreter {
     }
 
     /// Blocks for some seconds if the cache has nothing yet. Needs a Tokio runtime.
-    pub(super) fn load(language: Language, native: &NativeModules, pool: &Pool) -> Result<Self, StepError> {
+    pub(super) fn load(
+        language: Language,
+        native: &NativeModules,
+        pool: &Pool,
+        compiler: Arc<FunctionCompiler>,
+    ) -> Result<Self, StepError> {
         let artifacts = &pool.artifacts;
         let engine = &artifacts.engine;
         let announced = Once::new();
@@ -49,11 +55,8 @@ impl Interpreter {
             announce();
             linking::compiled(language, native, engine, pool.layout)
         })?;
-        let component = artifacts.get_or_make(&artifacts.key("component", &[COMPONENT.as_bytes()]), || {
-            engine.precompile_component(&wat::parse_str(COMPONENT).map_err(host_fault)?).map_err(host_fault)
-        })?;
-        let code =
-            Code::new(engine, component.into_component(engine)?, &code.into_module(engine)?).map_err(host_fault)?;
+        let linker = imports::linker(engine, compiler, language.bytecode()).map_err(host_fault)?;
+        let code = Code { module: code.into_module(engine)?, linker: Arc::new(linker) };
         let unstarted = || {
             let module = image::encode(&linking::data(language, native)?);
             code.with_image(&Module::from_binary(engine, &module).map_err(host_fault)?)
@@ -74,9 +77,9 @@ impl Interpreter {
         let hash = blake3::Hasher::new().update(&identity).update(sources.runtime).finalize();
         let base = artifacts.get_or_make(&artifacts.key("base", &[hash.as_bytes()]), || {
             let image = unstarted()?;
-            let module = tokio::runtime::Handle::current()
-                .block_on(async { boot(&image, &sources, boot_script.to_vec()).await?.0.snapshot().await })?;
-            engine.precompile_module(&module).map_err(host_fault)
+            let (booted, _) =
+                tokio::runtime::Handle::current().block_on(boot(&image, &sources, boot_script.to_vec()))?;
+            engine.precompile_module(&booted.snapshot()).map_err(host_fault)
         })?;
         Ok(Self { base: code.with_image(&base.into_module(engine)?)?, code, sources, hash })
     }
@@ -88,7 +91,7 @@ async fn boot(image: &Arc<Image>, sources: &Sources, script: Vec<u8>) -> Result<
     (limits.fuel, limits.timeout) = (u64::MAX, Duration::from_secs(1800));
     let host = Arc::new(NoGrants::new(None));
     let dispatcher = Dispatcher::new(Phase::Boot, host.clone().run(limits), Arc::new(sources.clone()), script.into());
-    let mut sandbox = Sandbox::new(image.clone(), &Arc::new(Budget::new(u64::MAX)))?;
+    let mut sandbox = Sandbox::new(image.clone(), &Arc::new(Budget::new(u64::MAX)));
     let mut admission = Scheduler::new(1, Duration::MAX).admit(1, Queueing::Unbounded).await?;
     match sandbox.enter(Box::new(dispatcher), &mut admission).await.result {
         Ok(Delivery::Bytes(bytes)) => Ok((sandbox, bytes)),

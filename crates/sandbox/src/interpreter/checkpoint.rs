@@ -107,6 +107,6 @@ fn private_host_pages(memory: &[u8], host_page: usize) -> Option<Vec<bool>> {
     std::fs::File::open("/proc/self/pagemap").ok()?.read_exact_at(&mut entries, offset as u64).ok()?;
     let entries = entries.as_chunks().0.iter().map(|entry| u64::from_ne_bytes(*entry));
     let private: Vec<_> = entries.map(|entry| entry & PRESENT_OR_SWAPPED != 0 && entry & OF_A_FILE == 0).collect();
-    // Exposing the memory wrote to its first page, so an emulator that only has the file shows here.
+    // The sandbox has written to the first page, so an emulator that only has the file shows here.
     (private.first() == Some(&true)).then_some(private)
 }

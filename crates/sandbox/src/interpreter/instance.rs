@@ -1,92 +1,67 @@
 //! One interpreter in one store.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use stepbox_guests::{PAGE_BYTES, STACK_BYTES};
+use stepbox_linker::{ENTER, FUEL, host_functions};
 use stepbox_policy::{ErrorKind, Limit, Limits, StepError};
-use wasmtime::component::{Component, ComponentExportIndex, Instance, InstancePre, Linker, WasmList};
-use wasmtime::{Engine, Module, Store, StoreContextMut, Trap, WasmBacktrace};
+use wasmtime::error::Context;
+use wasmtime::{Extern, Instance, Linker, Module, Store, Trap, Val, WasmBacktrace};
 
 use super::abi::{Delivery, Dispatcher};
+use super::compiling::{MOST_EXCUSED_WAIT, NEVER_HOT, samples_until_hot};
+use super::fuel::Reserve;
+use super::imports::{Guest, MEMORY, StoreData};
 use crate::RunOutcome;
 use crate::artifacts::host_fault;
 use crate::engine::BACKTRACE_FRAMES;
-use crate::meter::{Budget, Meter, Metered, explain, fuel_used, limited_store};
+use crate::jobs::with_jobs;
+use crate::meter::{Budget, Meter, explain};
 use crate::scheduler::Admission;
 
 const MISDECLARED_FUNCTION: &str = "the native code of a package has a function with other parameters than it is \
     called with, which Wasm does not allow; a later version of the package may mend that";
 
-struct StoreData {
-    meter: Meter,
-    /// Taken out during a call, which needs it while also borrowing the guest's memory.
-    dispatcher: Option<Box<Dispatcher>>,
-}
-
-impl Metered for StoreData {
-    fn meter(&mut self) -> &mut Meter {
-        &mut self.meter
-    }
-}
-
-fn closed() -> wasmtime::Error {
-    wasmtime::Error::msg("the host ABI was used outside a phase")
-}
-
-/// An interpreter's code, linked to the host ABI and waiting for an image.
+/// An interpreter's code, with the host ABI, waiting for an image.
+#[derive(Clone)]
 pub(super) struct Code {
-    component: Component,
-    linker: Linker<StoreData>,
-    enter: ComponentExportIndex,
+    pub(super) module: Module,
+    pub(super) linker: Arc<Linker<StoreData>>,
 }
 
 impl Code {
-    pub(super) fn new(engine: &Engine, component: Component, code: &Module) -> wasmtime::Result<Self> {
-        let mut linker = Linker::<StoreData>::new(engine);
-        linker.root().module("code", code)?;
-        let mut dispatcher = linker.instance("stepbox:guest/abi")?;
-        dispatcher.func_wrap_async("call", |mut store, (op, a, b, data): (u32, i64, i64, WasmList<u8>)| {
-            Box::new(async move {
-                let mut dispatcher = store.data_mut().dispatcher.take().ok_or_else(closed)?;
-                let result = dispatcher.call(op, a, b, data.as_le_slice(&store));
-                store.data_mut().dispatcher.insert(dispatcher).slice.yield_if_over().await;
-                Ok((result?,))
-            })
-        })?;
-        dispatcher.func_wrap("reply", |mut store: StoreContextMut<'_, StoreData>, ()| {
-            Ok((std::mem::take(&mut store.data_mut().dispatcher.as_mut().ok_or_else(closed)?.reply),))
-        })?;
-        dispatcher.func_wrap_async("wait", |mut store, (id,): (u32,)| {
-            Box::new(async move { Ok((store.data_mut().dispatcher.as_mut().ok_or_else(closed)?.wait(id).await,)) })
-        })?;
-        let enter = component.get_export_index(None, "enter").ok_or_else(closed)?;
-        Ok(Self { component, linker, enter })
-    }
-
-    pub(super) fn with_image(&self, image: &Module) -> Result<Arc<Image>, StepError> {
-        image.initialize_copy_on_write_image().map_err(host_fault)?;
-        let mut linker = self.linker.clone();
-        linker.root().module("image", image).map_err(host_fault)?;
-        let linked = linker.instantiate_pre(&self.component).map_err(host_fault)?;
-        let range = image.image_range();
-        Ok(Arc::new(Image { linked, enter: self.enter, bytes: range.end.addr() - range.start.addr() }))
+    pub(super) fn with_image(&self, memory: &Module) -> Result<Arc<Image>, StepError> {
+        memory.initialize_copy_on_write_image().map_err(host_fault)?;
+        let range = memory.image_range();
+        Ok(Arc::new(Image { code: self.clone(), memory: memory.clone(), bytes: range.end.addr() - range.start.addr() }))
     }
 }
 
 /// Code and memory, ready to be instantiated.
 pub(super) struct Image {
-    linked: InstancePre<StoreData>,
-    enter: ComponentExportIndex,
+    code: Code,
+    memory: Module,
     pub(super) bytes: usize,
+}
+
+impl Image {
+    async fn instantiate(&self, store: &mut Store<StoreData>) -> wasmtime::Result<Guest> {
+        let image = Instance::new_async(&mut *store, &self.memory, &[]).await?;
+        let memory = image.get_memory(&mut *store, MEMORY).context("the image has no memory")?;
+        let mut imports = vec![Extern::Memory(memory)];
+        for name in host_functions() {
+            imports.push(self.code.linker.get(&mut *store, "abi", name)?);
+        }
+        let code = Instance::new_async(&mut *store, &self.code.module, &imports).await?;
+        Ok(Guest { code, memory, fuel: code.get_global(store, FUEL).context("the interpreter has no fuel")? })
+    }
 }
 
 pub(super) struct Sandbox {
     image: Arc<Image>,
     store: Store<StoreData>,
-    instance: Option<Instance>,
-    /// An empty list at address 0.
-    origin: Option<WasmList<u8>>,
 }
 
 /// How a phase ended.
@@ -123,20 +98,19 @@ impl Entered {
 }
 
 impl Sandbox {
-    pub(super) fn new(image: Arc<Image>, budget: &Arc<Budget>) -> Result<Self, StepError> {
-        let limits = Default::default();
-        let state = StoreData { meter: Meter::new(limits, budget.clone()), dispatcher: None };
-        let mut store = limited_store(image.linked.engine(), state, &limits)?;
-        // The host ABI borrows what the guest passes, and checks each size itself before it copies.
-        store.set_hostcall_fuel(usize::MAX);
-        Ok(Self { image, store, instance: None, origin: None })
+    pub(super) fn new(image: Arc<Image>, budget: &Arc<Budget>) -> Self {
+        let state = StoreData::new(Meter::new(Limits::default(), budget.clone()));
+        let mut store = Store::new(image.memory.engine(), state);
+        store.limiter(|state| &mut state.meter);
+        Self { image, store }
     }
 
-    async fn instance(&mut self) -> wasmtime::Result<Instance> {
-        match self.instance {
-            Some(instance) => Ok(instance),
-            None => Ok(*self.instance.insert(self.image.linked.instantiate_async(&mut self.store).await?)),
+    async fn guest(&mut self) -> wasmtime::Result<Guest> {
+        if let Some(guest) = self.store.data().guest {
+            return Ok(guest);
         }
+        let guest = self.image.instantiate(&mut self.store).await?;
+        Ok(*self.store.data_mut().guest.insert(guest))
     }
 
     /// Runs the phase of `dispatcher` under its limits.
@@ -148,15 +122,25 @@ impl Sandbox {
         if let Err(error) = state.meter.apply(limits) {
             return Entered { result: Err(error), fuel: 0, is_intact: false, dispatcher: None };
         }
+        // Compiled code is not in the memory, so neither an image nor a checkpoint could hold it.
+        let samples = if dispatcher.is_last_phase() { samples_until_hot(&dispatcher.run) } else { NEVER_HOT };
+        state.samples_until_hot = samples;
         state.dispatcher = Some(dispatcher);
+        state.reserve = Reserve(limits.fuel);
+        let compile_wait = state.compile_wait.clone();
 
         let guest = async {
-            let instance = self.instance().await?;
-            self.store.set_fuel(limits.fuel)?;
-            let enter = instance.get_typed_func::<(u32, u64), ()>(&mut self.store, &self.image.enter)?;
-            enter.call_async(&mut self.store, (phase as u32, seed)).await
+            let Guest { code, fuel, .. } = self.guest().await?;
+            let slice = self.store.data_mut().reserve.next_slice(0).unwrap_or_default();
+            fuel.set(&mut self.store, Val::I64(slice))?;
+            let enter = code.get_typed_func::<(u32, u64, u32), ()>(&mut self.store, ENTER)?;
+            enter.call_async(&mut self.store, (phase as u32, seed, samples)).await
         };
-        let stopped = admission.within(&limits, || host.paused_for(), guest).await;
+        let excused = || compile_wait.total().min(MOST_EXCUSED_WAIT);
+        let paused_for = || host.paused_for() + excused();
+        let stopped =
+            admission.within(&limits, paused_for, || compile_wait.is_open(), with_jobs(&*host, pin!(guest))).await;
+        admission.queued += excused();
 
         let mut dispatcher = self.store.data_mut().dispatcher.take();
         let delivered = dispatcher.as_mut().and_then(|dispatcher| dispatcher.outcome.take());
@@ -172,7 +156,8 @@ impl Sandbox {
                 Err(StepError::new(ErrorKind::Exception, "the interpreter stopped without a result; see the logs"))
             }),
         };
-        let fuel = if self.instance.is_some() { fuel_used(&self.store, &limits) } else { 0 };
+        let of_slice = self.store.data().guest.map_or(0, |guest| guest.fuel.get(&mut self.store).unwrap_i64());
+        let fuel = limits.fuel.saturating_sub(self.store.data().reserve.left(of_slice).unwrap_or(0));
         Entered { result, fuel, is_intact, dispatcher }
     }
 
@@ -188,39 +173,29 @@ impl Sandbox {
         self.store.data_mut().meter.release();
     }
 
-    /// Makes [`Self::memory`] work, also after a trap, and grows the memory to at least `size` bytes.
+    /// Makes [`Self::memory`] work before any phase has run, and grows the memory to at least `size` bytes.
     pub(super) async fn expose_memory(&mut self, size: u64, limits: &Limits) -> Result<(), StepError> {
         self.store.data_mut().meter.apply(*limits)?;
         let expose = async {
-            self.store.set_fuel(u64::MAX)?;
-            let instance = self.instance().await?;
-            let view = instance.get_typed_func::<(u32,), (WasmList<u8>,)>(&mut self.store, "view")?;
+            let memory = self.guest().await?.memory;
             let more_pages = size.saturating_sub(self.peak_memory()).div_ceil(PAGE_BYTES.into());
-            self.origin = Some(view.call_async(&mut self.store, (u32::try_from(more_pages)?,)).await?.0);
-            Ok(())
+            memory.grow_async(&mut self.store, more_pages).await.map(drop)
         };
         expose.await.map_err(|error| explain(&error, limits))
     }
 
-    /// The whole memory, which is empty until it has been exposed. Components offer no other way to it than a call,
-    /// and refuse that after a trap.
-    #[expect(unsafe_code, reason = "the memory of a component")]
+    /// The whole memory, also after a trap.
     pub(super) fn memory(&mut self) -> &mut [u8] {
-        let Some(origin) = &self.origin else { return &mut [] };
-        let base = origin.as_le_slice(&self.store).as_ptr().expose_provenance();
-        // SAFETY: our own image module made `origin`, at address 0 of the store's only memory. The meter has counted
-        // each growth of that, and `memory_grow_failed` takes back one that did not happen. No guest runs, and the
-        // memory cannot move, while the store is borrowed.
-        unsafe {
-            std::slice::from_raw_parts_mut(std::ptr::with_exposed_provenance_mut(base), self.peak_memory() as usize)
-        }
+        let Some(guest) = self.store.data().guest else { return &mut [] };
+        let memory = guest.memory.data_mut(&mut self.store);
+        // Checkpoints count on a write to the first page. The stack never gets this low.
+        memory[0] = 0;
+        memory
     }
 
     /// The memory as it is now, as an image module.
-    pub(super) async fn snapshot(mut self) -> Result<Vec<u8>, StepError> {
-        let limits = self.store.data().meter.limits;
-        self.expose_memory(0, &limits).await?;
-        Ok(super::image::encode(&self.memory()[STACK_BYTES as usize..]))
+    pub(super) fn snapshot(mut self) -> Vec<u8> {
+        super::image::encode(self.memory().get(STACK_BYTES as usize..).unwrap_or_default())
     }
 }
 

@@ -11,7 +11,7 @@ use wasmtime::Engine;
 
 use super::program::{Language, NativeModules};
 use crate::artifacts::host_fault;
-use crate::engine::{Layout, compiler_config};
+use crate::engine::{Guests, Layout, compiler_config};
 use crate::text::cut;
 
 const BOUNDS: Bounds = Bounds { cpu_time: Duration::from_secs(20 * 60), memory: 16 << 30 };
@@ -124,7 +124,7 @@ fn make(request: &[u8]) -> wasmtime::Result<Vec<u8>> {
             Ok(serde_json::to_vec(&refusals.collect::<BTreeMap<_, _>>())?)
         }
         Product::Code(layout) => {
-            let engine = Engine::new(&compiler_config(layout))?;
+            let engine = Engine::new(&compiler_config(Guests::Interpreters, layout))?;
             let cores = std::thread::available_parallelism().map_or(1, usize::from);
             let threads = rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).build()?;
             threads.install(|| engine.precompile_module(&linked.code))

@@ -49,7 +49,7 @@ async fn stack_of(
     limits.timeout = Duration::from_millis(200);
     limits.memory = copy.memory_size + SPARE_BYTES;
 
-    let mut sandbox = Sandbox::new(image, &pool.budget).ok()?;
+    let mut sandbox = Sandbox::new(image, &pool.budget);
     sandbox.expose_memory(Some(copy.memory_size).filter(|size| *size > 0)?, &limits).await.ok()?;
     let write = move || {
         copy.write_to(sandbox.memory());

@@ -8,8 +8,11 @@ mod abi;
 mod argument_encoding;
 mod boot;
 mod checkpoint;
+mod compiling;
 mod files;
+mod fuel;
 mod image;
+mod imports;
 mod instance;
 mod linking;
 mod locating;
@@ -32,13 +35,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use serde::de::IgnoredAny;
 use stepbox_policy::{ErrorKind, StepError};
 use tokio::sync::{OnceCell, Semaphore};
 
 use self::abi::{Dispatcher, Phase};
 use self::boot::Interpreter;
 use self::checkpoint::Pristine;
+use self::compiling::FunctionCompiler;
 use self::instance::{Image, Sandbox};
 use self::locating::locate;
 pub use self::preloading::FailedImport;
@@ -105,9 +108,6 @@ impl Instance {
     async fn call(mut self, pool: &Pool, args: Bytes, run: Run) -> RunOutcome {
         let (started, queued_before) = (Instant::now(), self.admission.queued);
         let is_located = self.sources.program.as_ref().is_some_and(|program| program.is_located);
-        if is_located && let Err(error) = self.sandbox.expose_memory(0, &run.limits).await {
-            return error.into();
-        }
         let host = is_located.then(|| run.host.clone());
         let dispatcher = Box::new(Dispatcher::new(Phase::Run, run, self.sources.clone(), args));
         let entered = self.sandbox.enter(dispatcher, &mut self.admission).await;
@@ -127,13 +127,15 @@ pub struct Interpreters {
     native: Recent<OnceCell<Loaded>>,
     libraries: Recent<Preloading>,
     warm: Arc<WarmInstances>,
+    compiler: Arc<FunctionCompiler>,
 }
 
 impl Interpreters {
     pub(crate) fn new(pool: Arc<Pool>) -> Self {
         let (native, libraries) = (Recent::new(NATIVE_INTERPRETERS), Recent::new(LIBRARY_IMAGES));
         let warm = WarmInstances::new(pool.settings.warm_slots());
-        Self { pool, plain: Default::default(), native, libraries, warm }
+        let compiler = Arc::new(FunctionCompiler::new(&pool));
+        Self { pool, plain: Default::default(), native, libraries, warm, compiler }
     }
 
     async fn interpreter(&self, program: &Program) -> Result<Arc<Interpreter>, StepError> {
@@ -144,11 +146,11 @@ impl Interpreters {
         if let Some(loaded) = cell.get() {
             return loaded.clone();
         }
-        let (pool, native) = (self.pool.clone(), native.clone());
+        let (pool, native, compiler) = (self.pool.clone(), native.clone(), self.compiler.clone());
         let load = async move || {
             let is_quick = is_plain || Interpreter::is_compiled(language, &native, &pool);
             let _turn = if is_quick { None } else { NATIVE_COMPILERS.acquire().await.ok() };
-            match blocking(move || Interpreter::load(language, &native, &pool).map(Arc::new)).await {
+            match blocking(move || Interpreter::load(language, &native, &pool, compiler).map(Arc::new)).await {
                 Err(error) if error.kind != ErrorKind::Unsupported => Err(error),
                 lasting => Ok(lasting),
             }
@@ -193,7 +195,7 @@ impl Interpreters {
         let interpreter = self.interpreter(&program).await?;
         let Some(preloaded) = self.preloaded(&interpreter, &program, preparing).await? else { return Ok(None) };
         let instance = self.prepare_instance(&interpreter, &preloaded.image, &program, preparing).await?;
-        let snapshot = instance.sandbox.snapshot().await?;
+        let snapshot = instance.sandbox.snapshot();
         drop(instance.admission);
         let (engine, interpreter_hash) = (self.pool.artifacts.engine.clone(), interpreter.hash);
         let image = blocking(move || {
@@ -227,7 +229,7 @@ impl Interpreters {
     /// A fresh instance of the image of `script`.
     async fn instantiate(&self, script: &PreparedScript, queueing: Queueing) -> Result<Instance, StepError> {
         let admission = self.pool.scheduler.admit(1, queueing).await?;
-        let sandbox = Sandbox::new(script.image.clone(), &self.pool.budget)?;
+        let sandbox = Sandbox::new(script.image.clone(), &self.pool.budget);
         Ok(Instance { sandbox, admission, sources: script.sources.clone() })
     }
 
@@ -280,7 +282,7 @@ impl Interpreters {
             limits: preparing.own_limits(),
             pure_host: program.pure_host.clone(),
         };
-        let (sandbox, IgnoredAny) = attempt.make(&self.pool, &mut admission).await?;
+        let sandbox = attempt.make_and_declare(&self.pool, &mut admission).await?;
         Ok(Instance { sandbox, admission, sources })
     }
 }

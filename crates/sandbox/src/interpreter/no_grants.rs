@@ -5,7 +5,7 @@ use std::time::UNIX_EPOCH;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use stepbox_policy::Limits;
+use stepbox_policy::{Compile, Limits};
 
 use crate::text::MAX_ERROR_TEXT;
 use crate::{Host, HostReply, PureHost, Queueing, Run, Time};
@@ -32,6 +32,8 @@ impl NoGrants {
             time: Time::Simulated(UNIX_EPOCH),
             clock_log: None,
             queueing: Queueing::Unbounded,
+            compile: Compile::Never,
+            is_repeated: false,
         }
     }
 

@@ -1,5 +1,6 @@
 //! The image of an interpreter that has imported some libraries. All scripts with those libraries start from it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,9 @@ pub struct FailedImport {
     pub module: String,
     /// How it fails.
     pub error: StepError,
+    /// The import itself succeeds, with a placeholder for what is lacking, and the error comes when that is used.
+    #[serde(default)]
+    pub is_deferred: bool,
 }
 
 /// What a runtime says after importing.
@@ -45,6 +49,8 @@ struct Report {
     rejected: Option<String>,
     /// Its error, unless it only did something that must happen in every run.
     failure: Option<Box<RawValue>>,
+    /// The errors of imports that got a placeholder.
+    deferred: BTreeMap<String, Box<RawValue>>,
     unset_variables: Vec<String>,
 }
 
@@ -188,13 +194,19 @@ async fn import(
             pure_host: program.pure_host.clone(),
         };
         let outcome: Result<(Sandbox, Report), _> = attempt.make(pool, &mut admission).await;
+        for (module, failure) in outcome.iter().flat_map(|(_, report)| &report.deferred) {
+            if facts.failures.iter().all(|known| known.module != *module) {
+                let error = reported_error(failure.get().as_bytes(), &limits);
+                facts.failures.push(FailedImport { module: module.clone(), error, is_deferred: true });
+            }
+        }
         let (module, failure) = match outcome {
             Ok((_, Report { rejected: None, .. })) if tried.len() < imports.len() => {
                 at_most += 1;
                 continue;
             }
             Ok((sandbox, Report { rejected: None, unset_variables, .. })) => {
-                let snapshot = sandbox.snapshot().await?;
+                let snapshot = sandbox.snapshot();
                 return Ok(Some((Some(snapshot), Facts { unset_variables, has_image: true, ..facts })));
             }
             Ok((_, Report { rejected: Some(module), failure, .. })) => {
@@ -213,7 +225,7 @@ async fn import(
         // Python imports a package before its modules.
         let inside = format!("{module}.");
         imports.retain(|name| *name != module && !name.starts_with(&inside));
-        facts.failures.extend(failure.map(|error| FailedImport { module, error }));
+        facts.failures.extend(failure.map(|error| FailedImport { module, error, is_deferred: false }));
     }
     Ok(Some((None, facts)))
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-use stepbox_policy::{Limits, StepError};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
+use stepbox_policy::{ErrorKind, Limits, StepError};
 
 use super::abi::{Delivery, Dispatcher, Phase};
 use super::instance::{Image, Sandbox};
@@ -17,6 +18,10 @@ use crate::{PureHost, Queueing};
 
 /// Preparing imports libraries, which a run's tight timeout is not meant for.
 const LEAST_TIME: Duration = Duration::from_secs(30);
+/// Declarations are the step's own code, outside its limits, so they get only about a tenth of a second. These do not
+/// depend on a run's limits, or its fuel would depend on the run for which the image was made.
+const DECLARING_FUEL: u64 = 200_000_000;
+const DECLARING_MEMORY: u64 = 8 << 20;
 
 /// For whom a script is prepared.
 #[derive(Clone, Copy)]
@@ -39,6 +44,7 @@ impl Preparing {
 }
 
 /// One phase in a fresh instance of `image`.
+#[derive(Clone)]
 pub(super) struct Attempt<'a> {
     pub(super) phase: Phase,
     pub(super) image: &'a Arc<Image>,
@@ -55,13 +61,40 @@ impl Attempt<'_> {
         pool: &Pool,
         admission: &mut Admission,
     ) -> Result<(Sandbox, T), StepError> {
+        let mut sandbox = Sandbox::new(self.image.clone(), &pool.budget);
+        let report = self.enter(&mut sandbox, admission).await?;
+        Ok((sandbox, report))
+    }
+
+    /// Prepares a step and runs its declarations. If they meet a limit, it is prepared anew without them.
+    pub(super) async fn make_and_declare(self, pool: &Pool, admission: &mut Admission) -> Result<Sandbox, StepError> {
+        let (mut sandbox, report) = self.clone().make::<Value>(pool, admission).await?;
+        if report["may_declare"] != true {
+            return Ok(sandbox);
+        }
+        let mut declaring = Self { phase: Phase::Declare, input: String::new(), ..self.clone() };
+        declaring.limits.fuel = DECLARING_FUEL;
+        declaring.limits.memory = sandbox.peak_memory() + DECLARING_MEMORY;
+        let Err(error) = declaring.enter::<IgnoredAny>(&mut sandbox, admission).await else { return Ok(sandbox) };
+        // These depend on the machine, which an image must not.
+        if matches!(error.kind, ErrorKind::Timeout | ErrorKind::Busy | ErrorKind::Host) {
+            return Err(error);
+        }
+        drop(sandbox);
+        Ok(self.make::<IgnoredAny>(pool, admission).await?.0)
+    }
+
+    async fn enter<T: DeserializeOwned>(
+        self,
+        sandbox: &mut Sandbox,
+        admission: &mut Admission,
+    ) -> Result<T, StepError> {
         let run = Arc::new(NoGrants::new(Some(self.pure_host))).run(self.limits);
         let dispatcher = Dispatcher::new(self.phase, run, self.sources.clone(), self.input.into());
-        let mut sandbox = Sandbox::new(self.image.clone(), &pool.budget)?;
         let report = match sandbox.enter(Box::new(dispatcher), admission).await.result? {
             Delivery::Bytes(json) => serde_json::from_slice(&json).ok(),
             Delivery::Result(_) => None,
         };
-        Ok((sandbox, report.ok_or_else(|| host_fault("the runtime did not say how preparing went"))?))
+        report.ok_or_else(|| host_fault("the runtime did not say how preparing went"))
     }
 }

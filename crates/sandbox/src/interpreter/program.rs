@@ -25,6 +25,13 @@ impl Language {
             Self::Python => &stepbox_guests::PYTHON,
         }
     }
+
+    pub(super) fn bytecode(self) -> stepbox_compiler::Language {
+        match self {
+            Self::JavaScript => stepbox_compiler::Language::JavaScript,
+            Self::Python => stepbox_compiler::Language::Python,
+        }
+    }
 }
 
 fn hash_of<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> blake3::Hash {
@@ -142,7 +149,7 @@ impl Program {
         Self { language, manifest, own, libraries: Arc::new(libraries), pure_host, is_located: false }
     }
 
-    /// The same script, whose error says where it was when it ran out of time or fuel. That costs each run a call.
+    /// The same script, whose error says where it was when it ran out of time or fuel.
     #[must_use]
     pub fn located(self) -> Self {
         Self { is_located: true, ..self }

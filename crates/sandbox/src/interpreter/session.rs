@@ -26,7 +26,7 @@ use crate::scheduler::Admission;
 use crate::{Folder, Queueing, Run, RunOutcome, Stopped};
 
 /// Turns are done again for at most this much fuel, which is some milliseconds, or for as long as a checkpoint takes.
-const REDO_FUEL: u64 = 40_000_000;
+const REDO_FUEL: u64 = 20_000_000;
 /// Nor if they have grown the memory by more than this, since only a checkpoint tells what a session holds.
 const REDO_GROWTH: u64 = 1 << 20;
 /// A smaller checkpoint is written without leaving the async thread.
@@ -140,7 +140,7 @@ impl SessionSandbox {
 
     async fn rebuild(&self, limits: &Limits, admission: &mut Admission) -> Result<Sandbox, StepError> {
         let checkpoint = self.memory.checkpoint.clone();
-        let mut sandbox = Sandbox::new(self.origin.image.clone(), &self.origin.pool.budget)?;
+        let mut sandbox = Sandbox::new(self.origin.image.clone(), &self.origin.pool.budget);
         sandbox.expose_memory(checkpoint.memory_size, limits).await?;
         let is_quick = checkpoint.size() <= QUICK_BYTES;
         let write = move || {

@@ -7,11 +7,12 @@ use oxc_resolver::{ResolveError, ResolveOptions, Resolver};
 use stepbox_policy::{ErrorKind, StepError};
 
 use super::NODE_MODULES;
+use super::link::is_absent_built_in;
 use super::scan::{How, Request, scan};
-use super::specifier::{Specifier, classify};
+use super::specifier::{Specifier, classify, is_replaceable};
 use super::transpile::to_javascript;
 use crate::bundle::{Allowance, beside};
-use crate::{Bundle, Modules, Surroundings};
+use crate::{Bundle, Language, Modules, Surroundings};
 
 /// Stands in for a module that a package asks to have left out in browsers.
 const EMPTY_MODULE: &str = "node_modules/.empty.js";
@@ -33,7 +34,9 @@ pub(crate) fn gather(bundle: &mut Bundle, surroundings: Surroundings<'_>) -> Res
                 Specifier::Path if !path.starts_with(NODE_MODULES) => {
                     in_workspace(surroundings.modules, &path, &request.specifier)?
                 }
-                Specifier::Provided(_) => None,
+                Specifier::Provided(_) if !(path.starts_with(NODE_MODULES) && is_replaceable(&request.specifier)) => {
+                    None
+                }
                 _ if surroundings.package_dirs.is_empty() => None,
                 _ => packages
                     .get_or_insert_with(|| Packages::new(surroundings.package_dirs))
@@ -60,6 +63,19 @@ pub(crate) fn requirements(bundle: &Bundle) -> Result<BTreeSet<String>, StepErro
         }
     }
     Ok(packages)
+}
+
+impl Bundle {
+    /// A sentence for each module of Node or Bun that we lack and that a JavaScript step's workspace modules import.
+    pub fn absent_imports(&self) -> Vec<String> {
+        let is_javascript = matches!(self.language, Language::JavaScript | Language::TypeScript);
+        let is_module = |path: &&String| **path != self.entry && !path.starts_with(NODE_MODULES);
+        let own = self.files.keys().filter(|path| is_javascript && is_module(path));
+        let requests = own.flat_map(|path| requests_of(self, path).unwrap_or_default());
+        let absent = requests.filter(|request| request.how == How::Static && is_absent_built_in(&request.specifier));
+        let names: BTreeSet<_> = absent.map(|request| request.specifier).collect();
+        names.iter().map(|name| format!("it imports {name}, which stepbox does not have, so using it fails")).collect()
+    }
 }
 
 /// The packages at the top of each `node_modules` folder.
@@ -147,6 +163,10 @@ impl Packages {
             Err(_) => return Ok(None),
         };
         let Some(name) = self.bundle_path(&file) else { return Ok(None) };
+        // As in Node, an installed package does not hide a module of the same name.
+        if is_replaceable(&specifier) && name.contains(&format!("{NODE_MODULES}{specifier}/")) {
+            return Ok(None);
+        }
         if self.origins.contains_key(&name) || name.ends_with(".node") {
             return Ok(Some((name, Vec::new())));
         }

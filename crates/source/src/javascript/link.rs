@@ -10,7 +10,7 @@ use std::sync::Arc;
 use serde_json::json;
 use stepbox_policy::{ErrorKind, StepError};
 
-use super::scan::{How, Request, Scan, scan};
+use super::scan::{How, Namespace, Request, Scan, scan};
 use super::snippet::Snippet;
 use super::specifier::{Specifier, classify};
 use super::transpile::to_javascript;
@@ -21,6 +21,9 @@ use crate::source_map::FileMap;
 use crate::{Bundle, Cell, Compiled, Loadable, Signature, SourceMaps};
 
 const COMMONJS: &str = "stepbox:core/commonjs.js";
+const ABSENT_MODULE: &str = "stepbox:support/absent-module.js";
+/// How the target of an import starts whose module we lack.
+const ABSENT: &str = "(absent) ";
 /// Loads the runtime's modules that `require` may ask for, since it cannot wait for them.
 const REQUIRED: &str = "(required modules)";
 /// The referrer of the one `require` that all turns of a session share.
@@ -162,7 +165,12 @@ impl<'a> Linker<'a> {
         let mut replacements = Vec::new();
         for request in &scan.requests {
             let is_eager = request.how == How::Static && !path.starts_with(NODE_MODULES);
+            // A module cannot catch a failure of its `import … from`, and a step seldom uses all of a module.
+            let may_defer = path != self.bundle.entry && scan.imports_statically(&request.key());
             let name = match self.target(path, request) {
+                Err(_) if may_defer && is_absent_built_in(&request.specifier) => {
+                    self.facade_for(format!("{ABSENT}{}", request.specifier), request, &mut replacements)
+                }
                 Err(error) if is_eager => return Err(error),
                 // The loader throws the name of a module that does not exist.
                 Err(error) => error.message,
@@ -171,11 +179,7 @@ impl<'a> Linker<'a> {
                     target
                 }
                 Ok(target) if self.scanned.get(target.as_str()).is_some_and(|(scan, _)| scan.is_module) => target,
-                Ok(target) => {
-                    replacements.extend(request.namespace.clone());
-                    self.facades.entry(target.clone()).or_default().extend(request.names.iter().map(String::as_str));
-                    facade_name(&target, self.tag)
-                }
+                Ok(target) => self.facade_for(target, request, &mut replacements),
             };
             if is_eager
                 && (name.starts_with(NODE_MODULES) || !self.scanned.contains_key(name.as_str()))
@@ -200,6 +204,14 @@ impl<'a> Linker<'a> {
         Ok(code)
     }
 
+    /// Gives the facade's name, and notes in `replacements` the `* as name` that must be rewritten for it.
+    fn facade_for(&mut self, target: String, request: &'a Request, replacements: &mut Vec<Namespace>) -> String {
+        replacements.extend(request.namespace.clone());
+        let name = facade_name(&target, self.tag);
+        self.facades.entry(target).or_default().extend(request.names.iter().map(String::as_str));
+        name
+    }
+
     fn target(&self, path: &str, request: &Request) -> Result<String, StepError> {
         let specifier = &request.specifier;
         let failure = |kind, why: &str| {
@@ -219,6 +231,12 @@ impl<'a> Linker<'a> {
     }
 }
 
+/// Whether `specifier` names a module of Node or Bun that our runtime lacks.
+pub(super) fn is_absent_built_in(specifier: &str) -> bool {
+    let is_built_in = ["node:", "bun:"].iter().any(|scheme| specifier.starts_with(scheme)) || !specifier.contains(':');
+    is_built_in && matches!(classify(specifier), Specifier::Unavailable)
+}
+
 fn facade_name(target: &str, tag: &str) -> String {
     format!("{} (facade){tag}", target.strip_prefix("stepbox:").unwrap_or(target))
 }
@@ -226,9 +244,12 @@ fn facade_name(target: &str, tag: &str) -> String {
 fn facade(target: &str, names: &BTreeSet<&str>, tag: &str) -> String {
     let quoted = json!(target);
     let mut code = format!("import {{ load, namespaceOf }} from \"{COMMONJS}\";");
-    let _ = match target.starts_with("stepbox:") {
-        true => write!(code, "import exported from {quoted};"),
-        false => write!(code, "import \"step:{REQUIRED}{tag}\"; const exported = load({quoted});"),
+    let _ = if let Some(specifier) = target.strip_prefix(ABSENT) {
+        write!(code, "import {{ absent }} from \"{ABSENT_MODULE}\"; const exported = absent({});", json!(specifier))
+    } else if target.starts_with("stepbox:") {
+        write!(code, "import exported from {quoted};")
+    } else {
+        write!(code, "import \"step:{REQUIRED}{tag}\"; const exported = load({quoted});")
     };
     let _ = write!(code, "export const {NAMESPACE} = namespaceOf(exported); export default {NAMESPACE}.default;");
     for (index, name) in names.iter().filter(|name| !["default", "then", NAMESPACE].contains(name)).enumerate() {

@@ -1,6 +1,7 @@
 //! JavaScript and TypeScript steps. Modules stay modules, so QuickJS links them by the book.
 
 mod chains;
+mod client_names;
 mod expression;
 mod gather;
 mod link;
@@ -21,6 +22,7 @@ use oxc_span::SourceType;
 use stepbox_policy::{ErrorKind, StepError};
 
 pub use self::chains::{Chain, Key};
+pub(crate) use self::client_names::lacking_client_names;
 pub use self::expression::{Expression, Link, Read};
 pub(crate) use self::gather::{gather, installed, requirements};
 pub(crate) use self::link::{cell, compile};

@@ -22,13 +22,15 @@ pub(super) enum How {
     Require,
 }
 
+/// Where `* as name` stands, and the name.
+pub(super) type Namespace = (Range<usize>, String);
+
 pub(super) struct Request {
     pub(super) specifier: String,
     pub(super) how: How,
     /// The exports that are imported by name.
     pub(super) names: Vec<String>,
-    /// For `* as name`: where that stands, and the name.
-    pub(super) namespace: Option<(Range<usize>, String)>,
+    pub(super) namespace: Option<Namespace>,
 }
 
 impl Request {
@@ -65,6 +67,11 @@ impl Scan {
         let mut scan = Self::default();
         scan.visit_program(program);
         scan
+    }
+
+    /// An `import()` in the same file has the same key, and so gets the same module.
+    pub(super) fn imports_statically(&self, key: &str) -> bool {
+        self.requests.iter().any(|request| request.how == How::Static && request.specifier == key)
     }
 
     fn add(&mut self, specifier: &str, how: How, names: Vec<String>) -> &mut Request {

@@ -2,9 +2,9 @@
 
 use stepbox_guests::{JAVASCRIPT, Pack};
 
-const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram dns domain \
-    events fs http http2 https inspector module net os path perf_hooks process querystring readline repl stream \
-    string_decoder timers tls tty url util v8 vm worker_threads zlib";
+const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
+    diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process \
+    querystring readline repl stream string_decoder timers tls tty url util v8 vm worker_threads zlib";
 
 pub(super) enum Specifier<'a> {
     Path,
@@ -46,6 +46,12 @@ pub(super) fn classify(specifier: &str) -> Specifier<'_> {
         }
         _ => Specifier::Package { name, version, subpath },
     }
+}
+
+/// Whether a package's `browser` field may put something else, or nothing, in the place of this module of ours.
+/// Its build for browsers expects that, and takes a module that it finds for a sign of Node.
+pub(super) fn is_replaceable(specifier: &str) -> bool {
+    ["dns", "net", "stream", "string_decoder", "tls", "zlib"].contains(&specifier)
 }
 
 fn provided(name: &str) -> Specifier<'static> {

@@ -100,7 +100,9 @@ impl<'a> Closure<'a> {
     fn find(&self, name: &str) -> Option<(&'a Site, &'a Distribution)> {
         let in_site =
             |site: &'a Arc<Site>| Some((&**site, site.distributions.iter().find(|found| found.name == name)?));
-        self.sites.iter().find_map(in_site)
+        let found = self.sites.iter().find_map(in_site);
+        // The installer takes `psycopg2-binary` for `psycopg2`.
+        found.or_else(|| if name == "psycopg2" { self.find("psycopg2_binary") } else { None })
     }
 
     fn add_distribution(&mut self, name: &str) -> Result<(), StepError> {

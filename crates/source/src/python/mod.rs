@@ -1,6 +1,7 @@
 //! Python steps. CPython compiles them; the host only reads their imports and signature.
 
 mod bytecode;
+mod client_names;
 mod closure;
 mod format_1;
 mod imports;
@@ -19,6 +20,7 @@ use ruff_python_ast::Stmt;
 use serde_json::json;
 use stepbox_policy::{ErrorKind, StepError};
 
+pub(crate) use self::client_names::lacking_client_names;
 pub(crate) use self::format_1::gathered as gathered_in_format_1;
 use self::imports::{Imports, Need, imports_of, module_name};
 use self::names::{is_provided, top_level};
@@ -35,6 +37,9 @@ use crate::{Bundle, Compiled, Loadable, Package, Signature, Surroundings};
 
 /// Where packages lie in a bundle of format 1.
 const PACKAGES: &str = "site-packages/";
+
+/// Stands before a module to preload whose failure the step may handle, and which so must get no placeholder.
+const OPTIONAL: char = '?';
 
 fn with_tree<T: Send>(
     path: &str,
@@ -168,12 +173,16 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
 
     let packages = bundle.python_packages();
     let is_installed = |module: &String| packages.iter().any(|package| package.has_module(module));
-    let imported = outside_imports(bundle)?.modules.into_iter().filter(|(_, need)| *need > Need::Named);
-    let (provided, mut preloads): (Vec<_>, Vec<_>) =
-        imported.map(|(module, _)| module).partition(|module| is_provided(top_level(module)));
+    let needs = outside_imports(bundle)?.modules;
+    let imported = needs.iter().filter(|(_, need)| **need > Need::Named).map(|(module, _)| module.clone());
+    let (provided, mut preloads): (Vec<_>, Vec<_>) = imported.partition(|module| is_provided(top_level(module)));
     // A package must get the workspace's module where that hides another, and an image knows no workspace.
     let hides_a_module = own_top_levels(bundle).iter().any(|module| is_installed(module) || is_provided(module));
     preloads.retain(|module| !hides_a_module && is_installed(module));
+    for module in preloads.iter_mut().filter(|module| bundle.form == Form::Session || needs[*module] == Need::Optional)
+    {
+        module.insert(0, OPTIONAL);
+    }
     let manifest = json!({
         "module": entry_module, "function": bundle.function_name(), "signature": signature, "modules": modules,
         "provided": provided, "patterns": patterns, "snippet": snippet, "is_session": bundle.form == Form::Session,

@@ -11,6 +11,8 @@ use crate::{Bundle, Package, Requirement};
 
 /// The folders of a workspace.
 const WORKSPACE_ROOTS: [&str; 2] = ["f", "u"];
+/// Distributions that the sandbox has its own code for.
+const BUILT_IN: [&str; 3] = ["wmill", "psycopg_binary", "psycopg_c"];
 
 /// The version in the name of the distribution's folder of metadata. `name` is normalised.
 fn installed_version<'a>(packages: &'a [Package], name: &str) -> Option<&'a str> {
@@ -39,7 +41,7 @@ pub(crate) fn requirements(bundle: &Bundle) -> Result<Vec<Requirement>, StepErro
         let requirement = found.entry(key).or_insert(Requirement { name, is_guessed, is_optional: true, is_installed });
         requirement.is_optional &= *need == Need::Optional;
     }
-    found.remove("wmill");
+    found.retain(|name, _| !BUILT_IN.contains(&name.as_str()));
     Ok(found.into_values().collect())
 }
 

@@ -169,7 +169,8 @@ fn without_bound_secrets(mut record: Record, context: &RunContext, provider: &Pr
 fn interpret(response: &HostReply, listener: &mut Listener) -> Result<Reply, Failure> {
     let mut head: Value = serde_json::from_str(&response.json).unwrap_or_default();
     if let Ok(error) = serde_json::from_value::<StepError>(head["error"].take()) {
-        let retry = if error.name == "ConnectError" { Retry::WithBackoff } else { Retry::Never };
+        let is_of_network = ["ConnectError", "ResponseError"].contains(&error.name.as_str());
+        let retry = if is_of_network { Retry::WithBackoff } else { Retry::Never };
         return failed(error, retry);
     }
     let status = head["ok"]["status"].as_u64().unwrap_or_default();

@@ -17,8 +17,10 @@ use crate::testkit::run_step;
 use crate::{ErrorKind, Flow, Record, RunOptions, Step, StepError, StepInputs, Target};
 
 /// Quick rows go to a task together, about this much work at a time, so that handing over costs little.
-const CHUNK_TIME: Duration = Duration::from_millis(2);
-const MAX_CHUNK_ROWS: usize = 32;
+const CHUNK_TIME: Duration = Duration::from_millis(4);
+const MAX_CHUNK_ROWS: usize = 128;
+/// A chunk takes no more rows once it has this much, so large rows after quick ones do not pile up.
+const FULL_CHUNK_BYTES: usize = 256 << 10;
 /// How many finished chunks may wait behind a slow one. Then reading stops, so memory stays flat.
 const CHUNKS_AHEAD: usize = 64;
 
@@ -50,6 +52,21 @@ enum Work {
     Step(Step, Arc<Loaded>),
     Flow(Flow),
     FlowStep(Flow, String, Box<StepInputs>),
+}
+
+/// A row's index, and its arguments or why it has none.
+type Row = (u64, Result<String, StepError>);
+
+fn chunk_of(rows: impl Iterator<Item = Row>) -> Vec<Row> {
+    let (mut chunk, mut bytes) = (Vec::new(), 0);
+    for row in rows {
+        bytes += row.1.as_ref().map_or(0, String::len);
+        chunk.push(row);
+        if bytes >= FULL_CHUNK_BYTES {
+            break;
+        }
+    }
+    chunk
 }
 
 struct StopOnDrop<T>(JoinHandle<T>);
@@ -87,7 +104,13 @@ impl Batch {
     }
 
     fn new(engine: &Arc<Engine>, work: Work, schema: Value, options: &RunOptions) -> Self {
-        let options = RunOptions { trusted_args: false, store: None, queues_patiently: true, ..options.clone() };
+        let options = RunOptions {
+            trusted_args: false,
+            store: None,
+            queues_patiently: true,
+            is_repeated: true,
+            ..options.clone()
+        };
         Self(Arc::new(Plan { engine: engine.clone(), work, options, schema }))
     }
 
@@ -136,11 +159,12 @@ impl Batch {
         let (batch, jobs) = (self.clone(), jobs.clamp(1, self.0.engine.slots));
         let (turns, chunk_rows) = (Arc::new(Semaphore::new(jobs)), Arc::new(AtomicUsize::new(1)));
         let chunks = stream::unfold((Box::pin(rows.fuse()), chunk_rows.clone()), async |(mut rows, wanted)| {
-            let mut chunk = vec![rows.next().await?];
-            chunk.extend(std::iter::from_fn(|| rows.next().now_or_never()?).take(wanted.load(Ordering::Relaxed) - 1));
+            let first = rows.next().await?;
+            let ready = std::iter::from_fn(|| rows.next().now_or_never()?);
+            let chunk = chunk_of(std::iter::once(first).chain(ready).take(wanted.load(Ordering::Relaxed)));
             Some((chunk, (rows, wanted)))
         });
-        let start = move |chunk: Vec<(u64, Result<String, StepError>)>| {
+        let start = move |chunk: Vec<Row>| {
             let (batch, turns, chunk_rows) = (batch.clone(), turns.clone(), chunk_rows.clone());
             let indices: Vec<_> = chunk.iter().map(|(index, _)| *index).collect();
             let mut task = StopOnDrop(tokio::spawn(async move {

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Record, Status, StepError, Target, Warning};
+use crate::{Compile, Record, Status, StepError, Target, Warning};
 
 /// Everything that decides a row's output, other than the row, the limits and the grants.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,6 +23,9 @@ pub struct BatchRequest {
     pub seed: Option<u64>,
     /// Where each row's clock starts.
     pub now: Option<SystemTime>,
+    /// When the functions of scripts are compiled. Whoever runs the rows can still turn that off.
+    #[serde(default)]
+    pub compile: Compile,
     /// An expression that reads something that is not there fails its row.
     pub strict: bool,
     /// Outcomes keep their logs.
@@ -39,6 +42,7 @@ impl BatchRequest {
             results: Vec::new(),
             seed: None,
             now: None,
+            compile: Compile::Auto,
             strict: false,
             wants_logs: false,
         }

@@ -50,6 +50,7 @@ pub(super) fn advice(fix: &Fix, options: &RunOptions, packages: &[String]) -> St
         Fix::RaiseLimit { .. } => "do less in one call, and use a session to spread the work over several".to_owned(),
         Fix::InstallPackage => only("packages beyond the standard library", packages),
         Fix::AllowNet { .. } | Fix::AllowPrivate { .. } => only("hosts to call", &options.grants.network.patterns()),
+        Fix::AllowTcp { .. } => only("hosts for sockets", &options.grants.network.tcp_patterns()),
         Fix::AllowVariable { .. } => only("variables to read", options.grants.variable_patterns()),
         _ => format!("only whoever runs this sandbox can {fix}"),
     }

@@ -92,7 +92,7 @@ impl CodeCall {
         for (name, json) in fields(arguments).filter(|(_, json)| *json != "null") {
             match &*name {
                 "language" => {
-                    let known = text(&name, json)?.parse().ok().filter(|it| *it != Language::Component);
+                    let known = text(&name, json)?.parse().ok().filter(|it: &Language| it.has_snippets());
                     language = Some(known.ok_or_else(|| refused("`language` is python, javascript or typescript"))?);
                 }
                 "code" => code = Some(text(&name, json)?),

@@ -67,9 +67,15 @@ pub(super) fn of(options: &RunOptions, installed: &Installed, idle_timeout: Dura
         or_none(&installed.javascript),
         if installed.python.iter().any(|name| name == "numpy") { NUMPY } else { "" }
     );
-    let network = match &grants.network.patterns()[..] {
-        [] => "There is no network, and there are no subprocesses or threads.".to_owned(),
-        hosts => format!("HTTP reaches only: {}. There are no sockets, subprocesses or threads.", some_of(hosts)),
+    let network = match (&grants.network.patterns()[..], &grants.network.tcp_patterns()[..]) {
+        ([], []) => "There is no network, and there are no subprocesses or threads.".to_owned(),
+        (hosts, []) => format!("HTTP reaches only: {}. There are no sockets, subprocesses or threads.", some_of(hosts)),
+        (hosts, sockets) => format!(
+            "HTTP reaches only: {}. Sockets reach only: {}. Close each in the call that opens it. There are no \
+             subprocesses or threads.",
+            or_none(hosts),
+            some_of(sockets)
+        ),
     };
     let folders = grants.mounts.iter().map(|mount| {
         format!("{} ({})", mount.guest, if mount.access == Access::ReadWrite { "writable" } else { "read-only" })
@@ -79,6 +85,7 @@ pub(super) fn of(options: &RunOptions, installed: &Installed, idle_timeout: Dura
         listing("Folders", &folders.collect::<Vec<_>>()),
         listing("Environment variables", &grants.env.keys().cloned().collect::<Vec<_>>()),
         listing("Variables and resources of the Windmill client", grants.variable_patterns()),
+        grants.s3.as_ref().map(|_| "The S3 calls of the Windmill client have a store.".to_owned()),
         tools(&options.tools),
     ];
     let fixed = [INTRODUCTION.to_owned(), sessions, FILES.to_owned(), packages, network, limits(&options.limits)];

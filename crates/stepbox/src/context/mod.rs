@@ -3,21 +3,27 @@
 //! Who may read what is decided here and nowhere else: in `variables` for a direct read, and in
 //! `release` for what comes out of the store.
 
+mod jobs;
 mod kept;
 mod release;
 mod remembered;
+mod user_state;
 mod variables;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use stepbox_sandbox::Pause;
 
+use self::jobs::EndedJobs;
+pub(crate) use self::jobs::StartedJob;
 pub(crate) use self::release::{Missing, Recipient};
 pub(crate) use self::remembered::Remembered;
+use self::user_state::UserState;
 pub(crate) use self::variables::invalid_call;
-use crate::gate::Pause;
 use crate::json::Json;
 use crate::overrides::{Stub, Subject, counted};
 use crate::secrets::{Disclosure, Mask, Secret, Secrets};
@@ -41,6 +47,8 @@ pub(crate) struct RunContext {
     operators_paths: Mutex<BTreeSet<String>>,
     /// In a replay, the values that secrets had in the recording, by path.
     recorded_secrets: Mutex<BTreeMap<String, Secret>>,
+    /// In percent, by the id of the job.
+    progress: Mutex<IndexMap<String, u8>>,
 }
 
 /// What steps have set and been given. It lasts as long as the run, and is never written to the workspace.
@@ -50,6 +58,8 @@ pub(crate) struct Changes {
     pub(crate) values: Values,
     /// By script path.
     states: BTreeMap<String, Json>,
+    user_state: UserState,
+    jobs: EndedJobs,
     /// The secrets bound to hosts whose placeholders steps have been given.
     placeholders: BTreeSet<String>,
     /// The other secrets that steps have been given, by path.
@@ -83,6 +93,7 @@ impl RunContext {
             cached: Mutex::default(),
             operators_paths: Mutex::default(),
             recorded_secrets: Mutex::default(),
+            progress: Mutex::default(),
             options,
         }
     }
@@ -105,6 +116,11 @@ impl RunContext {
     /// Lets the run write state and cached results.
     pub(crate) fn set_lease(&self, lease: Lease) {
         self.lease.get_or_init(|| lease);
+    }
+
+    /// The run's name in the store, if it is stored.
+    pub(crate) fn stored_run_id(&self) -> Option<&str> {
+        self.lease.get().map(|lease| &*lease.run.id)
     }
 
     /// The secrets that are known so far. Take no other lock while holding this one.

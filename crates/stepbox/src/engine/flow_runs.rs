@@ -42,6 +42,12 @@ pub(crate) async fn run_flow(engine: &Arc<Engine>, flow: &Flow, args: &str, opti
 pub(crate) async fn resume(engine: &Arc<Engine>, run: &StoredRun, options: &RunOptions) -> Result<Record, StoreError> {
     let of_script =
         || StoreError::Refused(format!("{} is the run of a script, which cannot be resumed; run it again", run.id));
+    if run.imported_from.is_some() {
+        return Err(StoreError::Refused(format!(
+            "the run {} was imported, so it cannot carry on; --from-failed starts a new run from one that failed",
+            run.id
+        )));
+    }
     // Taking over would end the lease of whoever is running the script.
     if !run.is_flow {
         return run.require_unfinished().and(Err(of_script()));
@@ -52,7 +58,7 @@ pub(crate) async fn resume(engine: &Arc<Engine>, run: &StoredRun, options: &RunO
     Box::pin(drive(engine, journal, flow, start.args.get(), options)).await
 }
 
-async fn drive(
+pub(super) async fn drive(
     engine: &Arc<Engine>,
     mut journal: Live,
     flow: &Flow,
@@ -69,6 +75,7 @@ async fn drive(
             () = lost(&journal.lease) => StepError::from(StoreError::Lost).into(),
         };
         drop(driver);
+        record.warnings.splice(..0, journal.warnings(record.status)?);
         context.conclude(&mut record);
         // The fault is not the flow's, so the run stays open.
         if let Some(error) =

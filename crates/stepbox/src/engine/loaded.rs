@@ -66,7 +66,7 @@ impl Loaded {
                 let (source, entrypoint) = (Bytes::copy_from_slice(bundle.entry_content()), bundle.entrypoint.clone());
                 return Ok(Self::Component { source, entrypoint, compiled: OnceCell::new() });
             }
-            Language::Python => sandbox::Language::Python,
+            Language::Python | Language::PostgreSql => sandbox::Language::Python,
             _ => sandbox::Language::JavaScript,
         };
         let (feature, is_built) = match language {

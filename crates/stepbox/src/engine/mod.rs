@@ -2,6 +2,7 @@
 
 mod driver;
 mod flow_runs;
+mod from_failed;
 mod journal;
 mod loaded;
 mod preflight;
@@ -9,6 +10,7 @@ mod report;
 mod sandbox;
 mod script_runs;
 mod session;
+mod started_flows;
 mod stored_runs;
 
 use std::collections::BTreeMap;
@@ -24,11 +26,15 @@ use tracing::Instrument;
 
 pub(crate) use self::driver::Driver;
 pub(crate) use self::flow_runs::{resume, run_flow};
+pub use self::from_failed::ResumeRequest;
+pub(crate) use self::from_failed::resume_failed;
 pub(crate) use self::journal::{
-    Attempt, Audience, Begun, Entry, Journal, Reader, Recalled, SCRIPT_KEY, Settled, Sleep, Unstored,
+    Attempt, Audience, Begun, Entry, Gap, Holds, IMPORTED_KEY, Imported, ImportedBody, ImportedStep, Journal, Reader,
+    Recalled, SCRIPT_KEY, Settled, Sleep, Unstored, create_run, setup_of,
 };
 pub(crate) use self::loaded::Loaded;
 pub(crate) use self::preflight::check_options;
+pub(crate) use self::report::Report;
 pub(crate) use self::script_runs::{run_script, run_with_args};
 pub(crate) use self::session::SessionState;
 use crate::host::HttpClients;

@@ -24,6 +24,18 @@ pub(super) fn check_start(root: &Flow, args: &str, options: &RunOptions) -> Resu
     if options.flow.triggered && root.main().preprocessor.is_some() {
         return Ok(Vec::new());
     }
+    check_inputs(root, args)
+}
+
+/// The same for a flow that a step starts, whose steps have its path before their addresses.
+pub(super) fn check_started_flow(flow: &Flow, args: &str, options: &RunOptions) -> Result<Vec<Warning>, StepError> {
+    check_arguments(args.trim(), &options.limits)?;
+    let modules = flow.main().modules.iter().chain(&flow.main().failure);
+    require_files(flow, flow.main(), modules, &format!("{}/", flow.path()), options, &mut HashSet::new())?;
+    check_inputs(flow, args)
+}
+
+fn check_inputs(root: &Flow, args: &str) -> Result<Vec<Warning>, StepError> {
     let args = Json::new(serde_json::from_str(args).unwrap_or_default(), Author::Data);
     let wrong = |why| StepError::new(ErrorKind::BadArgs, format!("the flow's inputs are wrong: {why}"));
     let (_, unknown) = Form::new(&root.main().schema).fill(&args, root.author()).map_err(wrong)?;

@@ -121,6 +121,21 @@ impl Report {
         self.add(entry);
     }
 
+    /// Lists a try of a step of any type that ran elsewhere.
+    pub(crate) fn add_imported(&mut self, entry: &Entry, branch: Option<usize>, secrets: &Secrets) {
+        let cut = |json: &Json| secrets.shown(json.get(), MAX_SHOWN_BYTES);
+        let room = MAX_STEPS + if entry.record.error.is_some() { MAX_LATER_FAILURES } else { 0 };
+        self.list(&entry.address, room, || StepRecord {
+            args: cut(&entry.args),
+            result: cut(&entry.record.result),
+            branch,
+            ..entry.to_step()
+        });
+        // Before they are cut, which could leave a part of a secret.
+        let logs = secrets.mask(entry.record.logs.clone());
+        self.add(&Entry { record: Record { logs, ..entry.record.clone() }, ..entry.clone() });
+    }
+
     /// A turn of an agent shows its whole prompt, up to a larger bound.
     pub(crate) fn add_turn(&mut self, entry: &Entry, secrets: &Secrets) {
         let whole = |json: &Json| secrets.shown(json.get(), MAX_TURN_BYTES);

@@ -11,8 +11,8 @@ use tracing::field::Empty;
 use super::{Engine, Loaded};
 use crate::context::RunContext;
 use crate::host::{Caller, HttpClients, Job, Services, StepHost};
-use crate::json::from_text;
-use crate::{ErrorKind, Language, OutputFile, Record, Step, StepError, Usage, binary};
+use crate::json::{Json, from_text};
+use crate::{ErrorKind, Flow, Language, OutputFile, Record, Step, StepError, Usage, binary};
 
 fn is_utc(zone: &str) -> bool {
     ["", "UTC", "GMT"].contains(&zone.trim_start_matches(':').trim_start_matches("Etc/").trim_end_matches('0'))
@@ -64,11 +64,25 @@ impl Engine {
         }
         mounts.extend(job.in_flow.as_ref().and_then(|place| place.shared.clone()));
         job.pause = job.pause.or_else(|| options.gate.as_ref().map(|_| Arc::default()));
-        let Job { limits, seed, time, queueing, .. } = job;
+        let Job { limits, seed, time, queueing, is_repeated, .. } = job;
         let clock_log = job.call_log.as_ref().map(|log| log.clock_log.clone());
         let folder = job.files.0.take();
         let host = Arc::new(StepHost::new(self.clone(), context.clone(), job, caller));
-        Ok((host.clone(), Run { limits, host, mounts, mount_log: None, folder, seed, time, clock_log, queueing }))
+        let compile = options.compile;
+        let run = Run {
+            limits,
+            host: host.clone(),
+            mounts,
+            mount_log: None,
+            folder,
+            seed,
+            time,
+            clock_log,
+            queueing,
+            compile,
+            is_repeated,
+        };
+        Ok((host, run))
     }
 }
 
@@ -107,5 +121,15 @@ impl Services for Engine {
                 Err(error) => error.into(),
             }
         })
+    }
+
+    fn run_flow(
+        self: Arc<Self>,
+        context: Arc<RunContext>,
+        flow: Flow,
+        args: Json,
+        job: Job,
+    ) -> BoxFuture<'static, Record> {
+        Box::pin(async move { self.run_started_flow(context, &flow, args.get(), job).await })
     }
 }

@@ -12,7 +12,7 @@ use crate::host::{CallLog, Job};
 use crate::json::Json;
 use crate::{Record, RunOptions, Step, StepError, Store, StoreError, Target, Warning};
 
-/// The whole run: through the gate, stored if there is a store, and masked. `loaded` saves looking `step` up.
+/// The whole run: through the gate, stored if there is a store, and masked. `loaded` is that of a prepared step.
 pub(crate) async fn run_script(
     engine: &Arc<Engine>,
     step: &Step,
@@ -24,7 +24,9 @@ pub(crate) async fn run_script(
     let context = Arc::new(RunContext::new(options.clone(), home).for_code_by(step.author));
     let run = async {
         let changed = context.admit_run(step.name(), args, step.outside_code()).await?;
-        let (args, job) = (changed.as_ref().map_or(args, |changed| changed.get()), Job::first(options)?);
+        let args = changed.as_ref().map_or(args, |changed| changed.get());
+        let mut job = Job::first(options)?;
+        job.is_repeated |= loaded.is_some();
         if let Some(store) = &options.store {
             return Box::pin(run_stored(engine, &context, store, step, loaded, args, job)).await;
         }
@@ -75,7 +77,7 @@ async fn run_stored(
     let record =
         run_with_args(engine, context, step, loaded, args.get(), Job { call_log: Some(call_log.clone()), ..job }).await;
     let entry = Entry { recording: call_log.recording(), ..Entry::new(args, record) };
-    let written = journal.put(SCRIPT_KEY, &entry);
+    let written = journal.put_entry(SCRIPT_KEY, &entry);
     let mut record = entry.record;
     context.conclude(&mut record);
     if let Err(error) = journal.finish(&mut record).and(written.or_else(StoreError::unless_lost)) {

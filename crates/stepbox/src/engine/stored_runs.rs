@@ -7,7 +7,8 @@ use crate::secrets::Secrets;
 use crate::store::{CHANGES_KEY, READ_KEY, RECORD_KEY, Row, START_KEY, Setup};
 use crate::variables::Values;
 use crate::{
-    Author, LoadError, Record, RunOptions, RunState, Status, StepRecord, StoreError, StoredRun, Target, Workspace,
+    Author, LoadError, Record, RunOptions, RunState, Status, StepRecord, StoreError, StoredRun, Target, Warning,
+    Workspace,
 };
 
 impl StoredRun {
@@ -67,6 +68,22 @@ impl StoredRun {
         self.shown_start().map(|start| start.args)
     }
 
+    /// Says so if `args`, which are from this run, hold references that stay text because it was imported.
+    pub(crate) fn unresolved_references(&self, args: &Json) -> Option<Warning> {
+        let mut references = Vec::new();
+        if self.imported_from.is_some() && !self.setup.trusted_args {
+            let args = stepbox_flow::Json::new(args.clone(), Author::Data);
+            args.each_reference(&mut |text, _| references.push(text.to_owned()));
+        }
+        (!references.is_empty()).then(|| {
+            Warning::new(format!(
+                "the job's arguments are data, so these references stay text: {}; if they are your own, import the \
+                 job with --trust-args",
+                stepbox_policy::listed(references.iter().map(String::as_str))
+            ))
+        })
+    }
+
     /// The code that the run was started with, with secrets masked in a flow's document.
     pub(crate) fn recorded_target(&self) -> Result<Target, StoreError> {
         self.shown_start()?.target(&self.store)
@@ -75,8 +92,10 @@ impl StoredRun {
     /// The run's script or flow as it is on disk now, if it was read from disk. It is trusted no more than it was then.
     pub fn current_target(&self) -> Option<Result<Target, LoadError>> {
         let (home, path) = self.setup.source.as_ref()?;
+        // What an import keeps of its flow is from the server, but the flow that it stands for is the workspace's.
         let was_own = self.workspace_root() == Some(&home.root)
-            && self.shown_start().is_ok_and(|start| start.author() == Author::Workspace);
+            && (self.imported_from.is_some()
+                || self.shown_start().is_ok_and(|start| start.author() == Author::Workspace));
         let target = Workspace::at(home).and_then(|home| home.target(path));
         Some(target.map(|target| if was_own { target } else { target.into_outsider() }))
     }
@@ -93,9 +112,20 @@ impl StoredRun {
 
     /// `options`, with what the run keeps from its start. Its grants are in the journal.
     pub(super) fn restore(&self, options: &RunOptions) -> RunOptions {
-        let Setup { limits, flow, trusted_args, chosen_seed: seed, now, .. } = self.setup;
+        let Setup { limits, compile, is_repeated, flow, trusted_args, chosen_seed: seed, now, .. } = self.setup;
         let (store, environment) = (Some(self.store.clone()), self.environment.clone());
-        RunOptions { limits, flow, trusted_args, seed, now, store, environment, ..options.clone() }
+        RunOptions {
+            limits,
+            compile: compile.combined_with(options.compile),
+            is_repeated,
+            flow,
+            trusted_args,
+            seed,
+            now,
+            store,
+            environment,
+            ..options.clone()
+        }
     }
 
     /// Refuses options with which the run must not go on.

@@ -90,13 +90,9 @@ impl Workspace {
                     beside(file, &format!("{}.{}", id.replace(['/', '.'], "_"), language.extension()))
                 });
                 let lock = self.inline_lock(file, lock.as_deref())?;
-                let step = self.bundle(language, &entry, content, &format!("{path}/{id}"), lock.as_deref())?;
-                if id == "preprocessor" { step.with_entrypoint(id) } else { step }
+                self.bundle(language, &entry, content, &format!("{path}/{id}"), lock.as_deref())?
             }
-            (Target::Script { path, hash }, None) => {
-                let step = self.referenced_script(path, hash.as_deref())?;
-                if id == "preprocessor" { step.with_entrypoint(id) } else { step }
-            }
+            (Target::Script { path, hash }, None) => self.referenced_script(path, hash.as_deref())?,
             (Target::Script { path, .. }, Some(source)) => {
                 let (entry, _) = self.script_file(path)?;
                 self.bundle(
@@ -113,7 +109,7 @@ impl Workspace {
             }
             (Target::Flow { .. } | Target::Agent { .. }, _) => return Ok(None),
         };
-        Ok(Some(step))
+        Ok(Some(if id == "preprocessor" { step.with_entrypoint(id) } else { step }))
     }
 }
 
@@ -161,7 +157,7 @@ impl<'a> Loader<'a> {
                     self.wanted.push(path.clone());
                     None
                 }
-                Target::Script { path, .. } => self.workspace.item(path, "script").ok().flatten(),
+                Target::Script { path, .. } => self.workspace.script_metadata(path).ok().flatten(),
                 _ => None,
             };
             let description = about.as_ref().map(|script| description(&script.value)).unwrap_or_default();

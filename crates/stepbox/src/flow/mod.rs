@@ -3,6 +3,7 @@
 mod edit;
 mod load;
 mod options;
+mod outline;
 mod route;
 
 use std::collections::BTreeMap;

@@ -45,7 +45,7 @@ impl Flow {
                 outer.extend(lineage.iter().flat_map(|module| [&module.label, "/"]));
                 flow = self.definition(path)?;
             }
-            let (label, _) = split_part(part);
+            let label = flow.label_for(split_part(part).0);
             let holder = lineage.last().filter(|last| last.type_name() != "flow").map(|last| last.label.clone());
             lineage = flow.lineage(label);
             let is_handler = label == "failure";

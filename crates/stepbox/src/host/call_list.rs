@@ -1,14 +1,15 @@
 //! The list of a step's calls, as its record shows them.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use stepbox_policy::Limit;
+use serde::Serialize;
 
 use super::Response;
-use super::calls::{HostCall, ShownResult};
-use crate::json::Json;
+use super::calls::{ConnectionUse, HostCall, ShownResult};
+use crate::json::{Json, to_json};
 use crate::secrets::Secrets;
-use crate::{Call, ErrorKind, Limits, Mode, Status, StepError};
+use crate::{Call, ErrorKind, Mode, Status, StepError};
 
 const MAX_LISTED: u64 = 1000;
 const MAX_SHOWN_BYTES: usize = 4096;
@@ -18,6 +19,23 @@ pub(super) struct CallList {
     made: u64,
     /// By number, from 1.
     listed: Vec<(u64, Call)>,
+    /// Those that are listed, by their number in the guest.
+    connections: HashMap<u32, Traffic>,
+}
+
+/// The `result` of the call that opened a connection.
+#[derive(Default, Serialize)]
+struct Traffic {
+    /// Of that call in `listed`.
+    #[serde(skip)]
+    position: usize,
+    sent_bytes: u64,
+    received_bytes: u64,
+    tls: bool,
+}
+
+fn shown_error(error: &StepError, secrets: &Secrets) -> StepError {
+    StepError::new(error.kind, shortened(&error.message, secrets)).named(shortened(&error.name, secrets))
 }
 
 /// Masked before it is cut, so that no part of a secret is left.
@@ -30,15 +48,21 @@ fn shortened(text: &str, secrets: &Secrets) -> String {
 }
 
 impl CallList {
-    /// The number of the next call, if the step may make another.
-    pub(super) fn count(&mut self, limits: &Limits) -> Result<u64, StepError> {
+    /// The number of the next call.
+    pub(super) fn count(&mut self) -> u64 {
         self.made += 1;
-        if self.made > limits.max_calls { Err(limits.exceeded(Limit::Calls)) } else { Ok(self.made) }
+        self.made
     }
 
     pub(super) fn begin(&mut self, number: u64, call: &dyn HostCall, secrets: &Secrets) {
         if number > MAX_LISTED {
             return;
+        }
+        if let Some((connection, ConnectionUse::Open)) = call.connection_use() {
+            let traffic = Traffic { position: self.listed.len(), ..Traffic::default() };
+            if let Some(earlier) = self.connections.insert(connection, traffic) {
+                self.show(&earlier);
+            }
         }
         let call = Call {
             kind: call.kind().to_owned(),
@@ -74,14 +98,38 @@ impl CallList {
                 call.error = None;
                 call.result = shown.map(|shown| secrets.shown(&shown(response), MAX_SHOWN_BYTES)).unwrap_or_default();
             }
-            Err(error) => {
-                let message = shortened(&error.message, secrets);
-                call.error = Some(StepError::new(error.kind, message).named(shortened(&error.name, secrets)));
+            Err(error) => call.error = Some(shown_error(error, secrets)),
+        }
+    }
+
+    /// A connection's entry lasts until its latest use, and has its first error.
+    pub(super) fn add_to_connection(
+        &mut self,
+        connection: u32,
+        how: ConnectionUse,
+        response: &Result<Response, StepError>,
+        secrets: &Secrets,
+    ) {
+        let Some(traffic) = self.connections.get_mut(&connection) else { return };
+        let call = &mut self.listed[traffic.position].1;
+        call.duration_us = crate::time::now_us().saturating_sub(call.started_at_us);
+        match (how, response) {
+            (ConnectionUse::Open | ConnectionUse::Close, _) => {}
+            (ConnectionUse::Send(bytes), Ok(_)) => traffic.sent_bytes += bytes as u64,
+            (ConnectionUse::Receive, Ok(response)) => traffic.received_bytes += response.body.len() as u64,
+            (ConnectionUse::StartTls, Ok(_)) => traffic.tls = true,
+            (_, Err(error)) => {
+                call.status = Status::Failed;
+                call.error.get_or_insert_with(|| shown_error(error, secrets));
             }
         }
     }
 
-    /// Lists the calls of a script that the step started, which count against its own budget.
+    fn show(&mut self, traffic: &Traffic) {
+        self.listed[traffic.position].1.result = to_json(traffic);
+    }
+
+    /// Lists the calls of a script that the step started.
     pub(super) fn adopt(&mut self, calls: &[Call], truncated: bool) {
         for call in calls {
             self.made += 1;
@@ -91,7 +139,10 @@ impl CallList {
     }
 
     /// The calls, and whether there were more.
-    pub(super) fn finish(self) -> (Vec<Call>, bool) {
+    pub(super) fn finish(mut self) -> (Vec<Call>, bool) {
+        for traffic in std::mem::take(&mut self.connections).values() {
+            self.show(traffic);
+        }
         let truncated = self.made > self.listed.len() as u64;
         (self.listed.into_iter().map(|(_, call)| call).collect(), truncated)
     }

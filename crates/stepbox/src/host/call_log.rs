@@ -1,5 +1,6 @@
 //! Writes down the calls of one sandbox, or answers them from what was written.
 
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
@@ -126,6 +127,10 @@ impl Recording {
             .count()
     }
 
+    pub(crate) fn has_connections(&self) -> bool {
+        self.calls.iter().any(|call| matches!(call.reply, Some(Ok(_))) && call.field("kind") == "tcp_connect")
+    }
+
     pub(crate) fn has_files(&self) -> bool {
         !self.files.is_empty()
     }
@@ -163,8 +168,16 @@ impl RecordedCall {
     }
 
     /// Where it goes, whatever it sends.
-    fn destination(&self) -> [String; 5] {
-        ["kind", "method", "url", "name", "path"].map(|key| self.field(key))
+    fn destination(&self) -> String {
+        const KEYS: [&str; 10] =
+            ["kind", "method", "url", "name", "path", "host", "port", "connection", "action", "key"];
+        let own = |key: &str| fields(self.request.get()).find(|(own, _)| own == key).map_or("null", |(_, value)| value);
+        KEYS.map(own).join(" ")
+    }
+
+    fn digest(&self) -> blake3::Hash {
+        let (Body::Text(text) | Body::Binary { latin1: text }) = &self.body;
+        blake3::Hasher::new().update(self.request.get().as_bytes()).update(text.as_bytes()).finalize()
     }
 }
 
@@ -172,6 +185,8 @@ pub(crate) struct CallLog {
     pub(crate) clock_log: Arc<ClockLog>,
     purpose: Purpose,
     most_bytes: usize,
+    /// In playing, the functions of the Windmill client that the host was asked about.
+    client_calls: BTreeSet<String>,
     state: Mutex<LogState>,
 }
 
@@ -187,8 +202,8 @@ enum Purpose {
 struct LogState {
     /// In playing, a call is taken out when it has been made.
     calls: Vec<Option<RecordedCall>>,
-    /// In playing, those of `calls`, once a call has differed.
-    destinations: Vec<[String; 5]>,
+    /// In playing, it is made when a call first differs.
+    index: Option<CallIndex>,
     files: Vec<(String, Body)>,
     bytes: usize,
     made: usize,
@@ -220,7 +235,8 @@ impl CallLog {
 
     pub(crate) fn writing_up_to(most_bytes: usize) -> Arc<Self> {
         let clock_log = Arc::new(ClockLog::new(None));
-        Arc::new(Self { clock_log, purpose: Purpose::Writing, most_bytes, state: Mutex::default() })
+        let client_calls = BTreeSet::new();
+        Arc::new(Self { clock_log, purpose: Purpose::Writing, most_bytes, client_calls, state: Mutex::default() })
     }
 
     pub(crate) fn note_files(&self, files: &Files) {
@@ -234,18 +250,25 @@ impl CallLog {
     }
 
     pub(crate) fn playing(Recording { time, calls, .. }: Recording, to_stranger: bool) -> Arc<Self> {
+        let of_client = calls.iter().filter(|call| call.field("kind") == "client");
+        let client_calls = of_client.map(|call| call.field("name")).collect();
         let state = LogState { calls: calls.into_iter().map(Some).collect(), ..LogState::default() };
         let purpose = if to_stranger { Purpose::PlayingToStranger } else { Purpose::Playing };
         Arc::new(Self {
             clock_log: Arc::new(ClockLog::new(Some(time))),
             purpose,
             most_bytes: usize::MAX,
+            client_calls,
             state: state.into(),
         })
     }
 
     pub(crate) fn is_playing(&self) -> bool {
         self.purpose != Purpose::Writing
+    }
+
+    pub(super) fn client_calls(&self) -> &BTreeSet<String> {
+        &self.client_calls
     }
 
     pub(super) fn is_strangers(&self) -> bool {
@@ -314,7 +337,8 @@ impl LogState {
             |recorded: &RecordedCall| recorded.body == call.body && same(recorded.request.get(), call.request.get());
         let (turn, expected) = (self.made, self.calls.get(self.made).and_then(Option::as_ref));
         self.made += 1;
-        let position = if expected.is_some_and(is_same) {
+        // After a difference the turn means nothing: all receives of a socket look the same, and must keep their order.
+        let position = if self.divergence.is_none() && expected.is_some_and(is_same) {
             Some(turn)
         } else {
             self.divergence.get_or_insert_with(|| Divergence {
@@ -322,7 +346,7 @@ impl LogState {
                 recorded: expected.map(RecordedCall::shown).unwrap_or_default(),
                 replayed: call.shown(),
             });
-            self.find_alike(call)
+            self.index.get_or_insert_with(|| CallIndex::of(&self.calls)).find_alike(call, &self.calls)
         };
         match position.and_then(|position| self.calls[position].take()).map(|recorded| recorded.reply) {
             Some(Some(reply)) => Logged::Answered(reply.map(|(value, body)| Response { value, body: body.bytes() })),
@@ -330,23 +354,32 @@ impl LogState {
             None => Logged::Answered(Err(not_recorded())),
         }
     }
+}
+
+/// The positions of recorded calls, earliest first. A socket's operations are too many to search through.
+#[derive(Default)]
+struct CallIndex {
+    by_digest: HashMap<blake3::Hash, VecDeque<usize>>,
+    by_destination: HashMap<String, VecDeque<usize>>,
+}
+
+impl CallIndex {
+    fn of(calls: &[Option<RecordedCall>]) -> Self {
+        let mut index = Self::default();
+        for (position, call) in calls.iter().enumerate() {
+            let Some(call) = call else { continue };
+            index.by_digest.entry(call.digest()).or_default().push_back(position);
+            index.by_destination.entry(call.destination()).or_default().push_back(position);
+        }
+        index
+    }
 
     /// A call that differs gets the response of one like it, so that the replay shows what follows.
-    fn find_alike(&mut self, call: &RecordedCall) -> Option<usize> {
-        if self.destinations.is_empty() {
-            self.destinations = self
-                .calls
-                .iter()
-                .map(|call| call.as_ref().map(RecordedCall::destination).unwrap_or_default())
-                .collect();
-        }
-        let destination = call.destination();
-        let alike = || {
-            (0..self.calls.len())
-                .filter(|at| self.destinations[*at] == destination)
-                .filter_map(|at| Some((at, self.calls[at].as_ref()?)))
+    fn find_alike(&mut self, call: &RecordedCall, calls: &[Option<RecordedCall>]) -> Option<usize> {
+        let first_unmade = |positions: &mut VecDeque<usize>| {
+            std::iter::from_fn(|| positions.pop_front()).find(|position| calls[*position].is_some())
         };
-        let exact = alike().find(|(_, other)| other.body == call.body && other.request.get() == call.request.get());
-        exact.or_else(|| alike().next()).map(|(position, _)| position)
+        let exact = self.by_digest.get_mut(&call.digest()).and_then(first_unmade);
+        exact.or_else(|| self.by_destination.get_mut(&call.destination()).and_then(first_unmade))
     }
 }

@@ -1,64 +1,71 @@
 //! HTTP clients that connect only to addresses that have been checked.
 
-use std::net::IpAddr;
-use std::sync::{Arc, Mutex};
+use std::convert::Infallible;
+use std::error::Error;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use indexmap::IndexMap;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use reqwest::{Certificate, Client};
+use bytes::Bytes;
+use futures::future::BoxFuture;
+use http_body_util::combinators::BoxBody;
+use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::dns::Name;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use rustls::ClientConfig;
+use rustls::client::Resumption;
 use stepbox_policy::{Network, Permit, special_range};
 
-use crate::tasks::locked;
-use crate::{ErrorKind, StepError};
+use super::client_cache::ClientCache;
+use super::storage::Buckets;
+use super::tls::TlsConfigs;
+use crate::StepError;
 
-const MAX_CLIENTS: usize = 32;
 const MAX_IDLE_PER_HOST: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+const KEEPALIVE: Duration = Duration::from_secs(15);
+
+pub(super) type RequestBody = BoxBody<Bytes, Infallible>;
+/// It uses no proxy, follows no redirect, and sends a request's target as it is given.
+pub(super) type Client = hyper_util::client::legacy::Client<HttpsConnector<HttpConnector<Resolver>>, RequestBody>;
 
 /// Each policy has a client of its own, so that no connection is shared between policies.
 #[derive(Default)]
-pub(crate) struct HttpClients(Mutex<IndexMap<Policy, Client>>);
+pub(crate) struct HttpClients {
+    http: ClientCache<Policy, Client>,
+    pub(super) tls: TlsConfigs,
+    pub(super) buckets: Buckets,
+}
 
 type Policy = (Network, Permit, Option<Arc<str>>);
 
 impl HttpClients {
-    pub(super) fn get(
+    pub(super) async fn get(
         &self,
         network: &Network,
         permit: Permit,
         certificates: Option<&Arc<str>>,
     ) -> Result<Client, StepError> {
         let policy = (network.clone(), permit, certificates.cloned());
-        let mut clients = locked(&self.0);
-        if let Some(client) = clients.get(&policy) {
-            return Ok(client.clone());
-        }
-        let client = build(permit, certificates.map_or("", |pem| pem)).map_err(|error| {
-            StepError::new(ErrorKind::Host, format!("cannot set up HTTP: {:#}", anyhow::Error::new(error)))
-        })?;
-        if clients.len() >= MAX_CLIENTS {
-            clients.shift_remove_index(0);
-        }
-        Ok(clients.entry(policy).or_insert(client).clone())
+        self.http.get_or_make(policy, async { Ok(build(permit, self.tls.get(certificates).await?)) }).await
     }
 }
 
-fn build(permit: Permit, certificates: &str) -> reqwest::Result<Client> {
-    // This fails only if the embedder has installed a provider, which is then used.
-    #[expect(deprecated, reason = "the other provider adds minutes of C to the build, for post-quantum key exchange")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let certificates = Certificate::from_pem_bundle(certificates.as_bytes())?;
-    let builder = || {
-        // A proxy would resolve names itself, and a followed redirect would skip the allowlist.
-        let builder = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none()).referer(false);
-        let builder = builder.gzip(true).deflate(true).no_brotli().no_zstd();
-        let builder = builder.user_agent(concat!("stepbox/", env!("CARGO_PKG_VERSION")));
-        let builder = builder.pool_max_idle_per_host(MAX_IDLE_PER_HOST).pool_idle_timeout(IDLE_TIMEOUT);
-        if permit == Permit::AnyAddress { builder } else { builder.dns_resolver(PublicOnly) }
-    };
-    // A machine without root certificates can still use plain HTTP and a private CA.
-    builder().tls_certs_merge(certificates.clone()).build().or_else(|_| builder().tls_certs_only(certificates).build())
+fn build(permit: Permit, mut tls: ClientConfig) -> Client {
+    tls.resumption = Resumption::default();
+    let mut tcp = HttpConnector::new_with_resolver(Resolver(permit));
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(KEEPALIVE));
+    let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_all_versions();
+    hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .pool_timer(TokioTimer::new())
+        .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        .build(connector.wrap_connector(tcp))
 }
 
 /// A name resolved to an address that is not public.
@@ -67,18 +74,28 @@ fn build(permit: Permit, certificates: &str) -> reqwest::Result<Client> {
 pub(super) struct SpecialAddress(pub(super) IpAddr);
 
 /// The client dials exactly what this returns, so no second look-up can give another answer.
-struct PublicOnly;
+#[derive(Clone)]
+pub(super) struct Resolver(Permit);
 
-impl Resolve for PublicOnly {
-    fn resolve(&self, name: Name) -> Resolving {
+impl tower_service::Service<Name> for Resolver {
+    type Response = std::vec::IntoIter<SocketAddr>;
+    type Error = Box<dyn Error + Send + Sync>;
+    type Future = BoxFuture<'static, Result<Self::Response, Self::Error>>;
+
+    fn poll_ready(&mut self, _context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: Name) -> Self::Future {
+        let permit = self.0;
         Box::pin(async move {
-            Ok(Box::new(only_public(tokio::net::lookup_host((name.as_str(), 0)).await?.collect())?.into_iter())
-                as Addrs)
+            let addresses = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
+            Ok(if permit == Permit::AnyAddress { addresses } else { only_public(addresses)? }.into_iter())
         })
     }
 }
 
-fn only_public(addresses: Vec<std::net::SocketAddr>) -> Result<Vec<std::net::SocketAddr>, SpecialAddress> {
+fn only_public(addresses: Vec<SocketAddr>) -> Result<Vec<SocketAddr>, SpecialAddress> {
     match addresses.iter().find(|address| special_range(address.ip()).is_some()) {
         Some(special) => Err(SpecialAddress(special.ip())),
         None => Ok(addresses),

@@ -1,11 +1,12 @@
 //! Where one sandbox stands in its run.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 
-use stepbox_sandbox::{OpenMount, Queueing, Time};
+use stepbox_sandbox::{OpenMount, Pause, Queueing, Time};
 
 use super::call_log::CallLog;
-use crate::gate::Pause;
+use super::origin::Origin;
 use crate::{ErrorKind, Files, Limits, RunOptions, StepError};
 
 #[derive(Clone)]
@@ -14,12 +15,16 @@ pub(crate) struct Job {
     pub(crate) seed: [u8; 32],
     pub(crate) time: Time,
     pub(crate) queueing: Queueing,
+    /// Its step will run many times, so compiling pays soon.
+    pub(crate) is_repeated: bool,
     /// How many steps are waiting for this one.
     pub(crate) depth: u8,
     pub(crate) files: Files,
     pub(crate) in_flow: Option<Arc<InFlow>>,
+    /// For what a step has started, and for the steps of such a flow.
+    pub(crate) origin: Option<Arc<Origin>>,
     pub(crate) call_log: Option<Arc<CallLog>>,
-    /// Shared with the scripts that it starts. There is one only if there is a gate.
+    /// Its waits for answers, shared with the scripts that it starts. There is one only if there is a gate.
     pub(crate) pause: Option<Arc<Pause>>,
 }
 
@@ -30,6 +35,10 @@ pub(crate) struct InFlow {
     pub(crate) id: String,
     pub(crate) address: String,
     pub(crate) shared: Option<OpenMount>,
+    /// The `depth` of the flow's own steps. A script that one of them starts has a greater one.
+    pub(crate) depth: u8,
+    /// The key of the approval that follows the step, if there is one that can be answered.
+    pub(crate) approval: Option<String>,
 }
 
 impl Job {
@@ -55,12 +64,19 @@ impl Job {
             seed,
             time,
             queueing,
+            is_repeated: options.is_repeated,
             depth: 0,
             files,
             in_flow: None,
+            origin: None,
             call_log: None,
             pause: None,
         })
+    }
+
+    /// The count of calls that it shares with the step that has started it, if it has no budget of its own.
+    pub(super) fn shared_calls(&self) -> Option<&Arc<AtomicU64>> {
+        self.origin.as_ref()?.shared_calls.as_ref()
     }
 
     /// Whether its calls are answered from a recording.
@@ -71,6 +87,15 @@ impl Job {
     /// Whether they are, and the recording is of code that was trusted more.
     pub(super) fn is_strangers_replay(&self) -> bool {
         self.call_log.as_ref().is_some_and(|log| log.is_strangers())
+    }
+
+    /// The id of the outermost flow or script that it is a part of.
+    pub(super) fn root_id(&self) -> String {
+        match (&self.origin, &self.in_flow) {
+            (Some(origin), _) => origin.root.clone(),
+            (None, Some(place)) => place.run.clone(),
+            (None, None) => self.id(),
+        }
     }
 
     /// An id in the form of a UUID, which repeats when the seed does.

@@ -7,6 +7,8 @@ pub(super) struct Logs {
     kept: Vec<u8>,
     streamed: usize,
     written: u64,
+    /// Some text was missing from what was added.
+    is_cut: bool,
 }
 
 impl Logs {
@@ -18,7 +20,8 @@ impl Logs {
     }
 
     /// Adds text that has been streamed already, before any unfinished line.
-    pub(super) fn add_streamed(&mut self, text: &str, limit: u64) {
+    pub(super) fn add_streamed(&mut self, text: &str, is_cut: bool, limit: u64) {
+        self.is_cut |= is_cut;
         let room = (limit as usize).saturating_sub(self.kept.len());
         let part = &text.as_bytes()[..text.len().min(room)];
         let at = self.kept.iter().rposition(|byte| *byte == b'\n').map_or(0, |last| last + 1).max(self.streamed);
@@ -48,7 +51,7 @@ impl Logs {
         } else {
             text.len()
         };
-        let truncated = self.written > limit || text.len() as u64 > limit;
+        let truncated = self.is_cut || self.written > limit || text.len() as u64 > limit;
         text.truncate(text.floor_char_boundary(sound.min(limit as usize)));
         (text, truncated)
     }

@@ -2,15 +2,22 @@
 //!
 //! Calls go through the one `pipeline`. Each kind of call is a module in `calls`.
 
+mod activity;
 mod call_list;
 mod call_log;
 mod calls;
+mod client_cache;
 mod clients;
 mod environment;
+mod hashing;
 mod job;
+mod jobs;
 mod logs;
+mod origin;
 mod pipeline;
 mod queries;
+mod storage;
+mod tls;
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
@@ -23,18 +30,20 @@ use stepbox_sandbox::{Host, HostReply, PureHost};
 use stepbox_source::SourceMaps;
 use tokio::sync::Semaphore;
 
-use self::call_list::CallList;
+use self::activity::Activity;
 pub(crate) use self::call_log::{CallLog, RecordedCall, Recording};
+use self::calls::Connections;
 pub(crate) use self::clients::HttpClients;
 pub(crate) use self::job::{InFlow, Job};
-use self::logs::Logs;
+use self::jobs::Jobs;
+pub(crate) use self::origin::Origin;
 pub(crate) use self::queries::Queries;
+pub(crate) use self::tls::crypto_provider;
 use crate::context::RunContext;
 use crate::json::Json;
 use crate::tasks::locked;
-use crate::{Author, Event, Fix, Record, Step, StepError, Warning};
+use crate::{Author, Event, Fix, Flow, Record, Step, StepError};
 
-const MAX_WARNINGS: usize = 100;
 const MAX_FIXES: usize = 32;
 /// More calls than this wait their turn, so that one step cannot use up the host's sockets.
 const CALLS_IN_FLIGHT: usize = 64;
@@ -49,6 +58,15 @@ pub(crate) trait Services: Send + Sync {
         context: Arc<RunContext>,
         step: Step,
         args: Bytes,
+        job: Job,
+    ) -> BoxFuture<'static, Record>;
+
+    /// Runs `flow` as a part of the step that has started it.
+    fn run_flow(
+        self: Arc<Self>,
+        context: Arc<RunContext>,
+        flow: Flow,
+        args: Json,
         job: Job,
     ) -> BoxFuture<'static, Record>;
 }
@@ -78,12 +96,15 @@ pub(crate) struct StepHost {
     context: Arc<RunContext>,
     job: Job,
     caller: Caller,
-    logs: Mutex<Logs>,
-    warnings: Mutex<Vec<Warning>>,
-    calls: Mutex<CallList>,
+    activity: Arc<Activity>,
+    calls_spent: Arc<AtomicU64>,
     /// Those of the latest calls that failed. Only their text passes through the sandbox.
     fixes: Mutex<Vec<Fix>>,
     traffic: AtomicU64,
+    /// What it has written to object storage.
+    written: AtomicU64,
+    connections: Connections,
+    jobs: Jobs,
     has_given_environment: AtomicBool,
     in_flight: Semaphore,
     /// The KiB that the parsed arguments of tool calls may still take.
@@ -97,15 +118,17 @@ impl StepHost {
     pub(crate) fn new(services: Arc<dyn Services>, context: Arc<RunContext>, job: Job, caller: Caller) -> Self {
         Self {
             parsing: Semaphore::new(calls::parsing_budget(&job.limits) as usize),
+            calls_spent: job.shared_calls().cloned().unwrap_or_default(),
             services,
             context,
             job,
             caller,
-            logs: Mutex::default(),
-            warnings: Mutex::default(),
-            calls: Mutex::default(),
+            activity: Arc::default(),
             fixes: Mutex::default(),
             traffic: AtomicU64::new(0),
+            written: AtomicU64::new(0),
+            connections: Connections::default(),
+            jobs: Jobs::default(),
             has_given_environment: AtomicBool::new(false),
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
             listener: None,
@@ -114,18 +137,21 @@ impl StepHost {
 
     /// The same host, which shows `listener` the bodies of successful responses as they arrive.
     /// Secrets that are bound to hosts are still in them.
-    pub(crate) fn listening(self, listener: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
-        Self { listener: Some(Box::new(listener)), ..self }
+    pub(crate) fn listening(mut self, listener: impl Fn(&[u8]) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Box::new(listener));
+        self
     }
 
-    /// Moves the logs, warnings and calls into `record`, masked.
+    /// Moves the logs, warnings and calls into `record`, masked. The connections end here.
     pub(crate) fn complete(&self, record: &mut Record) {
-        let mut logs = std::mem::take(&mut *locked(&self.logs));
+        self.connections.close_all();
+        self.close_jobs();
+        let mut logs = std::mem::take(&mut *locked(&self.activity.logs));
         self.stream(logs.unstreamed(self.job.limits.max_logs, true));
         (record.logs, record.logs_truncated) = logs.finish(self.job.limits.max_logs, &self.context.secrets());
-        record.warnings = std::mem::take(&mut *locked(&self.warnings));
+        record.warnings = std::mem::take(&mut *locked(&self.activity.warnings));
         crate::secrets::Mask::mask(&mut record.warnings, &self.context.secrets());
-        (record.calls, record.calls_truncated) = std::mem::take(&mut *locked(&self.calls)).finish();
+        (record.calls, record.calls_truncated) = std::mem::take(&mut *locked(&self.activity.calls)).finish();
         if let Some(error) = &mut record.error {
             self.restore_fix(error);
         }
@@ -161,31 +187,43 @@ impl StepHost {
         }
     }
 
-    /// Takes over the logs, warnings and calls of a script that this step started.
-    fn adopt(&self, record: &Record) {
-        locked(&self.logs).add_streamed(&record.logs, self.job.limits.max_logs);
-        for warning in &record.warnings {
-            self.warn(&warning.message);
-        }
-        locked(&self.calls).adopt(&record.calls, record.calls_truncated);
+    fn charge_call(&self) -> Result<(), StepError> {
+        let earlier = self.calls_spent.fetch_add(1, Ordering::Relaxed);
+        if earlier >= self.job.limits.max_calls { Err(self.job.limits.exceeded(Limit::Calls)) } else { Ok(()) }
     }
 
     fn charge(&self, bytes: usize) -> Result<(), StepError> {
         let total = self.traffic.fetch_add(bytes as u64, Ordering::Relaxed).saturating_add(bytes as u64);
         if total > self.job.limits.max_traffic { Err(self.job.limits.exceeded(Limit::Traffic)) } else { Ok(()) }
     }
+
+    fn charge_write(&self, bytes: usize) -> Result<(), StepError> {
+        let total = self.written.fetch_add(bytes as u64, Ordering::Relaxed).saturating_add(bytes as u64);
+        if total > self.job.limits.max_writes { Err(self.job.limits.exceeded(Limit::Writes)) } else { Ok(()) }
+    }
+}
+
+/// What a step has started may be stopped at any time, and then gives no record. One that is complete has nothing left.
+impl Drop for StepHost {
+    fn drop(&mut self) {
+        if let Some(origin) = &self.job.origin {
+            let mut record = Record::new(Ok(Json::default()));
+            self.complete(&mut record);
+            origin.report(&record);
+        }
+    }
 }
 
 impl PureHost for StepHost {
     fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String> {
-        queries::answer(query, attachment, self.caller.source_maps.as_deref(), Some(&self.context.options.tools))
+        queries::answer(query, attachment, self.caller.source_maps.as_deref(), Some(self))
     }
 }
 
 impl Host for StepHost {
     fn log(&self, bytes: &[u8]) {
         let (limit, slack) = (self.job.limits.max_logs, self.context.secrets().longest());
-        let mut logs = locked(&self.logs);
+        let mut logs = locked(&self.activity.logs);
         logs.add(bytes, limit, slack);
         if self.context.options.events.is_some() && bytes.contains(&b'\n') {
             let lines = logs.unstreamed(limit, false);
@@ -195,15 +233,16 @@ impl Host for StepHost {
     }
 
     fn warn(&self, message: &str) {
-        let mut warnings = locked(&self.warnings);
-        if warnings.len() < MAX_WARNINGS && !warnings.iter().any(|warning| warning.message == message) {
-            warnings.push(Warning::new(message));
-        }
+        self.activity.warn(message);
     }
 
     fn environment(&self) -> Vec<(String, String)> {
         self.has_given_environment.store(true, Ordering::Relaxed);
         self.variables()
+    }
+
+    fn jobs(&self) -> Option<BoxFuture<'_, ()>> {
+        self.run_jobs()
     }
 
     fn paused_for(&self) -> Duration {

@@ -7,6 +7,9 @@
 //! 5. It is authorised by the grants, and then put to the gate.
 //! 6. It is performed.
 //! 7. Its response is charged, logged and listed.
+//!
+//! What a step does with an open connection takes the same stages, but is charged only as traffic, and is listed in
+//! the entry of the call that opened it.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -27,8 +30,8 @@ use crate::{Mode, StepError, binary};
 /// A call that has passed the first three stages.
 struct Accepted {
     call: Box<dyn HostCall>,
-    /// From 1.
-    number: u64,
+    /// From 1. An operation on an open connection has none.
+    number: Option<u64>,
     logged: Logged,
 }
 
@@ -44,16 +47,23 @@ pub(super) fn start(host: Arc<StepHost>, request: &[u8], body: Bytes) -> BoxFutu
 }
 
 fn accept(host: &StepHost, request: &[u8], body: Bytes) -> Result<Accepted, StepError> {
-    let number = locked(&host.calls).count(&host.job.limits)?;
-    host.charge(request.len() + body.len())?;
-    let call = calls::parse(request, &body, host)?;
-    locked(&host.calls).begin(number, &*call, &host.context.secrets());
+    let (call, number) = if let Some(operation) = calls::parse_operation(request, &body) {
+        host.charge(request.len() + body.len())?;
+        (operation, None)
+    } else {
+        let number = locked(&host.activity.calls).count();
+        host.charge_call()?;
+        host.charge(request.len() + body.len())?;
+        let call = calls::parse(request, &body, host)?;
+        locked(&host.activity.calls).begin(number, &*call, &host.context.secrets());
+        (call, Some(number))
+    };
     let logged = host.job.call_log.as_ref().map_or(Logged::No, |log| log.begin(request, &body));
     Ok(Accepted { call, number, logged })
 }
 
 async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) -> Result<Response, StepError> {
-    let (started, shown) = (Instant::now(), call.shown_result());
+    let (started, shown, connection_use) = (Instant::now(), call.shown_result(), call.connection_use());
     let (mode, response) = match logged {
         // In a replay the code may not be the recorded code, so what no record shows needs its grant again.
         Logged::Answered(response) if shown.is_none() || host.job.is_strangers_replay() => {
@@ -62,10 +72,11 @@ async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) ->
         Logged::Answered(response) => (Mode::Replayed, response),
         Logged::Unanswered => std::future::pending().await,
         Logged::No | Logged::At(_) => {
-            let _turn = host.in_flight.acquire().await;
+            // Idle connections must not hold up calls, and have a limit of their own.
+            let _turn = if number.is_some() { Some(host.in_flight.acquire().await) } else { None };
             let (mode, response) = match call.stub(&host.context) {
                 Some(response) => (Mode::Stubbed, response),
-                None => (Mode::Real, perform(host, call, number).await),
+                None => (Mode::Real, perform(host, call, number.unwrap_or_default()).await),
             };
             let response = response.and_then(|response| host.charge(response.value.get().len()).map(|()| response));
             if let (Some(log), Logged::At(position)) = (&host.job.call_log, logged) {
@@ -74,7 +85,12 @@ async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) ->
             (mode, response)
         }
     };
-    locked(&host.calls).end(number, mode, &response, shown, started.elapsed(), &host.context.secrets());
+    let (mut calls, secrets) = (locked(&host.activity.calls), host.context.secrets());
+    match (number, connection_use) {
+        (Some(number), _) => calls.end(number, mode, &response, shown, started.elapsed(), &secrets),
+        (None, Some((connection, how))) => calls.add_to_connection(connection, how, &response, &secrets),
+        (None, None) => {}
+    }
     response
 }
 

@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
-use hmac::digest::Digest;
-use hmac::digest::block_api::BlockSizeUser;
-use hmac::{KeyInit, Mac, SimpleHmac};
 use serde::Deserialize;
 use serde_json::json;
 use stepbox_source::SourceMaps;
 use url::{Url, quirks};
 
-use crate::{Tool, Tools};
+use super::StepHost;
+use super::hashing::{Hashing, hash};
+use crate::Tool;
 
 /// A query cannot be interrupted, so these bound how late it can make a timeout.
 const MAX_QUERY_BYTES: usize = 1 << 20;
 const MAX_ATTACHMENT_BYTES: usize = 32 << 20;
 const MAX_STACK_BYTES: usize = 256 << 10;
 const MAX_SEARCH_BYTES: usize = 1024;
+const MAX_PBKDF2_ROUNDS: u32 = 8192;
 
 #[derive(Deserialize)]
 #[serde(tag = "query", rename_all = "snake_case")]
@@ -38,6 +38,12 @@ enum Query {
         algorithm: String,
         key_length: usize,
     },
+    /// A part of PBKDF2: a chain of HMACs. It gives the last link, and then the XOR of all.
+    Pbkdf2 {
+        algorithm: String,
+        key_length: usize,
+        rounds: u32,
+    },
     Echo,
     Decode {
         label: String,
@@ -55,6 +61,7 @@ enum Query {
     },
     Stack,
     Callee,
+    ClientStubs,
     Tools,
     ToolParameters {
         name: String,
@@ -68,7 +75,7 @@ pub(super) fn answer(
     query: &[u8],
     attachment: &[u8],
     source_maps: Option<&SourceMaps>,
-    tools: Option<&Tools>,
+    host: Option<&StepHost>,
 ) -> Result<Vec<u8>, String> {
     if query.len() > MAX_QUERY_BYTES || attachment.len() > MAX_ATTACHMENT_BYTES {
         return Err("the input is too large: a URL may have 1MiB, and data to hash or decode 32MiB".to_owned());
@@ -76,8 +83,10 @@ pub(super) fn answer(
     let encoding = |label: &str| {
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| format!("there is no encoding `{label}`"))
     };
+    let keyed = |length| attachment.split_at_checked(length).ok_or("the key is longer than the attachment");
     let stack = || String::from_utf8_lossy(&attachment[..attachment.len().min(MAX_STACK_BYTES)]);
-    let tools = tools.ok_or("tools are not known while a step is prepared");
+    let host = host.ok_or("tools and stubs are not known while a step is prepared");
+    let tools = host.map(|host| &host.context.options.tools);
     let text = match serde_json::from_slice(query).map_err(|error| error.to_string())? {
         Query::Url { input, base } => {
             let base = base.map(|base| Url::parse(&base)).transpose();
@@ -90,10 +99,17 @@ pub(super) fn answer(
         Query::UrlSet { href, field, value } => {
             describe(&with_field(Url::parse(&href).map_err(|_| "Invalid URL")?, &field, &value)?)
         }
-        Query::Digest { algorithm } => return hash(&algorithm, None, attachment),
+        Query::Digest { algorithm } => return hash(&algorithm, Hashing::Digest, attachment),
         Query::Hmac { algorithm, key_length } => {
-            let (key, data) = attachment.split_at_checked(key_length).ok_or("the key is longer than the attachment")?;
-            return hash(&algorithm, Some(key), data);
+            let (key, data) = keyed(key_length)?;
+            return hash(&algorithm, Hashing::Hmac { key }, data);
+        }
+        Query::Pbkdf2 { algorithm, key_length, rounds } => {
+            if !(1..=MAX_PBKDF2_ROUNDS).contains(&rounds) {
+                return Err(format!("one query has 1 to {MAX_PBKDF2_ROUNDS} rounds"));
+            }
+            let (key, data) = keyed(key_length)?;
+            return hash(&algorithm, Hashing::Chain { key, rounds }, data);
         }
         Query::Echo => return Ok(attachment.to_vec()),
         Query::Decode { label, fatal, ignore_bom } => {
@@ -112,6 +128,7 @@ pub(super) fn answer(
         Query::Zone { name, at_ms } => zone(&name, at_ms)?,
         Query::Stack => source_maps.map_or_else(|| stack().into_owned(), |maps| maps.restore(&stack())),
         Query::Callee => source_maps.and_then(|maps| maps.callee(&stack())).unwrap_or_default(),
+        Query::ClientStubs => json!(host?.client_stubs()).to_string(),
         Query::Tools => json!(tools?.names()).to_string(),
         Query::ToolParameters { name } => {
             json!(tools?.find(&name).map(Tool::parameter_names).unwrap_or_default()).to_string()
@@ -148,27 +165,6 @@ fn with_field(mut url: Url, field: &str, value: &str) -> Result<Url, String> {
         _ => return Err(format!("a URL has no field `{field}`")),
     }
     Ok(url)
-}
-
-fn hash(algorithm: &str, key: Option<&[u8]>, data: &[u8]) -> Result<Vec<u8>, String> {
-    fn with<D: Digest + BlockSizeUser>(key: Option<&[u8]>, data: &[u8]) -> Result<Vec<u8>, String> {
-        let Some(key) = key else { return Ok(D::digest(data).to_vec()) };
-        Ok(SimpleHmac::<D>::new_from_slice(key)
-            .map_err(|error| error.to_string())?
-            .chain_update(data)
-            .finalize()
-            .into_bytes()
-            .to_vec())
-    }
-    match algorithm {
-        "md5" => with::<md5::Md5>(key, data),
-        "sha1" => with::<sha1::Sha1>(key, data),
-        "sha224" => with::<sha2::Sha224>(key, data),
-        "sha256" => with::<sha2::Sha256>(key, data),
-        "sha384" => with::<sha2::Sha384>(key, data),
-        "sha512" => with::<sha2::Sha512>(key, data),
-        _ => Err(format!("the hash `{algorithm}` is not available in stepbox")),
-    }
 }
 
 /// From the bundled database, so that the answer does not depend on the host.

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::answer::Answer;
 pub use self::stubs::Stubs;
-pub(crate) use self::stubs::{Stub, Subject, even_null, fits, without_indices};
+pub(crate) use self::stubs::{Stub, Subject, even_null, fits, snake_case, without_indices};
 use crate::json::Json;
 
 /// The steps and branches that have really run: the flow's path, the step's label, and the branch.

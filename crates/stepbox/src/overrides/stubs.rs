@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
 use indexmap::IndexMap;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
@@ -13,8 +16,9 @@ use crate::paths::canonical;
 use crate::workspace::Document;
 use crate::{ErrorKind, LoadError, StepError};
 
-/// Stubs by name. A name is a step's id or address, a script's or flow's path, a tool's name, or
-/// `METHOD URL` with `*` for any text. `step:`, `path:` or `tool:` before it says which is meant.
+/// Stubs by name. A name is a step's id or address, a script's or flow's path, a tool's name, `wmill.NAME` for
+/// a function of the Windmill client, `ACTION s3:///KEY`, or `METHOD URL`, with `*` for any text.
+/// `step:`, `path:` or `tool:` before it says which is meant.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Stubs(IndexMap<String, Stub>);
@@ -35,6 +39,9 @@ pub(crate) struct Stub {
     pub(crate) headers: BTreeMap<String, Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) body: Option<String>,
+    /// A body that is not text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) base64: Option<String>,
     #[serde(deserialize_with = "even_null", skip_serializing_if = "Option::is_none")]
     pub(crate) json: Option<Json>,
 }
@@ -62,6 +69,13 @@ pub(crate) enum Subject<'a> {
     },
     Path(&'a str),
     Tool(&'a str),
+    /// A function of the Windmill client.
+    Client(&'a str),
+    /// An action on an S3 object.
+    Object {
+        action: &'a str,
+        key: &'a str,
+    },
     Http {
         method: &'a str,
         url: &'a str,
@@ -82,6 +96,10 @@ impl<'a> Subject<'a> {
             }
             Self::Path(path) => canonical(bare("path:")) == canonical(path),
             Self::Tool(tool) => bare("tool:") == tool,
+            Self::Client(function) => client_name(name).is_some_and(|name| name == snake_case(function)),
+            Self::Object { action, key } => {
+                object_pattern(name).is_some_and(|(wanted, pattern)| fits(wanted, action) && fits(pattern, key))
+            }
             Self::Http { method, url } => http_pattern(name).is_some_and(|(wanted, pattern)| {
                 let (pattern, url) = (&canonical_url(pattern), &*canonical_url(url));
                 let without_query = url.split(['?', '#']).next().filter(|_| !pattern.contains('?'));
@@ -90,6 +108,22 @@ impl<'a> Subject<'a> {
             }),
         }
     }
+}
+
+/// `get_variable` for `getVariable`, so that one stub serves both of Windmill's clients.
+pub(crate) fn snake_case(name: &str) -> String {
+    let mut snake = String::new();
+    for letter in name.chars() {
+        if letter.is_ascii_uppercase() && snake.ends_with(|last: char| last.is_ascii_alphanumeric()) {
+            snake.push('_');
+        }
+        snake.push(letter.to_ascii_lowercase());
+    }
+    snake
+}
+
+fn client_name(stub: &str) -> Option<String> {
+    stub.strip_prefix("wmill.").map(snake_case)
 }
 
 /// `each/b` for `each[3]/b`.
@@ -116,6 +150,10 @@ fn canonical_url(url: &str) -> String {
         canonical.push_str(&piece[code.map_or(0, str::len)..]);
     }
     canonical
+}
+
+fn object_pattern(name: &str) -> Option<(&str, &str)> {
+    name.split_once(" s3:///")
 }
 
 fn http_pattern(name: &str) -> Option<(&str, &str)> {
@@ -163,8 +201,17 @@ impl Stubs {
         self.0.insert(name.to_owned(), stub);
     }
 
+    pub(crate) fn extend(&mut self, others: Self) {
+        self.0.extend(others.0);
+    }
+
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         self.0.keys().map(String::as_str)
+    }
+
+    /// The stubbed functions of the Windmill client, in snake case.
+    pub(crate) fn client_names(&self) -> impl Iterator<Item = String> {
+        self.names().filter_map(client_name)
     }
 
     /// The name and stub that fit `subject` most closely, or the last among equals.
@@ -182,10 +229,10 @@ impl Stubs {
 
 impl Stub {
     fn check(&self, name: &str) -> Result<(), String> {
-        let is_response =
-            self.status.is_some() || !self.headers.is_empty() || self.body.is_some() || self.json.is_some();
+        let bodies = [self.body.is_some(), self.base64.is_some(), self.json.is_some()].iter().filter(|it| **it).count();
+        let is_response = self.status.is_some() || !self.headers.is_empty() || bodies > 0;
         let forms = [self.result.is_some(), self.throw.is_some(), !self.sequence.is_empty(), is_response];
-        if forms.iter().filter(|given| **given).count() != 1 || (self.body.is_some() && self.json.is_some()) {
+        if forms.iter().filter(|given| **given).count() != 1 || bodies > 1 {
             return Err("give one of `result`, `throw` and `sequence`, or for HTTP a `status` and a `json` or `body`"
                 .to_owned());
         }
@@ -193,6 +240,9 @@ impl Stub {
             return Err(
                 "only a stub named like `GET https://host/path` can have a status, headers or a body".to_owned()
             );
+        }
+        if self.base64.as_ref().is_some_and(|encoded| BASE64_STANDARD.decode(encoded).is_err()) {
+            return Err("`base64` does not hold base64".to_owned());
         }
         if self.status.is_some_and(|status| !(200..600).contains(&status)) {
             return Err("a status lies between 200 and 599".to_owned());
@@ -210,6 +260,23 @@ impl Stub {
             Some(Thrown::Named { name, message }) => (name.as_str(), message),
         };
         Err(StepError::new(ErrorKind::Exception, message).named(name))
+    }
+
+    /// What `body` or `base64` gives.
+    pub(crate) fn content(&self) -> Option<Vec<u8>> {
+        let decoded = self.base64.as_ref().and_then(|encoded| BASE64_STANDARD.decode(encoded).ok());
+        decoded.or_else(|| self.body.clone().map(String::into_bytes))
+    }
+
+    /// The value and the bytes of an answer about an S3 object. To a read, a `result` that is text is the content.
+    pub(crate) fn into_object(self, is_read: bool) -> Result<(Json, Bytes), StepError> {
+        let content = self.content();
+        let value = self.json.clone().map_or_else(|| self.into_result(), Ok)?;
+        if !is_read {
+            return Ok((value, Bytes::new()));
+        }
+        let as_content = || serde_json::from_str(value.get()).unwrap_or_else(|_| value.get().to_owned());
+        Ok((Json::default(), content.unwrap_or_else(|| as_content().into_bytes()).into()))
     }
 
     pub(crate) fn into_result(self) -> Result<Json, StepError> {

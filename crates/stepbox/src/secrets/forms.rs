@@ -43,7 +43,7 @@ pub(super) fn as_structure(value: &str) -> Option<String> {
 }
 
 /// `json` without the spaces between its tokens.
-pub(super) fn compact(json: &str) -> String {
+pub(crate) fn compact(json: &str) -> String {
     let mut lexer = Lexer::default();
     let kept = json.bytes().filter(|byte| !(lexer.is_outside_string(*byte) && byte.is_ascii_whitespace()));
     String::from_utf8(kept.collect()).unwrap_or_default()

@@ -14,11 +14,11 @@ use indexmap::IndexMap;
 use serde_json::value::RawValue;
 use stepbox_policy::json::{outside_strings, quoted, replace_strings, strings, unquoted};
 
-use self::forms::{WHOLE_FORMS, as_structure, compact};
-pub(crate) use self::forms::{forms_of, json_escaped, percent_encoded};
+use self::forms::{WHOLE_FORMS, as_structure};
+pub(crate) use self::forms::{compact, forms_of, json_escaped, percent_encoded};
 pub(crate) use self::mask::Mask;
 use self::matcher::Matcher;
-pub(crate) use self::secret::{Disclosure, Secret, placeholder};
+pub(crate) use self::secret::{Disclosure, PLACEHOLDER_PREFIX, Secret, placeholder};
 use crate::json::{Json, from_text, start_of};
 
 pub(crate) const MASK: &str = "***";

@@ -45,5 +45,7 @@ impl Secret {
 
 /// What a step holds in place of a secret that is bound to hosts. It survives URL and form encoding.
 pub(crate) fn placeholder(path: &str) -> String {
-    format!("stepbox-secret-{}", &blake3::hash(path.as_bytes()).to_hex()[..24])
+    format!("{PLACEHOLDER_PREFIX}{}", &blake3::hash(path.as_bytes()).to_hex()[..24])
 }
+
+pub(crate) const PLACEHOLDER_PREFIX: &str = "stepbox-secret-";

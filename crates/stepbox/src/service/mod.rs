@@ -9,11 +9,13 @@ use stepbox_policy::json::fields;
 pub use self::requests::{Code, StepRequest};
 use self::wording::Usual;
 pub use self::wording::Wording;
+use crate::engine::resume_failed;
+use crate::import::import;
 use crate::tasks::blocking;
 use crate::{
-    Answer, Author, Batch, BatchRequest, Diagnostic, ErrorKind, Executor, Flow, FlowOptions, LoadError, PreparedStep,
-    Record, RunOptions, Session, Step, StepError, StepInputs, Store, StoreError, StoredRun, Target, UnknownArguments,
-    Warning, Workspace,
+    Answer, Author, Batch, BatchRequest, Diagnostic, ErrorKind, Executor, Flow, FlowOptions, ImportRequest, LoadError,
+    PreparedStep, Record, ResumeRequest, RunOptions, Session, Step, StepError, StepInputs, Store, StoreError,
+    StoredRun, Target, UnknownArguments, Warning, Workspace,
 };
 
 /// An executor with the options of one caller. It keeps that caller to its own workspace, warns of unknown
@@ -172,7 +174,8 @@ impl<'a> Service<'a> {
     /// Prepares the batch that `request` describes, under this service's limits and grants.
     pub async fn batch(&self, request: &BatchRequest) -> Result<Batch, StepError> {
         let flow = FlowOptions { strict: request.strict, ..FlowOptions::default() };
-        let options = RunOptions { seed: request.seed, now: request.now, flow, ..self.options.clone() };
+        let compile = self.options.compile.combined_with(request.compile);
+        let options = RunOptions { seed: request.seed, now: request.now, compile, flow, ..self.options.clone() };
         let batch = match (&request.target, &request.step) {
             (target, None) => self.executor.batch(target, &options).await,
             (Target::Flow(flow), Some(id)) => {
@@ -220,6 +223,22 @@ impl<'a> Service<'a> {
     /// Carries `run` on, as [`Executor::resume`] does.
     pub async fn resume(&self, run: &StoredRun) -> Result<Record, StoreError> {
         self.executor.resume(run, self.options).await.map(|record| self.word_record(record))
+    }
+
+    /// Starts a new run of the flow of `run`, which has failed, with the code that the workspace has now.
+    /// The steps that finished in `run` do not run again, and `run` stays as it is.
+    ///
+    /// As in a resume, the arguments, limits and grants are those of `run`, and the workspace, variables, tools, gate
+    /// and events are this service's. An imported run gets this service's limits and grants too.
+    pub async fn resume_failed(&self, run: &StoredRun, request: ResumeRequest) -> Result<Record, StoreError> {
+        let resumed = Box::pin(resume_failed(&self.executor.0, run, request, self.options));
+        resumed.await.map(|record| self.word_record(record))
+    }
+
+    /// Stores a flow job that has ended on a Windmill server as a run of this workspace. No step runs.
+    /// The warnings of its [record](StoredRun::record) say what the import lacks.
+    pub async fn import(&self, request: ImportRequest) -> Result<StoredRun, StoreError> {
+        import(self.store()?, request, self.options).await
     }
 
     /// Gives `answer` to an interaction of `run`, and carries the run on. If another process is driving it, that

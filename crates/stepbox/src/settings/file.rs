@@ -34,7 +34,10 @@ struct Environment {
     resources: BTreeMap<String, Value>,
     allow_net: Vec<String>,
     allow_private: Vec<String>,
+    allow_tcp: Vec<String>,
     allow_var: Vec<String>,
+    s3: Option<String>,
+    resume_url: Option<String>,
     mount: Vec<String>,
     env: BTreeMap<String, String>,
     ca_file: Option<String>,
@@ -81,6 +84,7 @@ impl Workspace {
     fn apply(&self, mut file: SettingsFile, environment: Option<&str>) -> Result<RunOptions, String> {
         let chosen = match environment {
             None => Environment::default(),
+            Some(name) if !file.environments.contains_key(name) && self.syncs_with(name) => Environment::default(),
             Some(name) => file.environments.remove(name).ok_or_else(|| {
                 let known: Vec<_> = file.environments.keys().map(String::as_str).collect();
                 format!(
@@ -90,7 +94,8 @@ impl Workspace {
                 )
             })?,
         };
-        let mut options = RunOptions { workspace: Some(self.clone()), ..RunOptions::default() };
+        let mut options =
+            RunOptions { workspace: Some(self.clone().specific_to(environment)), ..RunOptions::default() };
         options.environment = environment.map(str::to_owned);
         file.variables.extend(chosen.variables);
         for (path, variable) in file.variables {
@@ -107,6 +112,9 @@ impl Workspace {
             limits: file.limits.into_iter().chain(chosen.limits).map(|(name, value)| (name, as_text(value))).collect(),
             allow_net: chosen.allow_net,
             allow_private: chosen.allow_private,
+            allow_tcp: chosen.allow_tcp,
+            s3: chosen.s3,
+            resume_url: chosen.resume_url,
             allow_var: chosen.allow_var,
             mounts: chosen.mount,
             env: chosen.env,
@@ -114,7 +122,9 @@ impl Workspace {
             resources: file.resources.into_iter().chain(chosen.resources).collect(),
             ..Settings::default()
         };
-        settings.apply(&mut options, root).map_err(|error| error.spelled(|limit| format!("limits.{limit}")))?;
+        let spell =
+            |name: &str| if settings.limits.contains_key(name) { format!("limits.{name}") } else { name.to_owned() };
+        settings.apply(&mut options, root).map_err(|error| error.spelled(spell))?;
         Ok(options)
     }
 }

@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::time::LATEST_START;
-use crate::{InvalidSetting, LoadError, Mount, RunOptions, Workspace};
+use crate::{Compile, InvalidSetting, LoadError, Mount, ObjectStorage, RunOptions, Workspace};
+
+const MAX_RESUME_URL_BYTES: usize = 4096;
 
 /// What a user can set by flags, keyword arguments or a file, not yet checked. The default grants nothing.
 #[derive(Clone, Default, Deserialize)]
@@ -29,6 +31,12 @@ pub struct Settings {
     pub allow_net: Vec<String>,
     /// Loopback or private addresses that may be called, each with its port.
     pub allow_private: Vec<String>,
+    /// Hosts to which sockets may be opened, each with its port.
+    pub allow_tcp: Vec<String>,
+    /// What backs the Windmill client's S3 calls: `DIR` or `s3://BUCKET/PREFIX`.
+    pub s3: Option<String>,
+    /// What the links of `get_resume_urls` are made from, with `{run}`, `{interaction}` and `{action}` in it.
+    pub resume_url: Option<String>,
     /// Globs of the variables and resources that may be read.
     pub allow_var: Vec<String>,
     /// Each as `HOST_DIR:GUEST_DIR[:rw]`.
@@ -47,6 +55,8 @@ pub struct Settings {
     pub seed: Option<u64>,
     /// Where the clock starts.
     pub now: Option<SystemTime>,
+    /// When the functions of scripts are compiled.
+    pub compile: Compile,
 }
 
 /// A setting that is wrong.
@@ -112,8 +122,8 @@ impl Settings {
         Ok(options)
     }
 
-    /// Relative mounts start at `folder`.
-    fn apply(&self, options: &mut RunOptions, folder: &Path) -> Result<(), SettingsError> {
+    /// Relative folders start at `folder`.
+    pub(crate) fn apply(&self, options: &mut RunOptions, folder: &Path) -> Result<(), SettingsError> {
         for (name, text) in &self.limits {
             options.limits.set(name, text).map_err(|error| SettingsError::of(name, error))?;
         }
@@ -121,13 +131,24 @@ impl Settings {
         let grants = &mut options.grants;
         self.allow_net.iter().try_for_each(|pattern| grants.network.allow(pattern))?;
         self.allow_private.iter().try_for_each(|host| grants.network.allow_private(host))?;
+        self.allow_tcp.iter().try_for_each(|host| grants.network.allow_tcp(host))?;
         self.allow_var.iter().try_for_each(|glob| grants.allow_variables(glob))?;
         for mount in &self.mounts {
             let mut mount: Mount = mount.parse()?;
             mount.host = folder.join(&mount.host);
             grants.mounts.push(mount);
         }
+        if let Some(storage) = &self.s3 {
+            grants.s3 = Some(match storage.parse().map_err(|error| SettingsError::of("s3", error))? {
+                ObjectStorage::Folder(path) => ObjectStorage::Folder(folder.join(path)),
+                bucket => bucket,
+            });
+        }
         grants.env.extend(self.env.clone());
+        if let Some(template) = &self.resume_url {
+            check_resume_url(template).map_err(|why| SettingsError::of("resume_url", why))?;
+            options.resume_url = Some(template.as_str().into());
+        }
         if let Some(certificates) = &self.certificates {
             options.extra_certificates = Some(certificates.as_str().into());
         }
@@ -147,6 +168,19 @@ impl Settings {
         }
         options.seed = self.seed;
         options.now = self.now;
+        options.compile = options.compile.combined_with(self.compile);
         Ok(())
     }
+}
+
+fn check_resume_url(template: &str) -> Result<(), String> {
+    if template.len() > MAX_RESUME_URL_BYTES {
+        return Err(format!("it may have at most {MAX_RESUME_URL_BYTES} bytes"));
+    }
+    let filled =
+        ["{run}", "{interaction}", "{action}"].iter().fold(template.to_owned(), |url, it| url.replace(it, "x"));
+    if filled.contains(['{', '}']) {
+        return Err("only {run}, {interaction} and {action} are filled in".to_owned());
+    }
+    url::Url::parse(&filled).map(drop).map_err(|error| format!("`{template}` is not a URL: {error}"))
 }

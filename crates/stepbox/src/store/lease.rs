@@ -31,6 +31,8 @@ pub(crate) struct NewRun<'a> {
     pub(crate) workspace_id: Option<&'a str>,
     pub(crate) setup: Setup,
     pub(crate) start: Row,
+    /// The other rows that its journal begins with.
+    pub(crate) rows: Vec<(&'a str, Row)>,
     /// The hash of each of its steps, and of each of their packages.
     pub(crate) hashes: Vec<&'a str>,
     /// The sources at a position, which are asked for only if the store lacks them.
@@ -40,6 +42,8 @@ pub(crate) struct NewRun<'a> {
 impl Lease {
     pub(crate) fn create(store: &Store, run: NewRun<'_>) -> Result<(Self, RunLock), StoreError> {
         let (id, token, start) = (random_hex(6)?, random_hex(8)?, store.text(run.start)?);
+        let rows = run.rows.into_iter().map(|(key, row)| Ok((key, store.text(row)?)));
+        let rows = rows.collect::<Result<Vec<_>, StoreError>>()?;
         let lock = store.try_lock(&id)?.ok_or_else(|| StoreError::Driven(id.clone()))?;
         store.atomically(|db| {
             let number: i64 =
@@ -55,6 +59,9 @@ impl Lease {
                     db.execute("INSERT INTO steps VALUES (?1, ?2)", params![hash, bundle])?;
                 }
                 db.prepare_cached("INSERT OR IGNORE INTO run_steps VALUES (?1, ?2)")?.execute(params![number, hash])?;
+            }
+            for (key, text) in &rows {
+                db.prepare_cached(INSERT)?.execute(params![number, key, text])?;
             }
             db.execute(INSERT, params![number, START_KEY, start])
         })?;

@@ -13,7 +13,7 @@ use crate::json::to_json;
 use crate::secrets::{Mask, Secrets};
 use crate::step::Location;
 use crate::time::{now_us, rfc3339};
-use crate::{FlowOptions, Limits, Record, Status, Target, Workspace};
+use crate::{Compile, FlowOptions, Limits, Record, Status, Target, Workspace};
 
 /// The keys of a run's journal that are not those of its steps.
 pub(crate) const START_KEY: &str = "!start";
@@ -66,6 +66,12 @@ pub struct StoredRun {
     pub started_at: String,
     /// When it ended.
     pub ended_at: Option<String>,
+    /// The id of the Windmill job that it was imported from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub imported_from: Option<String>,
+    /// The id of the failed run whose finished steps it took over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumed_from: Option<String>,
     #[serde(skip)]
     pub(super) number: i64,
     #[serde(skip)]
@@ -90,6 +96,11 @@ pub(crate) struct Setup {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub(crate) marker: String,
     pub(crate) limits: Limits,
+    /// With `is_repeated`, it decides the fuel that a replay needs.
+    #[serde(default)]
+    pub(crate) compile: Compile,
+    #[serde(default)]
+    pub(crate) is_repeated: bool,
     pub(crate) flow: FlowOptions,
     pub(crate) trusted_args: bool,
     pub(crate) is_test: bool,
@@ -103,6 +114,10 @@ pub(crate) struct Setup {
     /// The id of the workspace that the target was read from.
     #[serde(default)]
     pub(crate) home_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) imported_from: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) resumed_from: Option<String>,
 }
 
 impl Store {
@@ -168,7 +183,7 @@ impl Store {
         let is_due = "EXISTS (SELECT 1 FROM waits WHERE run = runs.number AND open AND due_us <= ?1)";
         let filter = format!("WHERE ended_us IS NULL AND is_flow AND (state = 'running' OR {is_due}) ORDER BY number");
         let mut runs = self.select(&filter, [now_us() as i64])?;
-        runs.retain(|run| run.state != RunState::Running);
+        runs.retain(|run| run.state != RunState::Running && run.imported_from.is_none());
         Ok(runs)
     }
 
@@ -191,6 +206,8 @@ impl Store {
                 environment: setup.environment.clone(),
                 started_at: rfc3339(setup.started_at_us),
                 ended_at: ended_us.map(|ended| rfc3339(ended as u64)),
+                imported_from: setup.imported_from.clone(),
+                resumed_from: setup.resumed_from.clone(),
                 number,
                 is_flow,
                 setup,
@@ -205,7 +222,7 @@ impl Store {
 impl StoredRun {
     /// Whether [`Executor::resume`](crate::Executor::resume) has anything to do with it at some time.
     pub fn can_resume(&self) -> bool {
-        self.is_flow && matches!(self.state, RunState::Waiting | RunState::Interrupted)
+        self.is_flow && self.imported_from.is_none() && matches!(self.state, RunState::Waiting | RunState::Interrupted)
     }
 
     /// The root of the workspace that the run was started in.
@@ -252,6 +269,18 @@ impl StoredRun {
         self.store.column(query, [self.number])
     }
 
+    /// Those keys, and the keys of its expressions and other decisions.
+    pub(crate) fn keys(&self) -> Result<Vec<String>, StoreError> {
+        self.store.column("SELECT key FROM journal WHERE run = ?1 AND key NOT GLOB '!*' ORDER BY rowid", [self.number])
+    }
+
+    /// The id of the latest run that went on from this one, other than a test.
+    pub(crate) fn successor(&self) -> Result<Option<String>, StoreError> {
+        let query = "SELECT id FROM runs WHERE number > ?1 AND setup ->> '$.resumed_from' = ?2
+            AND NOT setup ->> '$.is_test' ORDER BY number DESC LIMIT 1";
+        Ok(self.store.column(query, params![self.number, self.id])?.pop())
+    }
+
     pub(crate) fn has_ended(&self) -> Result<bool, StoreError> {
         Ok(self.store.column::<bool>("SELECT ended_us IS NOT NULL FROM runs WHERE number = ?1", [self.number])?.pop()
             != Some(false))
@@ -272,7 +301,8 @@ impl StoredRun {
                 return Ok(false);
             }
             db.execute("INSERT OR REPLACE INTO journal VALUES (?1, ?2, ?3)", params![self.number, RECORD_KEY, record])?;
-            if ended.is_some() {
+            // A new run may go on from a flow that has failed.
+            if ended.is_some() && !(self.is_flow && status == Status::Failed) {
                 db.execute("DELETE FROM journal WHERE run = ?1 AND key = ?2", params![self.number, CHANGES_KEY])?;
             }
             Ok(true)

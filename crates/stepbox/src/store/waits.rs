@@ -73,6 +73,15 @@ impl Lease {
         self.write(|db| db.prepare_cached(update)?.execute(params![self.run.number, key, now_us() as i64])).map(drop)
     }
 
+    /// Writes down an approval that was settled before this run began.
+    pub(crate) fn add_settled(&self, key: &str, question: Row, answers: Row) -> Result<(), StoreError> {
+        let insert = "INSERT INTO waits (run, number, key, open, due_us, question, answers)
+            SELECT ?1, coalesce(max(number), 0) + 1, ?2, FALSE, ?3, ?4, ?5 FROM waits WHERE run = ?1";
+        let store = &self.run.store;
+        let values = params![self.run.number, key, now_us() as i64, store.text(question)?, store.text(answers)?];
+        self.write(|db| db.execute(insert, values)).map(drop)
+    }
+
     pub(crate) fn replace_answers(&self, key: &str, answers: Row) -> Result<(), StoreError> {
         let (update, answers) =
             ("UPDATE waits SET answers = ?3 WHERE run = ?1 AND key = ?2", self.run.store.text(answers)?);
@@ -119,6 +128,11 @@ impl StoredRun {
     /// What the run waits for. It is empty once the run has ended.
     pub fn interactions(&self) -> Result<Vec<Interaction>, StoreError> {
         Ok(self.waits("open AND ended_us IS NULL")?.into_iter().map(|(question, _)| question).collect())
+    }
+
+    /// The keys of the waits that are over, oldest first.
+    pub(crate) fn ended_waits(&self) -> Result<Vec<String>, StoreError> {
+        self.store.column("SELECT key FROM waits WHERE run = ?1 AND NOT open ORDER BY number", [self.number])
     }
 
     /// Whether something that the run waits for has come.
@@ -199,8 +213,12 @@ impl StoredRun {
 
     fn find_interaction(&self, name: &str) -> Result<Interaction, StoreError> {
         let all = self.interactions()?;
+        // A resume link names its approval by the key, since ids and addresses can be ambiguous.
+        let query = "SELECT number FROM waits WHERE run = ?1 AND key = ?2";
+        let number = self.store.column::<i64>(query, params![self.number, name])?.pop().map(|it| it.to_string());
         let of_step: Vec<_> = all.iter().filter(|open| open.step_id == name || open.address == name).collect();
-        let found = all.iter().find(|open| open.id == name).or(of_step.first().copied().filter(|_| of_step.len() == 1));
+        let found = all.iter().find(|open| open.id == number.as_deref().unwrap_or(name));
+        let found = found.or(of_step.first().copied().filter(|_| of_step.len() == 1));
         found.cloned().ok_or_else(|| {
             let open: Vec<_> = all.iter().map(|open| format!("{} ({})", open.id, open.address)).collect();
             let open = if open.is_empty() {

@@ -2,8 +2,10 @@
 
 mod cases;
 mod diff;
+mod imported_state;
 mod probe;
 mod replay;
+mod sighting;
 mod single_step;
 
 pub use self::cases::{CaseOutcome, CaseReport, SavedCase, TestReport, Unreached};

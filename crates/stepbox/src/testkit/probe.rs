@@ -6,13 +6,17 @@ use std::time::Duration;
 
 use stepbox_flow::{Halt, Json, Notice, Place, State};
 
+use super::imported_state;
+use super::sighting::{Sighting, leads_on};
 use crate::context::Missing;
-use crate::engine::{Audience, Begun, Driver, Engine, Journal, Reader, Recalled, Settled, Sleep};
-use crate::flow::{Route, split_part};
+use crate::engine::{
+    Audience, Begun, Driver, Engine, IMPORTED_KEY, Imported, Journal, Reader, Recalled, Settled, Sleep,
+};
+use crate::flow::Route;
 use crate::host::Job;
 use crate::secrets::Secret;
 use crate::tasks::locked;
-use crate::{Author, Interaction, RunOptions, StepError, StoredRun, Target};
+use crate::{Author, ErrorKind, Interaction, RunOptions, StepError, StoredRun, Target};
 
 /// Listens to a pass over a recorded run.
 struct Watcher {
@@ -26,14 +30,6 @@ struct Watcher {
     failed: Option<Sighting>,
     /// The flow's input and latest results, for a step that the run did not reach.
     latest: Option<State>,
-}
-
-/// What a recorded run shows of one step.
-pub(super) struct Sighting {
-    pub(super) state: State,
-    /// `None` if the run did not reach the step.
-    pub(super) address: Option<String>,
-    pub(super) failed: bool,
 }
 
 /// The indices in `flow_input`, outermost first.
@@ -59,13 +55,8 @@ impl Watcher {
         }
     }
 
-    /// One flow may be called from several steps and iterations.
     fn is_in_flow(&self, place: &Place<'_>) -> bool {
-        let mut parts = place.address.split('/').map(split_part);
-        let leads_on = |(label, chosen): &(String, Option<usize>)| {
-            parts.next().is_some_and(|(own, index)| own == label && (chosen.is_none() || index == *chosen))
-        };
-        place.flow.path == self.flow && self.callers.iter().all(leads_on)
+        place.flow.path == self.flow && leads_on(&self.callers, &place.address)
     }
 
     fn hear(&mut self, notice: &Notice<'_>) {
@@ -76,22 +67,16 @@ impl Watcher {
                     self.latest.get_or_insert_with(|| State::new(state.input.clone()));
                 }
                 if *place.module.label == self.label && indices(&state.input).starts_with(&self.iterations) {
-                    self.first.get_or_insert_with(|| Sighting {
-                        state: state.clone(),
-                        address: Some(place.address.clone()),
-                        failed: false,
-                    });
+                    self.first
+                        .get_or_insert_with(|| Sighting::recorded(state.clone(), Some(place.address.clone()), false));
                     self.under_way.insert(place.address.clone(), state.clone());
                 }
             }
             Notice::Ended { place, end, .. } if self.is_in_flow(place) => {
                 let state = self.under_way.remove(&place.address);
                 if end.error.is_some() {
-                    self.failed = self.failed.take().or(state.map(|state| Sighting {
-                        state,
-                        address: Some(place.address.clone()),
-                        failed: true,
-                    }));
+                    let failed = state.map(|state| Sighting::recorded(state, Some(place.address.clone()), true));
+                    self.failed = self.failed.take().or(failed);
                 } else if let Some(latest) = &mut self.latest {
                     latest.results.insert(place.module.id.clone(), end.result.clone());
                 }
@@ -102,7 +87,7 @@ impl Watcher {
 
     /// The state where the step first failed, or else where it first ran, or else what is known.
     fn found(&mut self) -> Option<Sighting> {
-        let unreached = self.latest.take().map(|state| Sighting { state, address: None, failed: false });
+        let unreached = self.latest.take().map(|state| Sighting::recorded(state, None, false));
         self.failed.take().or(self.first.take()).or(unreached)
     }
 }
@@ -162,8 +147,17 @@ pub(super) async fn probe(
     context.take_over(&secrets);
     let journal = Probe { reader: Reader::new(run, context, Audience::SameRun), watcher: Watcher::new(route).into() };
     let context = &journal.reader.context;
-    let job = Job { seed: run.setup.seed, ..Job::first(&context.options)? };
-    Driver::new(engine, context.clone(), flow, job, &journal).pass(start.args.get()).await;
-    let found = locked(&journal.watcher).found();
+    let found = match journal.reader.structure::<Imported>(IMPORTED_KEY)? {
+        Some(imported) => {
+            let input = Json::new(start.args, context.args_author);
+            imported_state::find(&imported.steps, flow.path(), input, route)
+                .map_err(|why| StepError::new(ErrorKind::BadArgs, why).named("MissingState"))?
+        }
+        None => {
+            let job = Job { seed: run.setup.seed, ..Job::first(&context.options)? };
+            Driver::new(engine, context.clone(), flow, job, &journal).pass(start.args.get()).await;
+            locked(&journal.watcher).found()
+        }
+    };
     Ok(found.map(|sighting| (sighting, context.secrets().iter().cloned().collect())))
 }

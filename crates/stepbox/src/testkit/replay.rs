@@ -151,6 +151,7 @@ impl Journal for Replayer {
         Ok(match self.recall(key)?.map(Recalled::parse::<Entry>).transpose()? {
             // No sandbox ran for it then.
             Some(entry) if entry.mode != Mode::Real && entry.kind != Entry::TURN => Begun::Done(entry),
+            Some(entry) if entry.mode == Mode::TakenOver => Begun::Done(entry),
             recorded => Begun::Run(self.attempt(job, recorded, now_us())),
         })
     }
@@ -183,6 +184,13 @@ pub(crate) async fn replay(
     edited: Option<&Target>,
     options: &RunOptions,
 ) -> Result<Replay, StoreError> {
+    if run.imported_from.is_some() {
+        return Err(StoreError::Refused(format!(
+            "the run {} was imported, and a Windmill job has no recording of its calls, so it cannot be replayed; \
+             run one of its steps again with `stepbox step {} ID --from {0}`",
+            run.id, run.target
+        )));
+    }
     let (mut start, secrets) = Reader::start_of(run, options, Missing::Mask)?;
     let recorded_target = start.target(&run.store)?;
     let target = edited.unwrap_or(&recorded_target);

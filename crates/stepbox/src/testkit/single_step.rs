@@ -158,7 +158,7 @@ impl SingleStep<'_> {
     }
 
     /// The state that `run` had at the step, without the secrets that the step could not read itself,
-    /// and whether the run reached the step.
+    /// and whether that is all that the run had there.
     async fn recorded_state(&mut self, run: &StoredRun) -> Result<(State, bool), StepError> {
         let Route { definition, ref lineage, .. } = self.route;
         let (context, address) = (&self.context, self.route.address_of(lineage));
@@ -176,6 +176,10 @@ impl SingleStep<'_> {
         let (sighting, secrets) = found.ok_or_else(elsewhere)?;
         let names = ["flow_input", "results", "previous_result", "resume", "resumes", "error"];
         self.provenance.extend(names.map(|name| (name.to_owned(), format!("run {}", run.id))));
+        if !sighting.is_whole && sighting.address.is_some() {
+            self.warnings.push(Warning::new(format!("the run {} was imported without some of its results", run.id)));
+        }
+        self.warnings.extend(run.unresolved_references(&sighting.state.input.raw().to_owned()));
         if !context.is_workspace_of(run) {
             self.warnings.push(Warning::new(format!("the run {} belongs to another workspace", run.id)));
         }
@@ -193,8 +197,9 @@ impl SingleStep<'_> {
             self.warnings.push(Warning::new(message));
         }
         if sighting.address.is_none() {
+            let or_lost = if run.imported_from.is_some() { " or was imported without it" } else { "" };
             self.warnings.push(Warning::new(format!(
-                "the run {} did not reach `{address}`, so only its results so far were used",
+                "the run {} did not reach `{address}`{or_lost}, so only its results so far were used",
                 run.id
             )));
             // What is left there belongs to whichever iteration came last.
@@ -203,7 +208,10 @@ impl SingleStep<'_> {
                 state.results.shift_remove(&inner.id);
             }
         }
-        Ok((state, sighting.address.is_some()))
+        if let Some(iterations) = sighting.iterations {
+            self.route.iterations = iterations;
+        }
+        Ok((state, sighting.is_whole))
     }
 
     /// The given fields of `flow_input`, and then the schema's defaults.

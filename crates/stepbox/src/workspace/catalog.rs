@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
-use cap_std::fs::Dir;
+use cap_std::fs::{Dir, FileType};
 use stepbox_policy::format_size;
 use stepbox_sandbox::MAX_COMPONENT_BYTES;
 
@@ -21,6 +21,12 @@ pub trait Catalog: Send + Sync {
     /// Every file, for checking or testing a whole workspace.
     fn files(&self) -> io::Result<Vec<String>> {
         Ok(Vec::new())
+    }
+
+    /// The files in and below `folder`, by their paths from there, for a resource that is a folder of files.
+    fn files_under(&self, folder: &str) -> io::Result<Vec<String>> {
+        let inside = |file: &String| Some(file.strip_prefix(folder)?.strip_prefix('/')?.to_owned());
+        Ok(self.files()?.iter().filter_map(inside).collect())
     }
 }
 
@@ -54,27 +60,45 @@ impl Catalog for Folder {
 
     /// Leaves out hidden folders, installed packages, build output, and links to folders.
     fn files(&self) -> io::Result<Vec<String>> {
-        let (mut files, mut folders, mut entries) = (Vec::new(), vec![String::new()], 0);
-        while let Some(folder) = folders.pop() {
-            for entry in self.0.read_dir(if folder.is_empty() { "." } else { &folder })? {
-                let entry = entry?;
-                entries += 1;
-                if entries > MAX_ENTRIES {
-                    return Err(io::Error::other(format!("it holds more than {MAX_ENTRIES} entries")));
-                }
-                let Some(name) = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.')) else {
-                    continue;
-                };
-                if !entry.file_type()?.is_dir() {
-                    files.push(format!("{folder}{name}"));
-                } else if name != "node_modules" && !self.0.exists(format!("{folder}{name}/CACHEDIR.TAG")) {
-                    folders.push(format!("{folder}{name}/"));
-                }
+        walk(&self.0, |path, name, kind| {
+            let is_not_source = || name == "node_modules" || self.0.exists(format!("{path}/CACHEDIR.TAG"));
+            !(name.starts_with('.') || kind.is_dir() && is_not_source())
+        })
+    }
+
+    /// Leaves out links, as `wmill sync` does: they could lead to any file of the workspace.
+    fn files_under(&self, folder: &str) -> io::Result<Vec<String>> {
+        if self.0.symlink_metadata(folder)?.is_symlink() {
+            return Err(io::Error::other(format!("{folder} is a link")));
+        }
+        walk(&self.0.open_dir(folder)?, |_, _, kind| kind.is_dir() || kind.is_file())
+    }
+}
+
+/// The files under `root`, sorted. `is_wanted` gets the path, the name and the type of each file and folder.
+fn walk(root: &Dir, is_wanted: impl Fn(&str, &str, FileType) -> bool) -> io::Result<Vec<String>> {
+    let (mut files, mut folders, mut entries) = (Vec::new(), vec![String::new()], 0);
+    while let Some(folder) = folders.pop() {
+        for entry in root.read_dir(if folder.is_empty() { "." } else { &folder })? {
+            let entry = entry?;
+            entries += 1;
+            if entries > MAX_ENTRIES {
+                return Err(io::Error::other(format!("it holds more than {MAX_ENTRIES} entries")));
+            }
+            let Ok(name) = entry.file_name().into_string() else { continue };
+            let (path, kind) = (format!("{folder}{name}"), entry.file_type()?);
+            if !is_wanted(&path, &name, kind) {
+                continue;
+            }
+            if kind.is_dir() {
+                folders.push(format!("{path}/"));
+            } else {
+                files.push(path);
             }
         }
-        files.sort();
-        Ok(files)
     }
+    files.sort();
+    Ok(files)
 }
 
 pub(super) struct NoFiles;

@@ -21,10 +21,13 @@ const MAX_YAML_TEXT_BYTES: usize = 32 << 20;
 /// What both parsers say of it, with no kind of error to match on.
 const TOO_DEEP: &str = "recursion limit exceeded";
 
+/// How a resource's value starts that is a folder of files.
+pub(super) const INLINE_FILESET: &str = "!inline_fileset ";
+
 #[derive(Clone)]
 pub(crate) struct Document {
     pub(crate) file: String,
-    /// A scalar with the tag `!inline` is here as the string `!inline …`, which means the same.
+    /// A scalar with the tag `!inline` is here as the string `!inline …`, which means the same. So is a fileset.
     pub(crate) value: Value,
     lines: Lines,
 }
@@ -134,9 +137,10 @@ impl Node {
         };
         let Tagged(content, tag) = self.0.value;
         let value: Value = match content {
-            Content::Scalar(Value::String(file)) if tag.is_some_and(|tag| tag == "!inline") => {
-                format!("!inline {file}").into()
-            }
+            Content::Scalar(Value::String(text)) => match tag {
+                Some(tag) if tag == "!inline" || tag == INLINE_FILESET.trim_end() => format!("{tag} {text}").into(),
+                _ => text.into(),
+            },
             Content::Scalar(value) => value,
             Content::Sequence(items) => {
                 items.into_iter().enumerate().map(|(index, item)| child(index.to_string(), item)).collect()

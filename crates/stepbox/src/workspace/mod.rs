@@ -3,23 +3,24 @@
 mod catalog;
 mod document;
 mod packages;
+mod sync_settings;
+mod values;
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use serde_json::Value;
 use stepbox_source::{Bundle, Modules, Surroundings};
 
 pub use self::catalog::Catalog;
 use self::catalog::{Folder, NoFiles};
 pub(crate) use self::document::{Document, description, hidden_cause, inline_file};
 pub use self::packages::Requirements;
+use self::sync_settings::SyncSettings;
 use crate::paths::{SCRIPT_IN_FOLDER, canonical, holds_variables, script_name, split_ending};
 use crate::step::{Home, Location};
 use crate::tasks::locked;
-use crate::variables::Variable;
 use crate::{ErrorKind, Fix, Language, Step, StepError};
 
 /// How the id of a workspace starts that has neither a folder nor a name.
@@ -59,6 +60,9 @@ pub struct Workspace {
     root: Option<Arc<Path>>,
     package_dirs: Arc<[PathBuf]>,
     ignores_hashes: bool,
+    /// The one of `wmill.yaml` whose variables and resources were asked for.
+    windmill_workspace: Option<Arc<str>>,
+    sync_settings: Arc<OnceLock<SyncSettings>>,
     scripts: Arc<Mutex<HashMap<String, Step>>>,
 }
 
@@ -89,6 +93,8 @@ impl Workspace {
             root: None,
             package_dirs: Arc::new([]),
             ignores_hashes: false,
+            windmill_workspace: None,
+            sync_settings: Arc::default(),
             scripts: Arc::default(),
         }
     }
@@ -119,13 +125,12 @@ impl Workspace {
     pub fn find(path: impl AsRef<Path>) -> Result<Option<Self>, LoadError> {
         let Ok(path) = path.as_ref().canonicalize() else { return Ok(None) };
         let marked = path.ancestors().find(|folder| ROOT_MARKERS.iter().any(|marker| folder.join(marker).is_file()));
-        let is_item = path
-            .ancestors()
-            .any(|part| part.to_str().is_some_and(|part| part.ends_with(".flow") || part.ends_with("__flow")))
-            || path
-                .to_str()
-                .and_then(split_ending)
-                .is_some_and(|(stem, _)| Path::new(&format!("{stem}.script.yaml")).is_file());
+        let is_item = path.ancestors().any(|part| {
+            part.to_str().is_some_and(|part| [".flow", "__flow", "__mod"].iter().any(|ending| part.ends_with(ending)))
+        }) || path
+            .to_str()
+            .and_then(split_ending)
+            .is_some_and(|(stem, _)| Path::new(&format!("{stem}.script.yaml")).is_file());
         let top_folder =
             || path.ancestors().skip(2).find(|folder| is_item && (folder.ends_with("f") || folder.ends_with("u")));
         let holds_items = |folder: &&Path| folder.join("f").is_dir() || folder.join("u").is_dir();
@@ -153,7 +158,7 @@ impl Workspace {
     pub fn reopened(&self) -> Result<Self, LoadError> {
         let catalog =
             self.root().map_or_else(|| Ok(self.catalog.clone()), |root| Self::open(root).map(|fresh| fresh.catalog))?;
-        Ok(Self { catalog, scripts: Arc::default(), ..self.clone() })
+        Ok(Self { catalog, scripts: Arc::default(), sync_settings: Arc::default(), ..self.clone() })
     }
 
     /// The root folder, if the workspace is on disk.
@@ -187,12 +192,21 @@ impl Workspace {
 
     pub(crate) fn location(&self) -> Option<Location> {
         let packages = self.package_dirs.iter().filter_map(|folder| std::path::absolute(folder).ok()).collect();
-        Some(Location { root: self.root()?.to_owned(), packages, ignores_hashes: self.ignores_hashes })
+        let windmill_workspace = self.windmill_workspace().map(str::to_owned);
+        Some(Location {
+            root: self.root()?.to_owned(),
+            packages,
+            ignores_hashes: self.ignores_hashes,
+            windmill_workspace,
+        })
     }
 
     pub(crate) fn at(location: &Location) -> Result<Self, LoadError> {
         let workspace = Self::open(&location.root)?.with_packages(location.packages.iter().cloned());
-        Ok(Self { ignores_hashes: location.ignores_hashes, ..workspace })
+        Ok(Self {
+            ignores_hashes: location.ignores_hashes,
+            ..workspace.specific_to(location.windmill_workspace.as_deref())
+        })
     }
 
     pub(crate) fn home_of(&self, file: String) -> Home {
@@ -231,7 +245,7 @@ impl Workspace {
     pub(crate) fn referenced_script(&self, path: &str, hash: Option<&str>) -> Result<Step, LoadError> {
         let Some(hash) = hash.filter(|hash| !hash.is_empty()) else { return self.script(path) };
         let recorded =
-            || Ok::<_, LoadError>(self.item(path, "script")?.is_some_and(|script| script.value["hash"] == hash));
+            || Ok::<_, LoadError>(self.script_metadata(path)?.is_some_and(|script| script.value["hash"] == hash));
         match self.catalog.script_with_hash(hash) {
             Some(file) => self.script(&file),
             None if !path.is_empty() && (self.ignores_hashes || recorded()?) => self.script(path),
@@ -316,41 +330,29 @@ impl Workspace {
         Ok(None)
     }
 
-    pub(crate) fn item(&self, path: &str, kind: &str) -> Result<Option<Document>, LoadError> {
-        self.document(&format!("{path}.{kind}"))
+    /// The `.script.yaml` of the script at `path`, which is `script.yaml` if the script has a folder.
+    pub(crate) fn script_metadata(&self, path: &str) -> Result<Option<Document>, LoadError> {
+        let path = script_name(path);
+        let beside = self.document(&format!("{path}.script"))?;
+        beside.map_or_else(|| self.document(&format!("{path}{SCRIPT_IN_FOLDER}")), |document| Ok(Some(document)))
     }
 
-    pub(crate) fn variable(&self, path: &str) -> Result<Option<Variable>, LoadError> {
-        let Some(Document { file, value: item, .. }) = self.item(path, "variable")? else { return Ok(None) };
-        let value = match &item["value"] {
-            Value::String(text) => text.clone(),
-            plain if plain.is_boolean() || plain.is_i64() => plain.to_string(),
-            // YAML reads 00123 and 1.10 as numbers, which would change them.
-            _ => {
-                return Err(LoadError::Unreadable(format!(
-                    "{file}: a variable needs a `value` that is text; put it in quotes"
-                )));
-            }
-        };
-        // Whatever is not plainly a no counts as a yes.
-        let secret = !matches!(&item["is_secret"], Value::Null | Value::Bool(false)) && item["is_secret"] != "false";
-        Ok(Some(Variable::new(value, secret)))
+    /// A `wmill.yaml` that cannot be read says nothing.
+    fn sync_settings(&self) -> &SyncSettings {
+        self.sync_settings.get_or_init(|| {
+            let document = self.document("wmill").ok().flatten();
+            SyncSettings(document.map(|document| document.value).unwrap_or_default())
+        })
     }
 
-    pub(crate) fn resource(&self, path: &str) -> Result<Option<Value>, LoadError> {
-        let Some(Document { file, value: item, .. }) = self.item(path, "resource")? else { return Ok(None) };
-        let lacks_value = || LoadError::Unreadable(format!("{file}: a resource needs a `value`"));
-        let mut value = item.get("value").cloned().ok_or_else(lacks_value)?;
-        for field in value.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
-            if let Some(file) = inline_file(field) {
-                let missing = || {
-                    LoadError::Unreadable(format!("the resource {path} names the file {file}, which does not exist"))
-                };
-                let text = stepbox_source::decode(&self.read_inline(file)?.ok_or_else(missing)?);
-                *field = text.map_err(|why| LoadError::Unreadable(format!("{file}: {why}")))?.into();
-            }
-        }
-        Ok(Some(value))
+    /// Whether it has a `wmill.yaml`.
+    pub(crate) fn is_synced(&self) -> bool {
+        self.sync_settings().exists()
+    }
+
+    /// Whether `wmill.yaml` keeps `file` from Windmill.
+    pub(crate) fn excludes(&self, file: &str) -> bool {
+        self.sync_settings().excludes(file)
     }
 }
 

@@ -6,6 +6,7 @@ use stepbox_source::Requirement;
 
 use super::document::inline_file;
 use super::{LoadError, Workspace};
+use crate::paths::{SCRIPT_IN_FOLDER, script_name};
 use crate::{Language, Step};
 
 /// What to install into one folder. stepbox itself installs nothing while it runs a step.
@@ -78,10 +79,13 @@ impl Workspace {
     }
 
     pub(crate) fn script_lock(&self, path: &str) -> Result<Option<String>, LoadError> {
-        if let Some(lock) = self.read_text(&format!("{path}.script.lock"))? {
-            return Ok(Some(lock));
+        let path = script_name(path);
+        for file in [format!("{path}.script.lock"), format!("{path}{SCRIPT_IN_FOLDER}.lock")] {
+            if let Some(lock) = self.read_text(&file)? {
+                return Ok(Some(lock));
+            }
         }
-        let Some(script) = self.item(path, "script").ok().flatten() else { return Ok(None) };
+        let Some(script) = self.script_metadata(path).ok().flatten() else { return Ok(None) };
         inline_file(&script.value["lock"])
             .map_or(Ok(script.value["lock"].as_str().map(str::to_owned)), |file| self.read_text(file))
     }

@@ -1,28 +1,28 @@
 """Adds what `hashlib` otherwise gets from OpenSSL."""
 
-import json
-from collections.abc import Buffer, Callable
+from collections.abc import Buffer
 from typing import Any
 
-from _stepbox import abi
+from _stepbox import host
 from _stepbox.missing import refusal
 
 _HOST_ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
+_ROUNDS_IN_A_QUERY = 8192
 
 
-def _signer(algorithm: str, key: bytes) -> Callable[[bytes], bytes]:
-    """HMAC under one key. The host's costs a fraction of the fuel, which matters over many rounds."""
-    if algorithm not in _HOST_ALGORITHMS:
-        import hmac
+def _chain(algorithm: str, key: bytes, message: bytes, rounds: int) -> tuple[bytes, int]:
+    """The last link of a chain of HMACs, and the XOR of all. The host's cost a fraction of the time."""
+    if algorithm in _HOST_ALGORITHMS:
+        question = {"query": "pbkdf2", "algorithm": algorithm, "key_length": len(key), "rounds": rounds}
+        reply = host.query(question, key + message)
+        return reply[: len(reply) // 2], int.from_bytes(reply[len(reply) // 2 :])
+    import hmac
 
-        return lambda message: hmac.digest(key, message, algorithm)
-    question = json.dumps({"query": "hmac", "algorithm": algorithm, "key_length": len(key)}).encode()
-
-    def sign(message: bytes) -> bytes:
-        abi.call(abi.ATTACH, 0, 0, key + message)
-        return abi.ask(abi.QUERY, 0, 0, question)
-
-    return sign
+    combined = 0
+    for _ in range(rounds):
+        message = hmac.digest(key, message, algorithm)
+        combined ^= int.from_bytes(message)
+    return message, combined
 
 
 def pbkdf2_hmac(hash_name: str, password: Buffer, salt: Buffer, iterations: int, dklen: int | None = None) -> bytes:
@@ -31,14 +31,13 @@ def pbkdf2_hmac(hash_name: str, password: Buffer, salt: Buffer, iterations: int,
         raise ValueError("iteration value must be greater than 0.")
     if dklen is not None and dklen < 1:
         raise ValueError("key length must be greater than 0.")
-    sign = _signer(hash_name.lower(), bytes(memoryview(password)))
+    key = bytes(memoryview(password))
     blocks: list[bytes] = []
     while not blocks or len(blocks) * len(blocks[0]) < (dklen or 0):
-        link = sign(bytes(memoryview(salt)) + (len(blocks) + 1).to_bytes(4))
-        block = int.from_bytes(link)
-        for _ in range(iterations - 1):
-            link = sign(link)
-            block ^= int.from_bytes(link)
+        link, block = bytes(memoryview(salt)) + (len(blocks) + 1).to_bytes(4), 0
+        for done in range(0, iterations, _ROUNDS_IN_A_QUERY):
+            link, combined = _chain(hash_name.lower(), key, link, min(_ROUNDS_IN_A_QUERY, iterations - done))
+            block ^= combined
         blocks.append(block.to_bytes(len(link)))
     return b"".join(blocks)[:dklen]
 

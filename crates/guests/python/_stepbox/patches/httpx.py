@@ -10,7 +10,12 @@ from _stepbox import host, tls, waiting
 from _stepbox.errors import StepError, unsupported
 from _stepbox.wire import http_request
 
-_ERROR_NAMES = {"TimeoutError": "ReadTimeout", "InvalidRequest": "LocalProtocolError"}
+_ERROR_NAMES = {
+    "DecodingError": "DecodingError",
+    "InvalidRequest": "LocalProtocolError",
+    "ResponseError": "RemoteProtocolError",
+    "TimeoutError": "ReadTimeout",
+}
 
 
 def _initialize(transport: Any, verify: Any = True, cert: object = None, *_others: object, **options: Any) -> None:

@@ -1,4 +1,4 @@
-"""Adds what WASI leaves out: `dup`, and the ways to start a program, so that using one says why it fails."""
+"""Adds what WASI leaves out: `dup`, `getuid`, and the ways to start a program, so that using one says why it fails."""
 
 import os
 from typing import Any
@@ -16,5 +16,7 @@ def dup(file: int, /) -> int:
 
 def apply(module: Any) -> None:
     module.dup = dup
+    # The owner of every file here. platformdirs, which many packages use, imports it.
+    module.getuid = lambda: 0
     for name in ("system", "popen", "execv", "execve"):
         setattr(module, name, refusal(f"starting a program (os.{name})"))

@@ -1,25 +1,39 @@
-"""The module's constants and helpers work; whatever would touch the network is refused."""
+"""Outgoing TCP goes through the host. Whatever else would touch the network is refused."""
 
-import os
+import _socket
 from typing import Any
 
 from _stepbox.missing import refusal
+from _stepbox.net import descriptors, names, tcp_socket, transfer
 
-_REFUSED = (
-    "create_connection",
-    "create_server",
-    "getaddrinfo",
-    "gethostbyaddr",
-    "gethostbyname",
-    "gethostbyname_ex",
-    "getnameinfo",
-    "socketpair",
-)
-_ADVICE = "for HTTP use urllib.request, requests or httpx"
+# Drivers name these, and WASI lacks them or has other numbers than those that scripts write out.
+_CONSTANTS = {
+    "AF_UNIX": tcp_socket.AF_UNIX,
+    "MSG_MORE": 0x8000,
+    "MSG_OOB": transfer.MSG_OOB,
+    "SHUT_RD": tcp_socket.SHUT_RD,
+    "SHUT_RDWR": tcp_socket.SHUT_RDWR,
+    "SHUT_WR": tcp_socket.SHUT_WR,
+    "SO_BROADCAST": 6,
+    "SO_LINGER": 13,
+    "SO_OOBINLINE": 10,
+    "SO_REUSEPORT": 15,
+    "SOCK_RAW": 3,
+}
 
 
 def apply(module: Any) -> None:
-    module.socket.__init__ = refusal("socket.socket", _ADVICE)
-    for name in _REFUSED:
-        setattr(module, name, refusal(f"socket.{name}", _ADVICE))
-    module.gethostname = lambda: os.uname().nodename
+    vars(module).update(_CONSTANTS)
+    module.__all__ += [name for name in _CONSTANTS if name not in module.__all__]
+    module.socket = tcp_socket.TcpSocket
+    module.close = descriptors.close
+    module.dup = descriptors.duplicate
+    # The module's own function puts enums into what this one gives.
+    vars(_socket)["getaddrinfo"] = names.getaddrinfo
+    module.gethostname = names.gethostname
+    module.gethostbyname = names.gethostbyname
+    module.gethostbyaddr = names.gethostbyaddr
+    for name in ("gethostbyname_ex", "getnameinfo"):
+        setattr(module, name, refusal(f"looking up a name (socket.{name})", names.LOOK_UP_ADVICE))
+    module.create_server = refusal("listening (socket.create_server)")
+    module.socketpair = refusal("socket.socketpair")

@@ -34,11 +34,11 @@ def apply(module: Any) -> None:
             self._connection = connection
 
         def failure(self, error: StepError) -> Exception:
-            failure = super().failure(error)
-            # `Retry` tells failures to connect from failures to read by this type.
-            if isinstance(failure, ConnectionError):
-                failure = module.NewConnectionError(self._connection, str(error))
-            return failure
+            # `Retry` takes this type to mean that nothing was sent, and then repeats even a POST.
+            if error.name == "ConnectError":
+                failure: Exception = module.NewConnectionError(self._connection, str(error))
+                return failure
+            return super().failure(error)
 
     def connect_securely(connection: Any) -> None:
         _review_tls(connection)

@@ -45,8 +45,12 @@ impl AgentHost for Driver<'_> {
         provider: &'f Provider,
         request: Json,
     ) -> BoxFuture<'f, Result<Record, Halt>> {
+        let key = move || format!("{}@{number}", call.place.key);
         let ask = move |job| async move {
             self.clock.go_live();
+            if let Some(entry) = self.take_over(&key(), call, Some(&request))? {
+                return Ok(entry);
+            }
             let (id, started_at_us) = (format!("turn{number}"), now_us());
             let record = ask_model(self.engine.clone(), &self.context, call, provider, &request, job).await;
             let mode = record.calls.last().map_or(Mode::Real, |call| call.mode);
@@ -60,7 +64,7 @@ impl AgentHost for Driver<'_> {
             })
         };
         Box::pin(async move {
-            let entry = self.journaled(&format!("{}@{number}", call.place.key), ask).await?;
+            let entry = self.journaled(&key(), ask).await?;
             self.clock.catch_up_to(entry.started_at_us + entry.duration_us);
             locked(&self.report).add_turn(&entry, &self.context.secrets());
             Ok(entry.record)

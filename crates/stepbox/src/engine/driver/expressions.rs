@@ -24,14 +24,25 @@ impl Driver<'_> {
         key: &str,
         request: &Json,
     ) -> Result<Result<Box<RawValue>, StepError>, Halt> {
-        let compute = |job| async { Ok(Entry::new(Box::default(), self.compute(request, job).await)) };
+        let compute = |job| async {
+            let digest = self.digest(request);
+            match self.take_over_expression(key, &digest) {
+                Some(entry) => Ok(entry),
+                None => Ok(Entry::new(digest, self.compute(request, job).await)),
+            }
+        };
         let record = self.journaled(key, compute).await?.record;
         locked(&self.report).add_usage(&record.usage);
         Ok(record.into_result())
     }
 
     async fn compute(&self, request: &Json, mut job: Job) -> Record {
-        let context = self.without_grants.get_or_init(|| Arc::new(RunContext::new(RunOptions::default(), None)));
+        let context = self.without_grants.get_or_init(|| {
+            Arc::new(RunContext::new(
+                RunOptions { compile: self.context.options.compile, ..RunOptions::default() },
+                None,
+            ))
+        });
         if request.bytes() as u64 > job.limits.max_args {
             return job.limits.exceeded(stepbox_policy::Limit::Args).into();
         }

@@ -8,6 +8,7 @@ mod cache;
 mod clock;
 mod expressions;
 mod scripts;
+mod taking_over;
 mod waits;
 
 use std::sync::{Arc, Mutex, OnceLock};
@@ -28,10 +29,11 @@ use super::journal::{Begun, Entry, Journal};
 use super::report::Report;
 use crate::context::RunContext;
 use crate::host::Job;
+use crate::overrides::Subject;
 use crate::schema::Form;
 use crate::tasks::locked;
 use crate::time::{micros, now_us, rfc3339};
-use crate::{Event, Flow, Mode, Record, Status, StepError, Warning};
+use crate::{Author, Event, Flow, Mode, Record, Status, StepError, Warning};
 
 pub(crate) struct Driver<'a> {
     engine: &'a Arc<Engine>,
@@ -44,7 +46,7 @@ pub(crate) struct Driver<'a> {
     report: Mutex<Report>,
     clock: Clock,
     /// A wide loop joins the executor's queue only as far as there are slots.
-    slots: Semaphore,
+    slots: Arc<Semaphore>,
     shared_folder: OnceLock<Result<(OpenMount, Option<tempfile::TempDir>), StepError>>,
     /// For expressions.
     without_grants: OnceLock<Arc<RunContext>>,
@@ -61,25 +63,29 @@ impl<'a> Driver<'a> {
     ) -> Self {
         let (options, started_us) =
             (&context.options, journal.run().map_or_else(now_us, |run| run.setup.started_at_us));
+        let is_started_by_step = job.origin.is_some();
         let settings = Settings {
             strict: options.flow.strict,
             is_test: options.test.is_some(),
-            triggered: options.flow.triggered,
+            triggered: options.flow.triggered && !is_started_by_step,
             takes_turns: options.test.as_ref().is_some_and(|test| test.is_case),
             max_steps: options.flow.max_steps,
             limits: options.limits,
             started_at: rfc3339(options.now.map_or(started_us, micros)),
             job_id: job.id(),
+            address_prefix: if is_started_by_step { format!("{}/", flow.path()) } else { String::new() },
         };
+        // Earlier steps have had their effects, so a later one waits for a processor however long that takes.
+        let queueing = if is_started_by_step { Queueing::Nested } else { Queueing::Unbounded };
         Self {
             clock: Clock::new(journal.is_resumed().then_some(started_us)),
             report: Report::new(options.limits.max_logs).into(),
-            slots: Semaphore::new(engine.slots),
+            slots: (job.origin.as_ref())
+                .map_or_else(|| Arc::new(Semaphore::new(engine.slots)), |origin| origin.sandboxes.clone()),
             shared_folder: OnceLock::new(),
             without_grants: OnceLock::new(),
             early_result: OnceLock::new(),
-            // Earlier steps have had their effects, so a later one waits for a processor however long that takes.
-            job: Job { queueing: Queueing::Unbounded, files: crate::Files::default(), ..job },
+            job: Job { queueing, files: crate::Files::default(), ..job },
             engine,
             context,
             flow,
@@ -88,10 +94,22 @@ impl<'a> Driver<'a> {
         }
     }
 
+    fn is_started_by_step(&self) -> bool {
+        self.job.origin.is_some()
+    }
+
+    /// The step at `place`, for stubs and answers. Only a step of the run's own flow answers to its id alone.
+    fn subject_at<'p>(&self, place: &'p Place<'_>) -> Subject<'p> {
+        Subject::at(place, if self.is_started_by_step() { "" } else { self.flow.path() })
+    }
+
     /// `flow_input`, from arguments that have been checked.
     fn input(&self, args: &str) -> Json {
-        let args = Json::new(serde_json::from_str(args).unwrap_or_default(), self.context.args_author);
-        self.context.note_operators_references(&args);
+        let author = if self.is_started_by_step() { Author::Data } else { self.context.args_author };
+        let args = Json::new(serde_json::from_str(args).unwrap_or_default(), author);
+        if !self.is_started_by_step() {
+            self.context.note_operators_references(&args);
+        }
         let main = self.flow.main();
         if self.settings.triggered && main.preprocessor.is_some() {
             return args;

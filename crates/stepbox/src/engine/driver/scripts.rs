@@ -44,7 +44,7 @@ impl Driver<'_> {
     /// What a stub for the step at `place` may be named after, the closest first.
     fn subjects<'p>(&'p self, place: &'p Place<'p>) -> impl Iterator<Item = Subject<'p>> {
         let paths = self.flow.paths_of(place.flow, place.module).map(Subject::Path);
-        std::iter::once(Subject::at(place, self.flow.path())).chain(paths)
+        std::iter::once(self.subject_at(place)).chain(paths)
     }
 
     fn stub(&self, call: &Call<'_>) -> Option<Entry> {
@@ -64,16 +64,17 @@ impl Driver<'_> {
         entry.record.into_result().map(|result| Json::new(result, Author::Data))
     }
 
-    /// Only a stubbed loop, branch or flow has an entry of its own.
+    /// A loop, branch or flow has an entry of its own only if it was stubbed, or taken over as a whole.
     pub(super) fn stub_for_holder(&self, call: &Call<'_>) -> Result<Option<Outcome>, Halt> {
-        if self.context.options.test.is_none() {
+        if self.context.options.test.is_none() && self.journal.run().is_none_or(|run| run.resumed_from.is_none()) {
             return Ok(None);
         }
         let entry = match self.journal.get::<Entry>(&call.place.key) {
-            Ok(Some(entry)) if entry.mode == Mode::Stubbed => entry,
+            Ok(Some(entry)) if matches!(entry.mode, Mode::Stubbed | Mode::TakenOver) => entry,
             Ok(Some(_)) | Err(Halt::Parked) => return Ok(None),
             Ok(None) => {
-                let Some(mut entry) = self.stub(call) else { return Ok(None) };
+                let taken_over = self.take_over(&call.place.key, call, None)?;
+                let Some(mut entry) = taken_over.or_else(|| self.stub(call)) else { return Ok(None) };
                 self.clock.go_live();
                 self.journal.end(&call.place.key, Attempt { job: self.job.clone(), recorded: None }, &mut entry)?;
                 entry
@@ -89,7 +90,7 @@ impl Driver<'_> {
 
     async fn fresh_entry(&self, call: &Call<'_>, job: Job) -> Result<Entry, Halt> {
         self.clock.go_live();
-        if let Some(entry) = self.stub(call) {
+        if let Some(entry) = self.take_over(&call.place.key, call, None)?.or_else(|| self.stub(call)) {
             return Ok(entry);
         }
         let (started_at_us, mode) = (now_us(), if job.is_replay() { Mode::Replayed } else { Mode::Real });
@@ -135,14 +136,18 @@ impl Driver<'_> {
         let args = self.resolve(&call.args)?.text().into_owned();
         check_arguments(&args, &job.limits)?;
         let (args, loaded) = (Bytes::from(args), self.engine.load(step).await?);
+        job.is_repeated |= call.place.is_in_loop;
         job.in_flow = Some(Arc::new(InFlow {
             run: self.settings.job_id.clone(),
             flow: call.place.flow.path.clone(),
             id: call.place.module.id.to_string(),
             address: call.place.address.clone(),
             shared: call.shares_folder.then(|| self.shared_folder()).transpose()?,
+            depth: job.depth,
+            approval: self.answerable_approval(call.place),
         }));
-        if !call.concurrent {
+        // What a step has started computes in that step's time, and so on its task.
+        if !call.concurrent || self.is_started_by_step() {
             return Ok(self.engine.run_sandbox(&self.context, step, &loaded, args, job).await);
         }
         // A task of its own can have a core of its own. Dropping the set stops it.

@@ -9,7 +9,6 @@ use stepbox_policy::format_duration;
 use super::Driver;
 use crate::engine::journal::{Settled, Sleep};
 use crate::engine::report::shown;
-use crate::overrides::Subject;
 use crate::tasks::locked;
 use crate::time::now_us;
 use crate::{Answer, Author, ErrorKind, Interaction, StepError, Warning};
@@ -30,6 +29,10 @@ fn question(place: &Place<'_>, kind: &str, prompt: String) -> Interaction {
         received: 0,
         due_at: String::new(),
     }
+}
+
+fn approval_key(place: &Place<'_>) -> String {
+    format!("{}?approval", place.key)
 }
 
 /// `None` while more answers are needed.
@@ -81,18 +84,23 @@ impl Driver<'_> {
         self.journal.end_sleep(&key)
     }
 
+    /// The key of the approval that follows the step at `place`, by which `runs answer` finds it.
+    pub(super) fn answerable_approval(&self, place: &Place<'_>) -> Option<String> {
+        (place.module.suspend.is_some() && !self.is_started_by_step()).then(|| approval_key(place))
+    }
+
     pub(super) fn verdict(&self, place: &Place<'_>, suspend: &Suspend, result: &Json) -> Result<Verdict, Halt> {
         if let Some(verdict) = self.scripted_verdict(place, suspend)? {
             return Ok(verdict);
         }
-        if self.journal.run().is_none() && !self.settings.takes_turns {
+        if self.journal.run().is_none() && !self.settings.takes_turns && !self.is_started_by_step() {
             let message = format!(
                 "step {} waits for an approval, and a run that is not stored cannot be answered",
                 place.address
             );
             locked(&self.report).warn(Warning { step_id: Some(place.module.id.to_string()), ..Warning::new(message) });
         }
-        let (key, question) = (format!("{}?approval", place.key), || self.ask(place, suspend, result));
+        let (key, question) = (approval_key(place), || self.ask(place, suspend, result));
         let Settled { at_us, answers } =
             self.journal.approval(&key, &question, suspend.timeout)?.ok_or(Halt::Parked)?;
         self.clock.catch_up_to(at_us);
@@ -102,7 +110,7 @@ impl Driver<'_> {
     /// A test's own answer counts for as many approvals as it takes.
     fn scripted_verdict(&self, place: &Place<'_>, suspend: &Suspend) -> Result<Option<Verdict>, Halt> {
         let answers = self.context.options.test.iter().flat_map(|test| &test.answers);
-        let subject = Subject::at(place, self.flow.path());
+        let subject = self.subject_at(place);
         let Some((name, answer)) =
             answers.filter(|(name, _)| subject.answers_to(name)).max_by_key(|(name, _)| name.len())
         else {

@@ -4,33 +4,26 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use stepbox_flow::Halt;
 
+use super::changes::{row_with_given_secrets, unsaved_changes};
+use super::creation::{create_run, setup_of};
 use super::reader::{Audience, Reader, Recalled};
-use super::start::code_of;
-use super::{Attempt, Begun, Entry, Journal, Settled, Sleep, Start};
-use crate::context::{Changes, Missing, RunContext};
+use super::{Attempt, Begun, Entry, FINISHED_KEY, Finished, Journal, Settled, Sleep, Start, without_tries};
+use crate::context::{Missing, RunContext};
 use crate::host::{CallLog, Job};
-use crate::json::{Json, to_json};
-use crate::secrets::{Disclosure, Mask, Secret};
-use crate::store::{CHANGES_KEY, Lease, NewRun, READ_KEY, RunLock, Setup};
+use crate::json::Json;
+use crate::secrets::Mask;
+use crate::store::{Lease, READ_KEY, Row, RunLock, Setup};
 use crate::time::now_us;
-use crate::variables::Variable;
-use crate::{Event, Interaction, Record, RunOptions, Store, StoreError, StoredRun, Target, Workspace};
-
-#[derive(Serialize, Deserialize)]
-struct SavedChanges {
-    /// Only format 1 has any: the secrets that steps have set, which `others` may refer to.
-    #[serde(default)]
-    secrets: Vec<(String, Variable)>,
-    others: Json,
-}
+use crate::{Event, Interaction, Record, RunOptions, Status, Store, StoreError, StoredRun, Target, Warning};
 
 pub(crate) struct Live {
     reader: Reader,
     pub(crate) lease: Lease,
     is_resumed: bool,
+    finished: Option<Finished>,
     _lock: RunLock,
 }
 
@@ -38,7 +31,7 @@ impl Live {
     fn new(context: Arc<RunContext>, (lease, lock): (Lease, RunLock), is_resumed: bool) -> Self {
         context.set_lease(lease.clone());
         let reader = Reader { run: lease.run.clone(), context, audience: Audience::SameRun, missing: Missing::Refuse };
-        Self { reader, lease, is_resumed, _lock: lock }
+        Self { reader, lease, is_resumed, finished: None, _lock: lock }
     }
 
     pub(crate) fn create(
@@ -48,36 +41,26 @@ impl Live {
         args: Json,
         job: &Job,
     ) -> Result<Self, StoreError> {
-        let (options, home) = (&context.options, target.home());
-        let setup = Setup {
-            started_at_us: now_us(),
-            seed: job.seed,
-            chosen_seed: options.seed,
-            now: options.now,
-            marker: String::new(),
-            limits: options.limits,
-            flow: options.flow,
-            trusted_args: options.trusted_args,
-            is_test: options.test.is_some(),
-            is_gated: options.gate.is_some(),
-            environment: options.environment.clone(),
-            workspace: options.workspace.as_ref().and_then(Workspace::location),
-            home_id: home.as_ref().map(|home| home.workspace_id.to_string()),
-            source: home.and_then(|home| Some((home.location?, home.file))),
-        };
-        let (start, code) = (Start::new(target, args, options), code_of(target));
-        let run = NewRun {
-            target: target.name(),
-            is_flow: matches!(target, Target::Flow(_)),
-            workspace_id: context.scope.workspace.as_deref(),
-            setup,
-            start: context.row(&start),
-            hashes: code.iter().map(|(key, _)| key.as_str()).collect(),
-            bundle: &|position| context.row(&code[position].1),
-        };
-        let journal = Self::new(context.clone(), Lease::create(store, run)?, false);
-        options.emit(&Event::Stored { run_id: &journal.lease.run.id });
-        Ok(journal)
+        let created = create_run(store, context, (target, args), setup_of(context, target.home(), job), Vec::new())?;
+        context.options.emit(&Event::Stored { run_id: &created.0.run.id });
+        Ok(Self::new(context.clone(), created, false))
+    }
+
+    /// The same for a run that takes over what `failed` has finished. `context` has what those steps set.
+    pub(crate) fn create_after(
+        failed: &StoredRun,
+        finished: Finished,
+        context: &Arc<RunContext>,
+        target: &Target,
+        args: Json,
+        job: &Job,
+    ) -> Result<Self, StoreError> {
+        let setup = Setup { resumed_from: Some(failed.id.clone()), ..setup_of(context, target.home(), job) };
+        context.changes().unsaved = true;
+        let rows = vec![(FINISHED_KEY, context.row(&finished))];
+        let created = create_run(&failed.store, context, (target, args), setup, rows)?;
+        context.options.emit(&Event::Stored { run_id: &created.0.run.id });
+        Ok(Self { finished: Some(finished), ..Self::new(context.clone(), created, false) })
     }
 
     /// Takes over a run that has not ended, and gives what it was started with.
@@ -90,35 +73,14 @@ impl Live {
         if let Some(test) = &mut test {
             test.skip_waits |= options.skips_waits();
         }
-        let options = RunOptions {
-            grants: start.grants.clone(),
-            test,
-            extra_certificates: start.certificates.clone(),
-            ..options
-        };
+        let options = RunOptions { test, ..start.restore(options) };
         let mut context = RunContext::new(options, run.home_id().as_ref());
         context.scope.workspace = run.workspace_id.as_deref().map(Arc::from).or(context.scope.workspace);
-        let journal = Self::new(Arc::new(context), lease, true);
+        let mut journal = Self::new(Arc::new(context), lease, true);
         start.args.mask(&journal.reader.screen(&secrets));
-        journal.restore_changes()?;
+        journal.reader.restore_changes()?;
+        journal.finished = journal.reader.structure(FINISHED_KEY)?;
         Ok((journal, start))
-    }
-
-    fn restore_changes(&self) -> Result<(), StoreError> {
-        let Reader { run, context, .. } = &self.reader;
-        let Some(mut row) = run.row(CHANGES_KEY)? else { return Ok(()) };
-        let set_by_steps = run.store.parse::<SavedChanges>(&row.json)?.secrets;
-        context.changes().values.variables.extend(set_by_steps.iter().cloned());
-        context.open(&mut row, Missing::Refuse)?;
-        row.secrets.extend(
-            set_by_steps.iter().map(|(path, variable)| Secret::disclosed(path, &variable.value, Disclosure::default())),
-        );
-        let mut others = run.store.parse::<SavedChanges>(&row.json)?.others;
-        others.mask(&self.reader.screen(&row.secrets));
-        let mut changes: Changes = run.store.parse(others.get())?;
-        changes.values.variables.extend(set_by_steps);
-        *context.changes() = changes;
-        Ok(())
     }
 
     pub(crate) fn context(&self) -> &Arc<RunContext> {
@@ -126,20 +88,28 @@ impl Live {
     }
 
     /// Writes `content`, and with it whatever steps have changed.
-    pub(crate) fn put(&self, key: &str, content: &impl Serialize) -> Result<(), StoreError> {
-        let context = self.context();
-        let unsaved = {
-            let mut changes = context.changes();
-            std::mem::take(&mut changes.unsaved)
-                .then(|| SavedChanges { secrets: Vec::new(), others: to_json(&*changes) })
-        };
-        let changes = unsaved.map(|changes| {
-            // A secret that a step was given may be in no row yet, and must still be known after a resume.
-            let mut row = context.row(&changes);
-            row.secrets.extend(context.secrets().iter().filter(|secret| secret.disclosure.is_some()).cloned());
-            (CHANGES_KEY, row)
-        });
-        self.lease.put([(key, context.row(content))].into_iter().chain(changes).collect())
+    fn put(&self, key: &str, content: &impl Serialize) -> Result<(), StoreError> {
+        self.put_row(key, self.context().row(content))
+    }
+
+    pub(crate) fn put_entry(&self, key: &str, entry: &Entry) -> Result<(), StoreError> {
+        if entry.recording.has_connections() {
+            // A login has its password in pieces, or in a digest against which guesses could be tried.
+            return self.put_row(key, row_with_given_secrets(self.context(), entry));
+        }
+        self.put(key, entry)
+    }
+
+    fn put_row(&self, key: &str, row: Row) -> Result<(), StoreError> {
+        self.lease.put([(key, row)].into_iter().chain(unsaved_changes(self.context())).collect())
+    }
+
+    /// What there is to say of the steps that were taken over, in a record with this `status`.
+    pub(crate) fn warnings(&self, status: Status) -> Result<Vec<Warning>, StoreError> {
+        let Some(finished) = &self.finished else { return Ok(Vec::new()) };
+        let is_done = matches!(status, Status::Ok | Status::Skipped);
+        let unused = if is_done { finished.unused(&self.lease.run.step_keys()?) } else { None };
+        Ok(finished.warnings.iter().cloned().chain(unused).collect())
     }
 
     /// Saves the masked `record`. If the run was cancelled meanwhile, `record` becomes that of the cancelled run.
@@ -178,6 +148,10 @@ impl Journal for Live {
         self.is_resumed
     }
 
+    fn finished(&self) -> Option<&Finished> {
+        self.finished.as_ref()
+    }
+
     fn recall(&self, key: &str) -> Result<Option<Recalled>, Halt> {
         if self.is_resumed { Ok(self.reader.recall(key)?) } else { Ok(None) }
     }
@@ -197,10 +171,13 @@ impl Journal for Live {
 
     fn end(&self, key: &str, attempt: Attempt, entry: &mut Entry) -> Result<(), Halt> {
         entry.recording = attempt.job.call_log.map(|log| log.recording()).unwrap_or_default();
-        Ok(self.put(key, entry)?)
+        Ok(self.put_entry(key, entry)?)
     }
 
     fn sleep(&self, key: &str, question: Option<Interaction>, duration: Duration) -> Result<Sleep, Halt> {
+        if self.finished.as_ref().is_some_and(|finished| finished.sleeps.contains(&without_tries(key))) {
+            return Ok(Sleep::Skipped);
+        }
         Ok(match (self.lease.run.wait(key)?, question) {
             (Some(wait), _) if wait.is_open => Sleep::Until(wait.due_us),
             (Some(wait), _) => Sleep::EndedAt(wait.due_us),
@@ -221,8 +198,12 @@ impl Journal for Live {
         question: &dyn Fn() -> Interaction,
         timeout: Duration,
     ) -> Result<Option<Settled>, Halt> {
+        let context = self.context();
         match self.lease.run.wait(key)? {
-            None => drop(self.lease.begin_wait(key, self.context().row(&question()), timeout)?),
+            None => match self.finished.as_ref().and_then(|finished| finished.approvals.get(&without_tries(key))) {
+                Some(answers) => self.lease.add_settled(key, context.row(&question()), context.row(answers))?,
+                None => drop(self.lease.begin_wait(key, context.row(&question()), timeout)?),
+            },
             // The answer that settles a wait also makes it due.
             Some(wait) if wait.is_open && wait.due_us <= now_us() => self.end_approval(key)?,
             Some(_) => {}

@@ -1,6 +1,10 @@
 //! What a run writes down as it goes, so that it can be resumed, replayed and looked into.
 
+mod changes;
+mod creation;
 mod entry;
+mod finished;
+mod imported;
 mod live;
 mod reader;
 mod start;
@@ -11,7 +15,10 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use stepbox_flow::{Halt, Notice};
 
+pub(crate) use self::creation::{create_run, setup_of};
 pub(crate) use self::entry::{Entry, SCRIPT_KEY};
+pub(crate) use self::finished::{FINISHED_KEY, Finished, address_in, is_under, without_tries};
+pub(crate) use self::imported::{Gap, Holds, IMPORTED_KEY, Imported, ImportedBody, ImportedStep};
 pub(super) use self::live::Live;
 pub(crate) use self::reader::{Audience, Reader, Recalled};
 pub(crate) use self::start::Start;
@@ -33,6 +40,11 @@ pub(crate) trait Journal: Sync {
     /// Whether the pass begins by catching up with an earlier one.
     fn is_resumed(&self) -> bool {
         false
+    }
+
+    /// What it takes over from a run that failed.
+    fn finished(&self) -> Option<&Finished> {
+        None
     }
 
     /// What an earlier pass wrote under `key`.

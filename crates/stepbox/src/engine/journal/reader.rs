@@ -8,6 +8,7 @@ use stepbox_flow::Halt;
 use super::start::Start;
 use super::{Settled, Sleep};
 use crate::context::{Missing, Recipient, RunContext};
+use crate::json::Json;
 use crate::secrets::{Mask, Secret, Secrets};
 use crate::store::{Row, START_KEY};
 use crate::{Access, Author, Grants, Network, RunOptions, Store, StoreError, StoredRun, Stubs, Test};
@@ -85,6 +86,11 @@ impl Reader {
         Self { run: run.clone(), context: Arc::new(context), audience, missing: Missing::Mask }
     }
 
+    /// The same for steps that will really run, which must not get `***` for a secret that is gone.
+    pub(crate) fn strict(self) -> Self {
+        Self { missing: Missing::Refuse, ..self }
+    }
+
     /// Makes `secrets` known to the run, and gives those that its code must not get.
     pub(crate) fn screen(&self, secrets: &[Secret]) -> Secrets {
         let (context, has_operators_args) = (&self.context, self.context.args_author == Author::Operator);
@@ -118,6 +124,12 @@ impl Reader {
 
     pub(crate) fn recall(&self, key: &str) -> Result<Option<Recalled>, StoreError> {
         self.run.row(key)?.map(|row| self.open(row)).transpose()
+    }
+
+    /// The row `key`, whose secrets are taken out of its text as a whole.
+    pub(crate) fn structure<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, StoreError> {
+        let json: Option<Json> = self.recall(key)?.map(Recalled::parse).transpose()?;
+        json.map(|json| self.run.store.parse(json.get())).transpose()
     }
 
     /// A recording goes no further than a sleep that has not ended.

@@ -16,7 +16,9 @@ pub(crate) struct Start {
     pub(crate) args: Json,
     pub(crate) grants: Grants,
     pub(crate) test: Option<Test>,
-    pub(super) certificates: Option<Arc<str>>,
+    certificates: Option<Arc<str>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    resume_url: Option<Arc<str>>,
     flow: Option<Sources>,
     /// The hash and the path of each script.
     steps: Vec<(String, Option<Arc<str>>)>,
@@ -61,12 +63,23 @@ impl Start {
             grants: options.grants.clone(),
             test: options.test.clone(),
             certificates: options.extra_certificates.clone(),
+            resume_url: options.resume_url.clone(),
             flow: if let Target::Flow(flow) = target { Some(flow.sources().clone()) } else { None },
             steps: target.steps().iter().map(|step| (step.hash().to_hex().to_string(), step.path.clone())).collect(),
             packages: (target.steps().iter().filter(|step| !step.bundle.packages.is_empty()))
                 .map(|step| (step.hash().to_string(), step.bundle.packages.iter().map(key_of).collect()))
                 .collect(),
             author: Some(target.author()),
+        }
+    }
+
+    /// `options`, with the grants and settings that it keeps.
+    pub(crate) fn restore(&self, options: RunOptions) -> RunOptions {
+        RunOptions {
+            grants: self.grants.clone(),
+            extra_certificates: self.certificates.clone(),
+            resume_url: options.resume_url.clone().or_else(|| self.resume_url.clone()),
+            ..options
         }
     }
 

@@ -101,7 +101,7 @@ impl SessionState {
         let (header, saved_sandbox) = blocking(move || read(&saved)).await?;
         let Header { language, preloads, lineage, clock, remembered, turns } = header;
         let is_foreign =
-            |other| other == Language::Component || (other == Language::Python) != (language == Language::Python);
+            |other: Language| !other.has_snippets() || (other == Language::Python) != (language == Language::Python);
         if turns.iter().any(|turn| is_foreign(turn.input.language)) {
             return Err(unreadable("a turn is in another language than the session"));
         }

@@ -63,8 +63,9 @@ fn is_limit(error: &StepError) -> bool {
 
 impl SessionState {
     pub(crate) fn new(engine: &Engine, language: Language) -> Result<Self, StepError> {
-        if language == Language::Component {
-            return Err(StepError::new(ErrorKind::Unsupported, "a session runs Python, JavaScript or TypeScript"));
+        if !language.has_snippets() {
+            let message = format!("a session runs Python, JavaScript or TypeScript; run {language:?} as a step");
+            return Err(StepError::new(ErrorKind::Unsupported, message));
         }
         Ok(Self {
             place: engine.sessions.admit()?,

@@ -1,10 +1,16 @@
 //! The kinds of host call. To add one, write a module that implements [`HostCall`], and list its parser in [`KINDS`].
 
+mod client;
 mod http;
+mod jobs;
+mod progress;
 mod resume_urls;
+mod s3;
 mod script;
 mod state;
+mod tcp;
 mod tool;
+mod user_state;
 mod variables;
 
 use std::borrow::Cow;
@@ -14,6 +20,7 @@ use futures::future::BoxFuture;
 use serde::Deserialize;
 use stepbox_policy::format_size;
 
+pub(super) use self::tcp::{Connections, parse_operation};
 pub(super) use self::tool::parsing_budget;
 use super::{Response, StepHost};
 use crate::context::{RunContext, invalid_call};
@@ -29,21 +36,40 @@ const MAX_NAME_BYTES: usize = 255;
 type Parser = fn(&Request<'_>) -> Result<Box<dyn HostCall>, StepError>;
 
 /// By the `kind` of the request.
-const KINDS: [(&str, Parser); 10] = [
+const KINDS: &[(&str, Parser)] = &[
     ("http", http::parse),
+    ("tcp_connect", tcp::parse_connect),
+    ("s3", s3::parse),
+    ("client", client::parse),
     ("tool", tool::parse),
     ("run_script", script::parse),
+    ("run_flow", script::parse_flow),
+    ("job", jobs::parse),
+    ("progress", progress::parse),
     ("get_variable", variables::parse_get_variable),
     ("set_variable", variables::parse_set_variable),
     ("get_resource", variables::parse_get_resource),
     ("set_resource", variables::parse_set_resource),
     ("get_state", state::parse_get),
     ("set_state", state::parse_set),
+    ("get_user_state", user_state::parse_get),
+    ("set_user_state", user_state::parse_set),
     ("get_resume_urls", resume_urls::parse),
 ];
 
 /// What the record shows of a response, as JSON. With `None` it shows nothing.
 pub(super) type ShownResult = Option<fn(&Response) -> Cow<'_, str>>;
+
+/// What a call does with a connection. The record has one entry for all of it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum ConnectionUse {
+    Open,
+    /// This many bytes.
+    Send(usize),
+    Receive,
+    StartTls,
+    Close,
+}
 
 /// One call. The pipeline budgets, records, masks and replays it, so it only says what is particular to its kind.
 pub(super) trait HostCall: Send + Sync {
@@ -57,6 +83,11 @@ pub(super) trait HostCall: Send + Sync {
     fn shown_args(&self, secrets: &Secrets) -> Cow<'_, str>;
 
     fn shown_result(&self) -> ShownResult {
+        None
+    }
+
+    /// The number of the connection that it concerns, and what it does with that.
+    fn connection_use(&self) -> Option<(u32, ConnectionUse)> {
         None
     }
 

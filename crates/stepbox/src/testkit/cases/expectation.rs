@@ -112,6 +112,8 @@ fn as_expected(call: &Call) -> Option<(String, Value)> {
             format!("{} {}", args["method"].as_str().unwrap_or("*"), call.name),
             args.get_mut("body").map(Value::take).unwrap_or_default(),
         )),
+        "s3" => Some((format!("{} s3:///{}", args["action"].as_str().unwrap_or("*"), call.name), Value::Null)),
+        "tcp" => Some((format!("tcp://{}", call.name), Value::Null)),
         "tool" | "script" => Some((call.name.clone(), args)),
         _ => None,
     }

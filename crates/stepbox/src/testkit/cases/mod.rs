@@ -3,6 +3,8 @@
 mod expectation;
 mod file;
 mod junit;
+mod recorded_jobs;
+mod recorded_stubs;
 mod report;
 mod run;
 mod save;

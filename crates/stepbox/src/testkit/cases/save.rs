@@ -3,21 +3,19 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use indexmap::{IndexMap, IndexSet};
 use serde_json::{Map, Value, json};
-use stepbox_flow::Json;
+use stepbox_flow::{Json, split_reference};
 
 use super::expectation::Expectation;
 use super::file::{Case, to_yaml};
+use super::recorded_stubs::{RecordedStubs, parsed, recorded_stubs};
 use super::run::run_case;
-use crate::engine::{Engine, Entry};
-use crate::host::RecordedCall;
+use crate::engine::Engine;
 use crate::json::same;
-use crate::overrides::without_indices;
-use crate::secrets::Secrets;
+use crate::secrets::{MASK, Secrets};
 use crate::testkit::probe::probe;
 use crate::time::{micros, rfc3339};
-use crate::{Author, Flow, Mode, RunOptions, StepError, StoreError, StoredRun, Target};
+use crate::{Author, Flow, Record, RunOptions, StoreError, StoredRun, Target};
 
 /// A case that has not been written anywhere yet.
 #[derive(Clone, Debug)]
@@ -29,97 +27,9 @@ pub struct SavedCase {
     pub passes: bool,
     /// Whether it ends as the run did. Randomness without a seed, the clock, secrets and edits can change that.
     pub repeats_run: bool,
-}
-
-fn parsed(json: &str) -> Value {
-    serde_json::from_str(json).unwrap_or_default()
-}
-
-fn thrown(error: &StepError) -> Value {
-    json!({"throw": {"name": error.name, "message": error.message}})
-}
-
-/// The name of a stub for `call`, and its answer.
-fn stub_for(call: &RecordedCall) -> Option<(String, Value)> {
-    let text = |key: &str| call.field(key);
-    let name = match text("kind").as_str() {
-        "http" => format!("{} {}", text("method"), text("url")),
-        "tool" => format!("tool:{}", text("name")),
-        "run_script" => format!("path:{}", text("path")),
-        _ => return None,
-    };
-    let answer = match call.reply.as_ref()? {
-        Err(error) => thrown(error),
-        Ok((value, _)) if text("kind") != "http" => json!({ "result": parsed(value.get()) }),
-        Ok((head, body)) => {
-            let (head, body) = (parsed(head.get()), String::from_utf8_lossy(&body.bytes()).into_owned());
-            // Other headers hold cookies and tokens that nobody has marked as secret.
-            let is_telling = |name: &str| ["content-type", "link", "location", "retry-after"].contains(&name);
-            let pairs = head["headers"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter_map(|pair| Some((pair[0].as_str()?, pair[1].clone())));
-            let headers: Value = pairs.filter(|(name, _)| is_telling(name)).collect();
-            // Only where writing it out again changes nothing but spaces, as it would a large integer.
-            let squeezed = |text: &str| text.split_whitespace().collect::<String>();
-            let json =
-                serde_json::from_str::<Value>(&body).ok().filter(|json| squeezed(&json.to_string()) == squeezed(&body));
-            match json {
-                Some(json) => json!({"status": head["status"], "headers": headers, "json": json}),
-                None => json!({"status": head["status"], "headers": headers, "body": body}),
-            }
-        }
-    };
-    Some((name, answer))
-}
-
-/// Orders keys as a case runs them, with parallel parts in turn. `ranks` holds names by first sight.
-fn turn_of(key: &str, ranks: &mut IndexSet<String>) -> Vec<(usize, usize)> {
-    let mut outer = String::new();
-    let place = |part: &str| {
-        let (name, index) = part.strip_suffix(']').and_then(|part| part.split_once('[')).unwrap_or((part, "0"));
-        outer.extend([name, "/"]);
-        (ranks.insert_full(outer.clone()).0, index.parse().unwrap_or(0))
-    };
-    key.split('/').map(place).collect()
-}
-
-/// Stubs that answer as the outside answered the scripts at or under `address`.
-fn stubs(run: &StoredRun, address: &str) -> Result<Map<String, Value>, StoreError> {
-    let (mut found, mut ranks, mut has_files) = (Vec::new(), IndexSet::new(), false);
-    run.each_entry(|key, Entry { address: own, mode, kind, record, recording, .. }| {
-        has_files |= recording.has_files();
-        if address.is_empty()
-            || own.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
-        {
-            let stood_in = (mode != Mode::Real && kind != Entry::TURN).then(|| {
-                let answer =
-                    record.error.as_ref().map_or_else(|| json!({ "result": parsed(record.result.get()) }), thrown);
-                (format!("step:{}", without_indices(&own)), answer)
-            });
-            found.push((
-                turn_of(key, &mut ranks),
-                recording.calls.iter().filter_map(stub_for).chain(stood_in).collect::<Vec<_>>(),
-            ));
-        }
-    })?;
-    if has_files {
-        return Err(StoreError::Refused("the run was given files, which a case cannot hold; mount them".to_owned()));
-    }
-    found.sort_by(|(left, _), (right, _)| left.cmp(right));
-    let mut answers: IndexMap<String, Vec<Value>> = IndexMap::new();
-    for (name, answer) in found.into_iter().flat_map(|(_, stubs)| stubs) {
-        answers.entry(name).or_default().push(answer);
-    }
-    let stub = |mut answers: Vec<Value>| {
-        if answers.iter().all(|answer| *answer == answers[0]) {
-            answers.swap_remove(0)
-        } else {
-            json!({ "sequence": answers })
-        }
-    };
-    Ok(answers.into_iter().map(|(name, answers)| (name, stub(answers))).collect())
+    /// Whether its step opens a socket. It then was not tried, and holds no variables or resources, so that it takes
+    /// those of the environment in which it is run.
+    pub needs_server: bool,
 }
 
 /// The references in `value` that were data, which a case must not turn into more.
@@ -170,12 +80,25 @@ pub(crate) async fn save_case(
     };
     case.answers.retain(|asker, _| asker.starts_with(&address) && *asker != address);
     case.denials.retain(|asker| asker.starts_with(&address) && *asker != address);
-    case.stubs = stubs(run, &address)?;
+    let RecordedStubs { stubs, needs_server, run_has_sockets } = recorded_stubs(run, &address)?;
+    case.stubs = stubs;
+    if run_has_sockets {
+        case.resources.values_mut().for_each(mask_password);
+    }
+    let recorded = run.record()?;
+    let own = recorded.steps.iter().find(|step| step.address == address).map_or(&recorded.result, |step| &step.result);
+    if needs_server {
+        (case.variables, case.resources) = Default::default();
+        let as_recorded = || Expectation::default().updated(&Record::new(Ok(own.clone())));
+        case.expect = if failed { Expectation::success() } else { as_recorded() };
+        return Ok(SavedCase { yaml: yaml_of(&case)?, passes: false, repeats_run: false, needs_server });
+    }
 
     let offline = RunOptions {
         grants: start.grants.only_variables(),
         workspace: options.workspace.clone(),
         limits: options.limits,
+        compile: options.compile,
         tools: options.tools.clone(),
         ..RunOptions::default()
     };
@@ -183,19 +106,25 @@ pub(crate) async fn save_case(
     case.variables.retain(|path, _| {
         record.warnings.iter().all(|warning| !warning.message.contains(&format!("variable {path} was never")))
     });
-    let recorded = run.record()?;
-    let own = recorded.steps.iter().find(|step| step.address == address).map_or(&recorded.result, |step| &step.result);
     let repeats_run = failed == record.error.is_some() && (failed || same(own.get(), record.result.get()));
     case.expect =
         if failed || record.error.is_some() { Expectation::success() } else { Expectation::default().updated(&record) };
+    Ok(SavedCase { yaml: yaml_of(&case)?, repeats_run, passes: case.expect.problems(&record).is_empty(), needs_server })
+}
+
+/// Windmill's resources for databases and mail have this field, which people often fill in without a secret.
+fn mask_password(resource: &mut Value) {
+    if let Some(password) = resource.get_mut("password").filter(|it| it.as_str().and_then(split_reference).is_none()) {
+        *password = MASK.into();
+    }
+}
+
+/// Without the keys that say nothing.
+fn yaml_of(case: &Case) -> Result<String, StoreError> {
     let mut keys: Map<_, _> =
-        serde_json::to_value(&case).ok().and_then(|case| serde_json::from_value(case).ok()).unwrap_or_default();
+        serde_json::to_value(case).ok().and_then(|case| serde_json::from_value(case).ok()).unwrap_or_default();
     keys.retain(|key, value| key == "resume" || ![json!(null), json!(false), json!({}), json!([])].contains(value));
-    Ok(SavedCase {
-        yaml: to_yaml(&keys.into()).map_err(StoreError::Fault)?,
-        repeats_run,
-        passes: case.expect.problems(&record).is_empty(),
-    })
+    to_yaml(&keys.into()).map_err(StoreError::Fault)
 }
 
 /// Gives `case` what the step could read. Says where the step ran, and whether it failed there.
@@ -211,17 +140,20 @@ async fn take_state(
     let unreached = || StoreError::Refused(format!("the run {} did not reach the step `{id}`", run.id));
     let (definition, module) = (route.definition, route.step);
     let (sighting, secrets) = probe(engine, run, &route, options, Author::Operator).await?.ok_or_else(unreached)?;
-    let (secrets, address) = (Secrets::from_iter(secrets), sighting.address.ok_or_else(unreached)?);
+    let (secrets, address) = (Secrets::from_iter(secrets), sighting.address.clone().ok_or_else(unreached)?);
+    let lacks = |what| StoreError::Refused(format!("the step `{id}` needs {what}, which the run {} lacks", run.id));
+    let needed = sighting.results_needed(&route).map_err(lacks)?;
     let state = sighting.state.edited(|json| secrets.replaced_in_json(json));
 
     let shown = |json: &Json| parsed(&json.text());
     case.literals = literals(&state.input);
     let result = |id: &str| (id.to_owned(), state.results.get(id).map(shown).unwrap_or_default());
-    case.results = stepbox_flow::results_read(definition, module).into_iter().map(result).collect();
+    case.results = needed.into_iter().map(result).collect();
     case.flow_input = serde_json::from_value(shown(&state.input)).unwrap_or_default();
     case.resume = state.approval.as_ref().and_then(|approval| approval.answers.last()).map(shown);
     case.error = state.previous.get("error").filter(|_| &*module.id == "failure").as_ref().map(shown);
     let is_nested = definition.path != flow.path();
-    case.step = Some(if is_nested { route.plain_address } else { module.label.to_string() });
+    let name = if is_nested { route.plain_address } else { module.label.to_string() };
+    case.step = Some(if sighting.lacks_items() { address.clone() } else { name });
     Ok((address, sighting.failed))
 }

@@ -40,14 +40,13 @@ impl BoundSecrets {
         self.usable.iter().fold(text.to_owned(), |text, (placeholder, value)| text.replace(placeholder, &encode(value)))
     }
 
-    /// Only the path and query change, never the host.
-    pub(super) fn insert_in_url(&self, url: &Url) -> Url {
-        let mut filled = url.clone();
-        if !self.usable.is_empty() {
-            filled.set_path(&self.insert(url.path(), percent_encoded));
-            filled.set_query(url.query().map(|query| self.insert(query, percent_encoded)).as_deref());
-        }
-        filled
+    pub(super) fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    /// `target` is a path and a query, so the host never changes.
+    pub(super) fn insert_in_target(&self, target: &str) -> String {
+        self.insert(target, percent_encoded)
     }
 
     pub(super) fn insert_in_header(&self, value: &str) -> String {

@@ -1,23 +1,26 @@
 //! The one HTTP client of all languages. It follows redirects itself, to check every hop.
 
-use std::error::Error;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue, LOCATION};
-use reqwest::{Method, StatusCode};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, LOCATION, USER_AGENT};
+use http::uri::PathAndQuery;
+use http::{Method, Request, StatusCode};
+use hyper::body::Incoming;
 use serde::Deserialize;
 use serde_json::json;
-use stepbox_policy::{Limit, Network};
-use url::Url;
+use stepbox_policy::Limit;
+use url::{Position, Url};
 
 use super::bound_secrets::BoundSecrets;
-use crate::host::clients::SpecialAddress;
+use super::failure::{failure, invalid, origin};
+use super::transfer::Transfer;
 use crate::host::{Response, StepHost};
 use crate::json::to_json;
-use crate::{ErrorKind, Fix, StepError};
+use crate::{ErrorKind, StepError};
 
-const MAX_REDIRECTS: usize = 5;
+/// As in the standard of `fetch`.
+const MAX_REDIRECTS: usize = 20;
 /// They describe the connection, which is the host's.
 const HOST_HEADERS: &[&str] = &[
     "accept-encoding",
@@ -48,21 +51,21 @@ pub(super) enum Redirect {
 pub(super) struct Hop {
     method: Method,
     url: Url,
+    /// The path and query that are sent.
+    target: String,
     headers: Vec<(String, String)>,
     body: Bytes,
 }
 
-fn failure(name: &str, message: String) -> StepError {
-    StepError::new(ErrorKind::Exception, message).named(name)
+/// The path and query of `url` as they are written, if HTTP can carry them so. A URL parser would rewrite some.
+fn written_target(url: &str) -> Option<&str> {
+    let (_, rest) = url.split('#').next()?.split_once("://")?;
+    let start = rest.find(['/', '?', '\\']).filter(|start| *start > 0)?;
+    Some(&rest[start..]).filter(|it| it.starts_with('/') && it.is_ascii() && PathAndQuery::try_from(*it).is_ok())
 }
 
-pub(super) fn invalid(why: String) -> StepError {
-    failure("InvalidRequest", why)
-}
-
-/// Errors name only this much of a URL, since the rest often holds a key.
-fn origin(url: &Url) -> String {
-    url.origin().ascii_serialization()
+fn target_of(url: &Url) -> String {
+    url[Position::BeforePath..Position::AfterQuery].to_owned()
 }
 
 impl Hop {
@@ -72,7 +75,9 @@ impl Hop {
         mut headers: Vec<(String, String)>,
         body: Bytes,
     ) -> Result<Self, StepError> {
+        let written = written_target(url);
         let url = Url::parse(url).map_err(|error| invalid(format!("`{url}` is not a URL: {error}")))?;
+        let target = written.map_or_else(|| target_of(&url), str::to_owned);
         let method = (Method::from_bytes(method.as_bytes()).ok())
             .filter(|method| !["CONNECT", "TRACE"].contains(&method.as_str().to_uppercase().as_str()))
             .ok_or_else(|| invalid(format!("the method `{method}` cannot be used")))?;
@@ -80,7 +85,12 @@ impl Hop {
             name.make_ascii_lowercase();
         }
         headers.retain(|(name, _)| !HOST_HEADERS.contains(&name.as_str()));
-        Ok(Self { method, url, headers, body })
+        Ok(Self { method, url, target, headers, body })
+    }
+
+    /// AWS's clients take an object as it was stored, and check it against the checksum of that.
+    fn is_signed_for_aws(&self) -> bool {
+        self.headers.iter().any(|(name, value)| name == "authorization" && value.starts_with("AWS4-"))
     }
 
     fn header_map(&self, secrets: &BoundSecrets) -> Result<HeaderMap, StepError> {
@@ -97,22 +107,20 @@ impl Hop {
 
 pub(super) async fn fetch(
     host: &StepHost,
-    first: Hop,
+    mut hop: Hop,
     redirect: Redirect,
     timeout: Option<Duration>,
 ) -> Result<Response, StepError> {
-    let Some(timeout) = timeout else { return follow(host, first, redirect).await };
-    let timed_out = failure("TimeoutError", format!("{} did not answer within {timeout:?}", origin(&first.url)));
-    tokio::time::timeout(timeout, follow(host, first, redirect)).await.unwrap_or(Err(timed_out))
-}
-
-async fn follow(host: &StepHost, mut hop: Hop, redirect: Redirect) -> Result<Response, StepError> {
+    let options = &host.context.options;
     for hops in 0..=MAX_REDIRECTS {
-        let secrets = BoundSecrets::for_url(&host.context, &hop.url);
-        let response = send(host, &hop, &secrets).await?;
+        let permit = options.grants.network.check(&hop.url)?;
+        let certificates = options.extra_certificates.as_ref();
+        let client = host.services.http_clients().get(&options.grants.network, permit, certificates).await?;
+        let (secrets, transfer) = (BoundSecrets::for_url(&host.context, &hop.url), Transfer::new(&hop.url, timeout));
+        let response = transfer.send(&client, request(host, &hop, &secrets)?).await?;
         let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308) && redirect != Redirect::Manual;
         let Some(location) = response.headers().get(LOCATION).filter(|_| is_redirect) else {
-            return receive(host, response, &hop.url, hops > 0, &secrets).await;
+            return receive(host, &hop, &transfer, response, hops > 0, &secrets).await;
         };
         if redirect == Redirect::Error {
             return Err(failure(
@@ -153,48 +161,61 @@ fn go_on_to(host: &StepHost, hop: &mut Hop, status: StatusCode, location: &str) 
         (hop.method, hop.body) = (Method::GET, Bytes::new());
         hop.headers.retain(|(name, _)| !name.starts_with("content-"));
     }
-    hop.url = next;
+    (hop.target, hop.url) = (target_of(&next), next);
     host.charge(hop.body.len())
 }
 
-async fn send(host: &StepHost, hop: &Hop, secrets: &BoundSecrets) -> Result<reqwest::Response, StepError> {
-    let options = &host.context.options;
-    let permit = options.grants.network.check(&hop.url)?;
-    let client =
-        host.services.http_clients().get(&options.grants.network, permit, options.extra_certificates.as_ref())?;
-    let mut request =
-        client.request(hop.method.clone(), secrets.insert_in_url(&hop.url)).headers(hop.header_map(secrets)?);
-    if !hop.body.is_empty() {
-        let content_type = hop.headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
-        let body = secrets.insert_in_body(&hop.body, content_type, host.job.limits.max_body);
-        let body = body.ok_or_else(|| host.job.limits.exceeded(Limit::Body))?;
-        host.charge(body.len().saturating_sub(hop.body.len()))?;
-        request = request.body(body);
-    } else if [Method::POST, Method::PUT, Method::PATCH].contains(&hop.method) {
-        request = request.header("content-length", "0");
+/// A bound secret is looked for in the response, which therefore cannot stay compressed.
+fn decompresses(hop: &Hop, secrets: &BoundSecrets) -> bool {
+    !(hop.is_signed_for_aws() && secrets.is_empty())
+}
+
+fn request(host: &StepHost, hop: &Hop, secrets: &BoundSecrets) -> Result<Request<Bytes>, StepError> {
+    let content_type = hop.headers.iter().find(|(name, _)| name == "content-type").map_or("", |(_, value)| value);
+    let body = secrets.insert_in_body(&hop.body, content_type, host.job.limits.max_body);
+    let body = body.ok_or_else(|| host.job.limits.exceeded(Limit::Body))?;
+    host.charge(body.len().saturating_sub(hop.body.len()))?;
+
+    let mut headers = hop.header_map(secrets)?;
+    headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+    headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(concat!("stepbox/", env!("CARGO_PKG_VERSION"))));
+    // A range of compressed bytes could not be decompressed.
+    let takes_compressed = decompresses(hop, secrets) && !headers.contains_key("range");
+    headers
+        .insert(ACCEPT_ENCODING, HeaderValue::from_static(if takes_compressed { "gzip,deflate" } else { "identity" }));
+    if !body.is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&hop.method) {
+        headers.insert(CONTENT_LENGTH, body.len().into());
     }
-    request.send().await.map_err(|error| explain(error, &hop.url))
+
+    let uri = origin(&hop.url) + &secrets.insert_in_target(&hop.target);
+    let mut request = Request::new(body);
+    *request.uri_mut() = uri.parse().map_err(|error| invalid(format!("the URL cannot be sent: {error}")))?;
+    (*request.method_mut(), *request.headers_mut()) = (hop.method.clone(), headers);
+    Ok(request)
 }
 
 /// Counts the body as it arrives, after decompression, whatever length was announced.
 async fn receive(
     host: &StepHost,
-    mut response: reqwest::Response,
-    url: &Url,
+    hop: &Hop,
+    transfer: &Transfer<'_>,
+    mut response: http::Response<Incoming>,
     redirected: bool,
     secrets: &BoundSecrets,
 ) -> Result<Response, StepError> {
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| explain(error, url))? {
-        if (body.len() + chunk.len()) as u64 > host.job.limits.max_body {
+    let (mut body, listener) = (Vec::new(), host.listener.as_ref().filter(|_| response.status().is_success()));
+    let take = |piece: &[u8]| {
+        if (body.len() + piece.len()) as u64 > host.job.limits.max_body {
             return Err(host.job.limits.exceeded(Limit::Body));
         }
-        host.charge(chunk.len())?;
-        if let Some(listener) = host.listener.as_ref().filter(|_| response.status().is_success()) {
-            listener(&chunk);
+        host.charge(piece.len())?;
+        if let Some(listener) = listener {
+            listener(piece);
         }
-        body.extend_from_slice(&chunk);
-    }
+        body.extend_from_slice(piece);
+        Ok(())
+    };
+    transfer.receive(&mut response, decompresses(hop, secrets), take).await?;
     let received = body.len();
     let body = secrets
         .remove_from_body(body, host.job.limits.max_body)
@@ -208,33 +229,9 @@ async fn receive(
     let head = json!({
         "status": response.status().as_u16(),
         "status_text": response.status().canonical_reason().unwrap_or_default(),
-        "url": url.as_str(),
+        "url": hop.url.as_str(),
         "redirected": redirected,
         "headers": headers.map(|(name, value)| (name.as_str(), latin1(value))).collect::<Vec<_>>(),
     });
     Ok(Response { value: to_json(&head), body })
-}
-
-fn explain(error: reqwest::Error, url: &Url) -> StepError {
-    let error = error.without_url();
-    // An I/O error's `source` skips the error that it wraps.
-    let causes = || {
-        std::iter::successors(Some(&error as &(dyn Error + 'static)), |cause| {
-            match cause.downcast_ref::<std::io::Error>().and_then(|io| io.get_ref()) {
-                Some(wrapped) => Some(wrapped),
-                None => (*cause).source(),
-            }
-        })
-    };
-    if let Some(Err(denied)) = causes()
-        .find_map(|cause| cause.downcast_ref())
-        .map(|SpecialAddress(address)| Network::check_resolved(url, *address))
-    {
-        return denied.into();
-    }
-    let (origin, cause) = (origin(url), causes().last().map(ToString::to_string).unwrap_or_default());
-    if causes().any(|cause| cause.is::<rustls::Error>()) {
-        return failure("TlsError", format!("TLS with {origin} failed: {cause}")).with_fix(Fix::TrustCertificate);
-    }
-    failure("ConnectError", format!("the request to {origin} failed: {cause}"))
 }

@@ -2,6 +2,8 @@
 
 mod bound_secrets;
 mod client;
+mod failure;
+mod transfer;
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -14,7 +16,8 @@ use serde_json::{Value, json};
 use stepbox_policy::Limit;
 use url::Url;
 
-use self::client::{Hop, Redirect, invalid};
+use self::client::{Hop, Redirect};
+use self::failure::invalid;
 use super::{HostCall, Request, ShownResult};
 use crate::StepError;
 use crate::context::RunContext;
@@ -40,6 +43,9 @@ struct HttpCall {
     #[serde(default)]
     redirect: Redirect,
     timeout_ms: Option<f64>,
+    /// One spelling for stubs and records, whichever library wrote the URL.
+    #[serde(skip)]
+    canonical_url: String,
     #[serde(skip)]
     body: Bytes,
 }
@@ -55,8 +61,7 @@ pub(super) fn parse(request: &Request<'_>) -> Result<Box<dyn HostCall>, StepErro
     if call.url.len() + call.method.len() + header_bytes > MAX_HEAD_BYTES || call.headers.len() > MAX_HEADERS {
         return Err(too_large());
     }
-    // One spelling for stubs and records, whichever library wrote the URL.
-    call.url = Url::parse(&call.url).map_or(call.url, String::from);
+    call.canonical_url = Url::parse(&call.url).map_or_else(|_| call.url.clone(), String::from);
     call.body = request.body.clone();
     Ok(Box::new(call))
 }
@@ -74,11 +79,11 @@ impl HostCall for HttpCall {
     }
 
     fn name(&self) -> &str {
-        &self.url
+        &self.canonical_url
     }
 
     fn shown_args(&self, secrets: &Secrets) -> Cow<'_, str> {
-        let mut args = json!({"method": self.method, "url": self.url, "body_bytes": self.body.len()});
+        let mut args = json!({"method": self.method, "url": self.canonical_url, "body_bytes": self.body.len()});
         if let Some(text) =
             (1..=MAX_SHOWN_BODY).contains(&self.body.len()).then(|| str::from_utf8(&self.body).ok()).flatten()
         {
@@ -93,8 +98,8 @@ impl HostCall for HttpCall {
     }
 
     fn stub(&self, context: &RunContext) -> Option<Result<Response, StepError>> {
-        let stub = context.stub(Subject::Http { method: &self.method, url: &self.url })?;
-        Some(stubbed_response(stub, &self.url))
+        let stub = context.stub(Subject::Http { method: &self.method, url: &self.canonical_url })?;
+        Some(stubbed_response(stub, &self.canonical_url))
     }
 
     /// The client checks the allowlist, for this URL and for each that it is redirected to.
@@ -113,7 +118,7 @@ impl HostCall for HttpCall {
 
 fn stubbed_response(stub: Stub, url: &str) -> Result<Response, StepError> {
     stub.thrown("ConnectError")?;
-    let status = stub.status.unwrap_or(200);
+    let (status, content) = (stub.status.unwrap_or(200), stub.content());
     let mut headers: BTreeMap<_, _> = stub
         .headers
         .into_iter()
@@ -122,12 +127,12 @@ fn stubbed_response(stub: Stub, url: &str) -> Result<Response, StepError> {
     let body = match stub.json.or(stub.result) {
         Some(json) => {
             headers.entry("content-type".to_owned()).or_insert_with(|| "application/json".to_owned());
-            json.get().to_owned()
+            json.get().into()
         }
-        None => stub.body.unwrap_or_default(),
+        None => content.unwrap_or_default(),
     };
     headers.insert("content-length".to_owned(), body.len().to_string());
-    let reason = reqwest::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
+    let reason = http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason());
     let headers: Vec<_> = headers.into_iter().collect();
     let head = json!({
         "status": status, "status_text": reason.unwrap_or_default(), "url": url, "redirected": false, "headers": headers,

@@ -1,0 +1,4 @@
+#pragma once
+
+// Ends the sandbox unless CPython and its allocator lay out their data as the glue takes them to.
+void check_layouts(void);

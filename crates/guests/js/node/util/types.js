@@ -1,0 +1,26 @@
+import { guarded } from "../../support/missing.js";
+
+const TYPES = [ArrayBuffer, DataView, Date, Map, Promise, RegExp, Set, WeakMap, WeakSet];
+const ARRAYS = "Int8 Uint8 Uint8Clamped Int16 Uint16 Int32 Uint32 Float32 Float64 BigInt64 BigUint64".split(" ");
+
+/** @param {unknown} value */
+const tagOf = (value) => Object.prototype.toString.call(value).slice("[object ".length, -1);
+
+export default guarded("node:util.types", {
+  ...Object.fromEntries(
+    TYPES.map((type) => [`is${type.name}`, (/** @type {unknown} */ value) => value instanceof type]),
+  ),
+  ...Object.fromEntries(
+    ARRAYS.map((name) => [`is${name}Array`, (/** @type {unknown} */ value) => tagOf(value) === `${name}Array`]),
+  ),
+  isArrayBufferView: ArrayBuffer.isView,
+  isNativeError: Error.isError,
+  /** @param {unknown} value */
+  isAnyArrayBuffer: (value) => value instanceof ArrayBuffer || tagOf(value) === "SharedArrayBuffer",
+  /** @param {unknown} value */
+  isAsyncFunction: (value) => /^Async(Generator)?Function$/.test(tagOf(value)),
+  /** @param {unknown} value */
+  isGeneratorFunction: (value) => /^(Async)?GeneratorFunction$/.test(tagOf(value)),
+  /** @param {unknown} value */
+  isTypedArray: (value) => ArrayBuffer.isView(value) && !(value instanceof DataView),
+});

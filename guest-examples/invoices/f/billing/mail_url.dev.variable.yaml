@@ -1,0 +1,2 @@
+value: https://mail.test.example.com
+is_secret: false

@@ -1,0 +1,2 @@
+value: https://mail.example.com
+is_secret: false

@@ -1,0 +1,7 @@
+defaultTs: bun
+nonDottedPaths: true
+workspaces:
+  dev: { gitBranch: develop }
+  prod: { gitBranch: production }
+  commonSpecificItems:
+    variables: [f/billing/mail_url.variable.yaml]

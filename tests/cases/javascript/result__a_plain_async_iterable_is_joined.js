@@ -1,0 +1,7 @@
+export async function main() {
+  return {
+    async *[Symbol.asyncIterator]() {
+      yield* ["a", "b"];
+    },
+  };
+}

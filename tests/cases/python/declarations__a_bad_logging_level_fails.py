@@ -1,0 +1,7 @@
+import logging
+
+logging.basicConfig(level="info")
+
+
+def main():
+    return 1

@@ -1,0 +1,7 @@
+import os
+
+PATH = os.environ["PATH"]
+
+
+def main():
+    return PATH

@@ -1,0 +1,7 @@
+import re
+
+NESTED = re.compile("[[a]")
+
+
+def main():
+    return NESTED.pattern

@@ -1,0 +1,7 @@
+class Endless:
+    while True:
+        pass
+
+
+def main():
+    return 1

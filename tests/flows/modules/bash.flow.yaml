@@ -1,1 +1,0 @@
-value: { modules: [{ id: a, value: { type: rawscript, language: bash, content: echo 1 } }] }

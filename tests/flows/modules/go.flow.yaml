@@ -1,0 +1,1 @@
+value: { modules: [{ id: a, value: { type: rawscript, language: go, content: package inner } }] }
