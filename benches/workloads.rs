@@ -14,7 +14,7 @@ fn main() {
     let mut criterion = Criterion::default().configure_from_args();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     let (executor, options) = (Executor::new(Config::default()).unwrap(), RunOptions::default());
-    for workload in ["add", "transform", "text", "cpu"] {
+    for workload in ["add", "transform", "text", "relay", "cpu", "floats", "fuzzy", "objects"] {
         for language in [Language::JavaScript, Language::Python] {
             let name = format!("{workload}.{}", language.extension());
             let args = read(&format!("{workload}.args.json"));
