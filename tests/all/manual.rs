@@ -246,3 +246,24 @@ async fn the_example_of_a_batch_runs() -> Result<(), Box<dyn Error>> {
     assert_eq!(results, ["0", "2", "4"]);
     Ok(())
 }
+
+#[tokio::test]
+#[rustfmt::skip]
+async fn the_example_of_a_batch_of_files_runs() -> Result<(), Box<dyn Error>> {
+    let temporary = folder(&[]);
+    let folder = temporary.path();
+    use stepbox::{BatchFiles, BatchRequest, Config, Executor, Language, RunOptions, Service, Step, Target};
+
+    std::fs::write(folder.join("counts.csv"), "Anzahl\n1\n2\n")?;
+    let double = Step::new(Language::TypeScript, "export const main = (n: number) => ({ twice: 2 * n })");
+    let mut request = BatchRequest::new(Target::Step(double));
+    request.retries = 3;
+    let mut files = BatchFiles::new(folder.join("counts.csv"));
+    files.map = vec![("Anzahl".into(), "n".into())];
+    files.output = Some(folder.join("doubled.xlsx"));
+
+    let (executor, options) = (Executor::new(Config::default())?, RunOptions::default());
+    let summary = Service::new(&executor, &options).batch_file(&request, &files).await?;
+    assert_eq!((summary.ok, summary.failed), (2, 0));
+    Ok(())
+}

@@ -129,6 +129,18 @@ fn a_batch_resumes() {
 }
 
 #[test]
+fn lines_that_were_begun_under_the_name_of_a_table_go_on_as_lines() {
+    let root = format_1();
+    for (from, to) in [("out.jsonl", "out.csv"), (".out.jsonl.stepbox", ".out.csv.stepbox")] {
+        std::fs::rename(root.path().join(from), root.path().join(to)).unwrap();
+    }
+    command(&root, "batch f/shop/times rows.jsonl -o out.csv --resume --retry-failed").complains(0, "as JSON Lines");
+    let lines = std::fs::read_to_string(root.path().join("out.csv")).unwrap();
+    let rows: Value = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect();
+    assert_eq!(column(&rows, "result"), json!([6, 20]));
+}
+
+#[test]
 fn a_step_with_packages_resumes_its_batch_and_replays_without_them() {
     let root = copied("1-packages", "1-packages", 1);
     let batch = "batch f/a/greet rows.jsonl -o out.jsonl --packages site --resume";

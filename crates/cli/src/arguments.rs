@@ -11,8 +11,7 @@ use serde_json::value::{RawValue, to_raw_value};
 use stepbox::UnknownArguments;
 use stepbox_policy::format_size;
 use stepbox_policy::json::fields;
-
-use crate::typed::by_type;
+use stepbox_rows::by_type;
 
 /// Windmill's way to call another function than `main`.
 const ENTRYPOINT_OVERRIDE: &str = "_ENTRYPOINT_OVERRIDE";
@@ -60,6 +59,14 @@ pub(crate) fn json_text(given: &str, limit: u64) -> Result<String> {
 }
 
 impl ArgumentFlags {
+    pub(crate) fn are_given(&self) -> bool {
+        self.args.is_some() || !self.overrides.is_empty()
+    }
+
+    pub(crate) fn reads_standard_input(&self) -> bool {
+        self.args.as_deref() == Some("-")
+    }
+
     pub(crate) fn read(&self, limit: u64) -> Result<Arguments> {
         let Some(given) = &self.args else { return Ok(Arguments(IndexMap::new())) };
         let text = json_text(given, limit).context("--args (whose limit --max-args raises)")?;

@@ -21,7 +21,6 @@ mod runs;
 mod step;
 mod target;
 mod test;
-mod typed;
 mod validate;
 mod worker;
 

@@ -46,6 +46,7 @@ mod record;
 mod schema;
 mod secrets;
 mod session_limits;
+mod shared_args;
 mod step;
 mod tool_signature;
 mod tool_spec;
@@ -86,7 +87,9 @@ pub use stepbox_policy::{
 };
 pub use stepbox_source::Language;
 
-pub use self::batch::{Batch, BatchRequest, RowOutcome};
+pub use self::batch::{Batch, BatchFiles, BatchRequest, BatchSummary, RowOutcome};
+#[doc(hidden)] // For the command and its workers.
+pub use self::batch::{Ending, FileBatch, Pace, Pacer, Progress};
 pub use self::code_tool::CodeTool;
 pub use self::config::Config;
 pub use self::engine::ResumeRequest;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use crate::shared_args::SharedArgs;
 use crate::{
     Author, Compile, Event, Files, FlowOptions, Gate, Grants, Limits, Store, Test, Tools, Variables, Workspace,
 };
@@ -52,6 +53,8 @@ pub struct RunOptions {
     pub(crate) queues_patiently: bool,
     /// The run is a row of a batch, so compiling pays soon.
     pub(crate) is_repeated: bool,
+    /// The run is a row of a batch, and these of its arguments are no part of the row.
+    pub(crate) shared_args: Option<Arc<SharedArgs>>,
 }
 
 type Listener = Arc<dyn Fn(&Event<'_>) + Send + Sync>;

@@ -47,6 +47,9 @@ pub struct Record {
     pub undone: bool,
     #[serde(skip)]
     pub(crate) result_with_bytes: Option<Box<RawValue>>,
+    /// How many attempts at this row of a batch failed before.
+    #[serde(skip)]
+    pub(crate) retries: u32,
 }
 
 impl Record {
@@ -73,6 +76,7 @@ impl Record {
             files: Vec::new(),
             undone: false,
             result_with_bytes: None,
+            retries: 0,
         }
     }
 

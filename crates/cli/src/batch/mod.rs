@@ -1,69 +1,49 @@
 //! `stepbox batch`.
 
-mod cell;
-mod input;
-mod json_rows;
-mod row;
-mod sink;
+mod files;
 mod summary;
-mod table;
 
-use std::collections::VecDeque;
-use std::os::unix::fs::FileTypeExt;
-use std::path::{Path, PathBuf};
-use std::pin::pin;
+use std::io::IsTerminal;
+use std::path::Path;
 use std::process::ExitCode;
-use std::sync::Mutex;
-use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::Args;
-use futures::{Stream, StreamExt};
-use stepbox::{BatchRequest, RowOutcome, RunOptions, Service, Target};
+use futures::{FutureExt, StreamExt};
+use serde_json::value::RawValue;
+use stepbox::{BatchFiles, BatchRequest, Ending, RowOutcome, RunOptions, Service, StepError, Target};
 
-use self::input::{Input, InputFlags};
-use self::row::Kept;
-use self::sink::Sink;
-use self::summary::Summary;
+use self::files::FileFlags;
+use self::summary::Display;
+use crate::arguments::ArgumentFlags;
 use crate::flags::RunFlags;
 use crate::machine::{FLOW_SLOTS, allow_open_files, cores, executor};
 use crate::output;
 use crate::overrides::{json, named_json};
 use crate::target::TargetFlags;
 
-const FLUSH_INTERVAL: Duration = Duration::from_millis(200);
 const INTERRUPTED: u8 = 130;
-const OWN_KEYS: [&str; 6] = ["index", "status", "result", "error", "logs", "warnings"];
 
 #[derive(Args)]
 pub(crate) struct Batch {
     #[command(flatten)]
     target: TargetFlags,
-    /// JSON Lines, a JSON array, CSV or TSV; or - for standard input
-    input: PathBuf,
     #[command(flatten)]
-    reading: InputFlags,
-    /// Write JSON Lines here [default: standard output]
-    #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
-    /// Go on where an earlier batch into the same output stopped
-    #[arg(long, requires = "output")]
-    resume: bool,
-    /// Overwrite the output if it exists
-    #[arg(long, requires = "output", conflicts_with = "resume", visible_alias = "overwrite")]
-    force: bool,
+    files: FileFlags,
+    #[command(flatten)]
+    shared: ArgumentFlags,
     /// How many rows run at once [default: one for each core]; with --nats, how many chunks are under way [default: 256]
     #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
     jobs: Option<u32>,
-    /// Copy this column or key of each row to its output line
-    #[arg(long, value_name = "COLUMN")]
-    keep: Vec<String>,
-    /// Add each row's logs to its output line
+    /// Run a row up to N times more, with growing pauses, if its failure can pass
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=100))]
+    retries: u32,
+    /// Start no more attempts than this in the whole batch, as in 50/s, 600/min or 1000/h
+    #[arg(long, value_name = "N/s", value_parser = per_second)]
+    rate: Option<f64>,
+    /// Add each row's logs to the output
     #[arg(long)]
     logs: bool,
-    /// Stop after the first N rows
-    #[arg(long, value_name = "N")]
-    limit: Option<u64>,
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
@@ -88,69 +68,91 @@ pub(crate) struct Batch {
     flags: RunFlags,
 }
 
+fn per_second(given: &str) -> Result<f64> {
+    let (count, unit) = given.split_once('/').unwrap_or((given, "s"));
+    let seconds = match unit {
+        "s" | "sec" | "second" => 1.0,
+        "m" | "min" | "minute" => 60.0,
+        "h" | "hour" => 3600.0,
+        _ => bail!("the unit must be s, min or h"),
+    };
+    let count = count.parse::<f64>().ok().filter(|count| count.is_finite() && *count > 0.0);
+    Ok(count.context("write a number above 0, as in 50/s")? / seconds)
+}
+
 impl Batch {
     pub(crate) fn needs_threads(&self) -> bool {
-        // A reader that pauses would block the only thread, while the deadlines of rows under way pass.
-        let output = self.output.as_deref().filter(|path| *path != Path::new("-")).unwrap_or(Path::new("/dev/stdout"));
-        let may_block =
-            output.metadata().is_ok_and(|output| output.file_type().is_fifo() || output.file_type().is_socket());
-        may_block || (cores() > 1 && (self.jobs != Some(1) || !self.target.names_script()))
+        cores() > 1 && (self.jobs != Some(1) || !self.target.names_script())
     }
 
     pub(crate) async fn execute(self) -> Result<ExitCode> {
+        let files = BatchFiles::from(self.files.clone());
         ensure!(
-            !self.keep.iter().any(|name| OWN_KEYS.contains(&name.as_str())),
-            "--keep cannot copy {}",
-            OWN_KEYS.join(", ")
+            !(self.shared.reads_standard_input() && files.input == Path::new("-")),
+            "the rows and --args cannot both come from standard input"
         );
         let (located, jobs) = (self.target.locate()?, self.jobs.unwrap_or_else(cores));
         let options = self.flags.options(located.workspace.as_ref())?;
         let executor = executor(jobs + FLOW_SLOTS)?;
+        let service = Service::new(&executor, &options);
         allow_open_files(jobs);
         let prepared = match located.load()? {
-            Ok(target) => {
-                let job = self.job(target, &options)?;
-                Service::new(&executor, &options).batch(&job).await.map(|batch| (job, batch))
-            }
+            Ok(target) => self.prepare(&service, self.job(target, &options)?, &options).await?,
             Err(error) => Err(error),
         };
         let Ok((job, batch)) = prepared.inspect_err(output::show_error) else { return Ok(ExitCode::FAILURE) };
 
-        let input = Input::open(&self.input, &self.reading, batch.schema(), &self.keep, options.limits.max_args)?;
         let queue = match &self.nats {
             Some(url) => Some(self.connection.connect(url).await?),
             None => None,
         };
-        let mut summary = Summary::new(input.size, self.limit);
-        let mut sink = Sink::open(&self, &job, &mut summary)?;
-        let kept = Mutex::new(VecDeque::new());
-        let rows = input.into_stream(summary.earlier, self.limit).map(|(index, row)| {
-            kept.lock().unwrap_or_else(std::sync::PoisonError::into_inner).push_back((row.kept, row.end));
-            (index, row.args)
-        });
-        let finished = match &queue {
+        let opened = service.open_batch(&batch, &job, &files, |note| output::diagnose("note", &note)).await;
+        let opened = opened.map_err(|error| anyhow!(error.message))?;
+        // Lines and the bar would overwrite each other.
+        let is_printed = files.output.as_deref().is_none_or(|path| path == Path::new("-"));
+        let display = Display::new(opened.has_known_size(), !(is_printed && std::io::stdout().is_terminal()));
+        let (interruption, redraw) = (tokio::signal::ctrl_c().map(drop), |progress| display.redraw(progress));
+        let (summary, ending) = match &queue {
             Some(queue) => {
                 if options.grants != Default::default() || options.limits != Default::default() {
                     output::diagnose("note", "workers apply their own limits and grants, not these");
                 }
                 let submission = queue.submit(&job).await?;
-                let finished = drain(submission.run(rows, self.jobs), &kept, &mut sink, &mut summary).await;
+                let ended = opened.run(|rows| submission.run(rows, self.jobs), interruption, redraw).await;
                 submission.withdraw().await;
-                finished
+                ended
             }
             None => {
-                let outcomes = batch
-                    .run(rows, jobs as usize)
-                    .map(|(index, record)| Ok((index, RowOutcome::new(record, self.logs))));
-                drain(outcomes, &kept, &mut sink, &mut summary).await
+                let outcome = |(index, record)| Ok((index, RowOutcome::new(record, self.logs)));
+                opened.run(|rows| batch.run(rows, jobs as usize).map(outcome), interruption, redraw).await
             }
         };
-        let finished = finished.and_then(|finished| sink.close().map(|()| finished));
-        summary.show(self.json);
-        if !matches!(finished, Ok(true)) && self.output.is_some() {
+        display.show(&summary, self.json);
+        summary.stopped.iter().for_each(output::show_error);
+        if !is_printed && !matches!(ending, Ok(Ending::Complete | Ending::Stopped)) {
             output::diagnose("note", "the batch is not complete; the same command with --resume finishes it");
         }
-        Ok(ExitCode::from(if finished? { summary.has_failures().into() } else { INTERRUPTED }))
+        Ok(ExitCode::from(match ending.map_err(|error| anyhow!(error.message))? {
+            Ending::Interrupted => INTERRUPTED,
+            _ => (summary.failed > 0).into(),
+        }))
+    }
+
+    /// `job` with the arguments for every row, and ready to run. The inner error is the target's.
+    async fn prepare(
+        &self,
+        service: &Service<'_>,
+        mut job: BatchRequest,
+        options: &RunOptions,
+    ) -> Result<Result<(BatchRequest, stepbox::Batch), StepError>> {
+        let mut prepared = service.batch(&job).await;
+        // What `-a` means depends on the schema.
+        if let Some(batch) = prepared.as_ref().ok().filter(|_| self.shared.are_given()) {
+            let args = self.shared.complete(self.shared.read(options.limits.max_args)?, batch.schema())?;
+            job.args = Some(RawValue::from_string(args)?);
+            prepared = service.batch(&job).await;
+        }
+        Ok(prepared.map(|batch| (job, batch)))
     }
 
     fn job(&self, target: Target, options: &RunOptions) -> Result<BatchRequest> {
@@ -164,35 +166,8 @@ impl Batch {
         job.compile = options.compile;
         job.strict = self.strict;
         job.wants_logs = self.logs;
+        job.retries = self.retries;
+        job.rate = self.rate;
         Ok(job)
     }
-}
-
-/// Writes `outcomes` until they end, which gives `true`, or until Ctrl-C or the reader's leaving.
-async fn drain(
-    outcomes: impl Stream<Item = Result<(u64, RowOutcome)>>,
-    kept: &Mutex<VecDeque<(Kept, u64)>>,
-    sink: &mut Sink,
-    summary: &mut Summary,
-) -> Result<bool> {
-    let (mut outcomes, mut interrupt) = (pin!(outcomes.ready_chunks(256)), pin!(tokio::signal::ctrl_c()));
-    let mut flush = tokio::time::interval(FLUSH_INTERVAL);
-    while sink.is_read() {
-        tokio::select! {
-            biased;
-            _ = &mut interrupt => return Ok(false),
-            _ = flush.tick() => sink.flush().inspect(|()| summary.redraw())?,
-            next = outcomes.next() => {
-                let Some(ready) = next else { return Ok(true) };
-                for next in ready {
-                    let (index, outcome) = next?;
-                    let kept = kept.lock().unwrap_or_else(std::sync::PoisonError::into_inner).pop_front();
-                    let (kept, end) = kept.unwrap_or_default();
-                    sink.write(index, &outcome, &kept)?;
-                    summary.count(&outcome, end);
-                }
-            }
-        }
-    }
-    Ok(true)
 }

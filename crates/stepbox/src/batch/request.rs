@@ -30,6 +30,16 @@ pub struct BatchRequest {
     pub strict: bool,
     /// Outcomes keep their logs.
     pub wants_logs: bool,
+    /// A JSON object of arguments that every row is given, in place of its own of those names. With
+    /// [`trusted_args`](crate::RunOptions::trusted_args) the references in it resolve. Those in rows never do.
+    #[serde(default)]
+    pub args: Option<Box<RawValue>>,
+    /// How often a row runs again after a failure that can pass. At most 100.
+    #[serde(default)]
+    pub retries: u32,
+    /// How many attempts may start in a second, in the whole batch.
+    #[serde(default)]
+    pub rate: Option<f64>,
 }
 
 impl BatchRequest {
@@ -45,6 +55,9 @@ impl BatchRequest {
             compile: Compile::Auto,
             strict: false,
             wants_logs: false,
+            args: None,
+            retries: 0,
+            rate: None,
         }
     }
 }
@@ -67,12 +80,15 @@ pub struct RowOutcome {
     pub fuel: u64,
     /// Its time in sandboxes.
     pub duration_us: u64,
+    /// How many attempts failed before this one.
+    #[serde(default)]
+    pub retries: u32,
 }
 
 impl RowOutcome {
     /// The outcome in `record`.
     pub fn new(record: Record, wants_logs: bool) -> Self {
-        let Record { status, result, error, logs, warnings, usage, .. } = record;
+        let Record { status, result, error, logs, warnings, usage, retries, .. } = record;
         Self {
             status,
             result,
@@ -81,6 +97,7 @@ impl RowOutcome {
             warnings,
             fuel: usage.fuel,
             duration_us: usage.duration_us,
+            retries,
         }
     }
 }

@@ -219,10 +219,22 @@ impl RunContext {
 
     /// A script's arguments with their references resolved, if they have any and are more than data.
     pub(crate) fn resolve_arguments(&self, args: &str) -> Result<Option<String>, StepError> {
+        if let Some(shared) = self.options.shared_args.as_ref().filter(|shared| shared.has_references()) {
+            let mut reading = Reading::by(shared.author);
+            return shared.replaced_in(args, |value| self.follow_all(value, &mut reading)).map(Some);
+        }
         if self.args_author == Author::Data || !args.contains('$') {
             return Ok(None);
         }
         self.follow_all(args, &mut Reading::by(self.args_author))
+    }
+
+    /// The arguments of a flow or of one of its steps, where those that a batch gives every row have their own author.
+    pub(crate) fn with_shared_author(&self, args: stepbox_flow::Json) -> stepbox_flow::Json {
+        match self.options.shared_args.as_ref().filter(|shared| shared.has_references()) {
+            Some(shared) => shared.attributed_in(&args),
+            None => args,
+        }
     }
 
     /// A value of a flow with its references resolved. Only the operator's have more rights than the

@@ -1,5 +1,6 @@
 //! The use cases that the command, the MCP server and the packages for Python and Node share.
 
+mod batches;
 mod requests;
 mod wording;
 
@@ -13,9 +14,9 @@ use crate::engine::resume_failed;
 use crate::import::import;
 use crate::tasks::blocking;
 use crate::{
-    Answer, Author, Batch, BatchRequest, Diagnostic, ErrorKind, Executor, Flow, FlowOptions, ImportRequest, LoadError,
-    PreparedStep, Record, ResumeRequest, RunOptions, Session, Step, StepError, StepInputs, Store, StoreError,
-    StoredRun, Target, UnknownArguments, Warning, Workspace,
+    Answer, Author, Diagnostic, ErrorKind, Executor, Flow, ImportRequest, LoadError, PreparedStep, Record,
+    ResumeRequest, RunOptions, Session, Step, StepError, Store, StoreError, StoredRun, Target, UnknownArguments,
+    Warning, Workspace,
 };
 
 /// An executor with the options of one caller. It keeps that caller to its own workspace, warns of unknown
@@ -169,24 +170,6 @@ impl<'a> Service<'a> {
     /// Every problem at or under `path` in the workspace, as [`Executor::validate`] finds them.
     pub async fn validate(&self, path: &str) -> Result<Vec<Diagnostic>, LoadError> {
         self.executor.validate(&self.workspace()?, path).await
-    }
-
-    /// Prepares the batch that `request` describes, under this service's limits and grants.
-    pub async fn batch(&self, request: &BatchRequest) -> Result<Batch, StepError> {
-        let flow = FlowOptions { strict: request.strict, ..FlowOptions::default() };
-        let compile = self.options.compile.combined_with(request.compile);
-        let options = RunOptions { seed: request.seed, now: request.now, compile, flow, ..self.options.clone() };
-        let batch = match (&request.target, &request.step) {
-            (target, None) => self.executor.batch(target, &options).await,
-            (Target::Flow(flow), Some(id)) => {
-                let (flow_input, results) = (request.flow_input.clone(), request.results.iter().cloned().collect());
-                self.executor
-                    .batch_of_step(flow, id, &StepInputs { flow_input, results, ..StepInputs::default() }, &options)
-                    .await
-            }
-            (_, Some(_)) => Err(refused("only a flow has steps")),
-        };
-        batch.map_err(|error| self.word_error(error))
     }
 
     fn store(&self) -> Result<&Store, StoreError> {

@@ -13,6 +13,15 @@ pub trait Wording: Sync {
     fn unknown_arguments(&self, unknown: &UnknownArguments) -> Vec<String> {
         unknown.warnings().collect()
     }
+
+    /// How an option of a batch is written, given its name in Rust.
+    fn spelling(&self) -> fn(&str) -> String {
+        flag
+    }
+}
+
+fn flag(name: &str) -> String {
+    if name == "results" { "--result".to_owned() } else { format!("--{}", name.replace('_', "-")) }
 }
 
 pub(super) struct Usual;

@@ -118,6 +118,7 @@ impl SingleStep<'_> {
             admitted => admitted?,
         };
         let args = object(changed.as_deref().or(args), "a step's arguments", self.context.args_author)?;
+        let args = self.context.with_shared_author(args);
         if module.step().is_none() && args.fields().next().is_some() {
             let (id, kind) = (self.id, module.type_name());
             return Err(wrong(format!(

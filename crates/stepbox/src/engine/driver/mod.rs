@@ -106,8 +106,9 @@ impl<'a> Driver<'a> {
     /// `flow_input`, from arguments that have been checked.
     fn input(&self, args: &str) -> Json {
         let author = if self.is_started_by_step() { Author::Data } else { self.context.args_author };
-        let args = Json::new(serde_json::from_str(args).unwrap_or_default(), author);
+        let mut args = Json::new(serde_json::from_str(args).unwrap_or_default(), author);
         if !self.is_started_by_step() {
+            args = self.context.with_shared_author(args);
             self.context.note_operators_references(&args);
         }
         let main = self.flow.main();

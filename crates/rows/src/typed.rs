@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
-pub(crate) fn by_type(text: &str, property: &Value) -> Result<Box<RawValue>> {
+/// `text` as a value of `property`, which is the JSON Schema of one parameter.
+pub fn by_type(text: &str, property: &Value) -> Result<Box<RawValue>> {
     let json = serde_json::from_str::<Box<RawValue>>(text).ok();
     let starts_with =
         |starts: &[char]| json.clone().filter(|json| json.get().starts_with(starts) || json.get() == "null");

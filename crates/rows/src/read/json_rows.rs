@@ -2,15 +2,15 @@
 
 use std::io::{self, BufRead};
 
-use indexmap::IndexMap;
-use serde_json::Value;
+use anyhow::{Result, anyhow, ensure};
 use serde_json::value::RawValue;
-use stepbox::UnknownArguments;
 use stepbox_policy::format_size;
 use stepbox_policy::json::Lexer;
 
-use super::row::{InputRow, NOT_UTF8, Text, bad_row};
-use crate::output;
+use super::json_arguments::JsonArguments;
+use super::row::{InputRow, bad_row, one_line};
+use super::text::{Text, share};
+use crate::ReadOptions;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Layout {
@@ -53,29 +53,27 @@ impl Scanner {
 }
 
 pub(super) struct JsonRows {
-    text: Option<Text>,
+    text: Option<Box<dyn BufRead + Send>>,
+    size: Option<u64>,
     layout: Layout,
     scanner: Scanner,
     line: u64,
     bytes_read: u64,
-    keep: Vec<String>,
-    max_row: u64,
-    /// The schema, until the first row has been compared with it.
-    unchecked: Option<Value>,
+    arguments: JsonArguments,
+    options: ReadOptions,
 }
 
 impl JsonRows {
-    pub(super) fn new(text: Text, layout: Layout, schema: &Value, keep: &[String], max_row: u64) -> Self {
-        let unchecked = schema["properties"].is_object().then(|| schema.clone());
+    pub(super) fn new(text: Text, layout: Layout, options: &ReadOptions) -> Self {
         Self {
-            text: Some(text),
+            text: Some(text.reader),
+            size: text.size,
             layout,
             scanner: Scanner::default(),
             line: 1,
             bytes_read: 0,
-            keep: keep.to_vec(),
-            max_row,
-            unchecked,
+            arguments: JsonArguments::new(options),
+            options: options.clone(),
         }
     }
 
@@ -98,7 +96,7 @@ impl JsonRows {
                 self.line += u64::from(*byte == b'\n');
                 if self.scanner.separates(*byte, self.layout) {
                     is_whole = !row.is_empty();
-                } else if row.len() as u64 <= self.max_row && !(row.is_empty() && byte.is_ascii_whitespace()) {
+                } else if row.len() as u64 <= self.options.max_row && !(row.is_empty() && byte.is_ascii_whitespace()) {
                     row.push(*byte);
                 }
                 if is_whole {
@@ -120,61 +118,51 @@ impl JsonRows {
         Ok(Some((start, row)).filter(|(_, row)| !row.is_empty()))
     }
 
-    fn parse(&mut self, line: u64, row: Vec<u8>) -> Result<InputRow, stepbox::StepError> {
-        if row.len() as u64 > self.max_row {
-            return Err(bad_row(
-                line,
-                format!("the row is larger than {}; raise that with --max-args", format_size(self.max_row)),
-            ));
-        }
-        let mut row = String::from_utf8(row).map_err(|_| bad_row(line, format!("the row {NOT_UTF8}")))?;
+    /// `row` as the text of a JSON object.
+    fn object(&self, row: Vec<u8>) -> Result<String> {
+        let ReadOptions { max_row, spelling, .. } = self.options;
+        ensure!(
+            row.len() as u64 <= max_row,
+            "the row is larger than {}; raise that with {}",
+            format_size(max_row),
+            spelling("max_args")
+        );
+        let mut row = String::from_utf8(row).map_err(|_| anyhow!("the row {}", self.options.not_utf8()))?;
         // Joined files have a byte-order mark in the middle, and rows copied from an array end in a comma.
-        row.truncate(row.trim_end().trim_end_matches(',').len());
-        row.drain(..row.len() - row.trim_start_matches('\u{feff}').len());
-        let not_json = |error: serde_json::Error| {
-            bad_row(
-                line,
-                format!("the row is not JSON: {}", error.to_string().replace("at line 1 column", "at column")),
-            )
-        };
-        if !serde_json::from_str::<&RawValue>(&row).map_err(not_json)?.get().starts_with('{') {
-            return Err(bad_row(line, "the row must be a JSON object, such as {\"name\": 1}"));
-        }
-        if self.keep.is_empty() && self.unchecked.is_none() {
-            return Ok(InputRow { args: Ok(row), kept: Vec::new(), end: self.bytes_read });
-        }
-        let fields: IndexMap<String, &RawValue> = serde_json::from_str(&row).map_err(not_json)?;
-        let unkept = fields.keys().filter(|key| !self.keep.contains(key));
-        if let Some(unknown) = self.unchecked.take().and_then(|schema| UnknownArguments::among(unkept, &schema)) {
-            let (names, parameters) =
-                (stepbox_policy::listed(unknown.names.iter().map(String::as_str)), unknown.parameters.join(", "));
-            output::diagnose("warning", &format!("the first row has {names}, but the parameters are {parameters}"));
-        }
-        let kept = self
-            .keep
-            .iter()
-            .map(|name| (name.clone(), one_line(fields.get(name).copied().unwrap_or(RawValue::NULL))))
-            .collect();
-        Ok(InputRow { args: Ok(row), kept, end: self.bytes_read })
+        row.truncate(row.trim_end().trim_end_matches(',').trim_end().len());
+        row.drain(..row.len() - row.trim_start_matches('\u{feff}').trim_start().len());
+        serde_json::from_str::<&RawValue>(&row).map_err(|error| {
+            anyhow!("the row is not JSON: {}", error.to_string().replace("at line 1 column", "at column"))
+        })?;
+        ensure!(row.starts_with('{'), "the row must be a JSON object, such as {{\"name\": 1}}");
+        Ok(row)
     }
-}
 
-/// In JSON, a line break can only lie between tokens.
-pub(super) fn one_line(json: &RawValue) -> Box<RawValue> {
-    RawValue::from_string(json.get().replace(['\n', '\r'], "")).unwrap_or_default()
+    fn row(&mut self, line: u64, row: Vec<u8>) -> InputRow {
+        let refused = |error: anyhow::Error| bad_row("line", line, format!("{error:#}"));
+        let object = match self.object(row) {
+            Ok(object) => object,
+            Err(error) => return refused(error).into(),
+        };
+        InputRow {
+            kept: self.arguments.kept(&object),
+            cells: self.options.keeps_cells.then(|| one_line(&object)),
+            args: self.arguments.of(line, object).map_err(refused),
+            progress: share(self.bytes_read, self.size),
+        }
+    }
 }
 
 impl Iterator for JsonRows {
     type Item = InputRow;
 
     fn next(&mut self) -> Option<InputRow> {
-        let row = match self.cut() {
-            Ok(row) => row.map(|(line, row)| self.parse(line, row))?,
+        match self.cut() {
+            Ok(row) => row.map(|(line, row)| self.row(line, row)),
             Err(error) => {
                 (self.text, self.scanner.depth) = (None, 0);
-                Err(bad_row(self.line, error))
+                Some(bad_row("line", self.line, error).into())
             }
-        };
-        Some(row.unwrap_or_else(InputRow::from))
+        }
     }
 }
