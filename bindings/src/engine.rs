@@ -9,7 +9,7 @@ use stepbox::{CodeTool, Executor, RunOptions, Service, Wording};
 use crate::callbacks::Callbacks;
 use crate::handle::{Handle, Held, Runnable};
 use crate::request::{Output, Request};
-use crate::{config, files, model, options, servers, sessions, stored_runs, targets};
+use crate::{batch, config, files, model, options, servers, sessions, stored_runs, targets};
 
 /// An executor and the place of its store. Clones share them.
 #[derive(Clone)]
@@ -65,7 +65,8 @@ impl Engine {
                 let session = request.subject()?.session()?;
                 service.run_turn(session, request.code, request.payload).await
             }
-            // Boxed, so that runs and turns do not pay for the size of this future.
+            // Boxed, so that runs and turns do not pay for the size of these futures.
+            "batch" => return Box::pin(batch::perform(service, options, wording.spelling(), &request)).await,
             _ => return Box::pin(self.perform_rare(service, options, &request)).await,
         };
         Output::of_record(&record)

@@ -18,6 +18,7 @@
 //! | `prepare`, `schema` | target | | the JSON Schema of its arguments. `prepare` also speeds up later runs |
 //! | `describe` | target | | its description in the workspace, as a JSON string |
 //! | `step` | flow | `{id, …}`, with the fields of `StepPayload` in `targets.rs` | a record |
+//! | `batch` | target | `{input, output, …}`, with the fields of `Payload` in `batch.rs` | a summary |
 //! | `record`, `cancel` | | `{run_id}` | a record |
 //! | `resume` | | `{run_id, from_failed}` | a record |
 //! | `interactions` | | `{run_id}` | a list |
@@ -48,6 +49,7 @@
 //! for what a tool returns. `load_path`'s targets take plain base64 text. A record's `result` has plain base64 text
 //! too, and [`Output::tagged_result`] has the other form. A tool gets tagged bytes if its settings ask for them.
 
+mod batch;
 mod callbacks;
 mod config;
 mod engine;

@@ -66,7 +66,7 @@ tokio::task_local! {
 pub(crate) enum Route {
     /// To [`INBOX`]. A script calls back on its own task, so runs can share options and still reach their own caller.
     CurrentTask,
-    /// To one operation, from any task. A flow needs this, since steps that run side by side have tasks of their own.
+    /// To one operation, from any task. Flows and batches need this, since steps and rows have tasks of their own.
     Fixed(Weak<Inbox>),
 }
 

@@ -38,7 +38,7 @@ pub(crate) struct Configured {
     pub(crate) engine: Arc<Engine>,
     pub(crate) settings: Settings,
     pub(crate) servers: Option<stepbox_bindings::Handle>,
-    /// Those that runs share. They are kept with what they were made of, since a flow makes its own.
+    /// Those that runs share. They are kept with what they were made of, since a flow or a batch makes its own.
     pub(crate) shared: RunOptions,
 }
 

@@ -29,7 +29,7 @@ pub struct Request {
     pub bytes: Option<Buffer>,
     /// The name of each, and its bytes or its path on the host.
     pub files: Option<Vec<(String, Either<Buffer, String>)>>,
-    /// It may run a flow that calls back, and so needs options of its own.
+    /// It may run a flow or a batch that calls back, and so needs options of its own.
     pub has_own_options: Option<bool>,
 }
 

@@ -25,6 +25,10 @@ impl Wording for OptionNames {
             _ => return None,
         })
     }
+
+    fn spelling(&self) -> fn(&str) -> String {
+        |name| format!("`{}`", camel_case(name))
+    }
 }
 
 fn camel_case(name: &str) -> String {

@@ -25,4 +25,8 @@ impl Wording for Keywords {
             _ => return None,
         })
     }
+
+    fn spelling(&self) -> fn(&str) -> String {
+        |name| format!("`{name}`")
+    }
 }
