@@ -4,6 +4,7 @@
 42
 """
 
+from ._batch import BatchOptions, BatchSummary
 from ._errors import (
     BadArgsError,
     BadResultError,
@@ -40,6 +41,8 @@ __version__: str = _VERSION
 __all__ = [
     "BadArgsError",
     "BadResultError",
+    "BatchOptions",
+    "BatchSummary",
     "BusyError",
     "CodeTool",
     "DeniedError",

@@ -100,13 +100,13 @@ def amount(value: object) -> str:
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def _texts(name: str, values: Iterable[object]) -> list[str]:
-    texts = []
+def texts(name: str, values: Iterable[object]) -> list[str]:
+    checked = []
     for value in values:
         if not isinstance(value, str):
             raise TypeError(f"`{name}` holds text, not {type(value).__name__}")
-        texts.append(value)
-    return texts
+        checked.append(value)
+    return checked
 
 
 def _secret(path: str, secret: object) -> tuple[str, list[str]]:
@@ -144,14 +144,14 @@ def _normal(name: str, value: Any) -> object:
     if name == "decode_bytes" and not (value is None or isinstance(value, bool)):
         raise TypeError(f"`decode_bytes` takes a bool, not {type(value).__name__}")
     if name in _LISTS:
-        return _texts(name, listed(name, value))
+        return texts(name, listed(name, value))
     if name in ("env", "variables"):
-        return dict(zip(_texts(name, value), _texts(name, dict(value).values()), strict=True))
+        return dict(zip(texts(name, value), texts(name, dict(value).values()), strict=True))
     if name == "seed" and value is not None and not (isinstance(value, int) and 0 <= value < 2**64):
         raise BadArgsError(f"`seed` is a whole number from 0 to 2**64 - 1, not {value!r}")
     if name == "mounts":
         # The current folder may change. What names no folder is left for the native module to refuse.
-        mounts = _texts(name, listed(name, value))
+        mounts = texts(name, listed(name, value))
         return [os.path.join(os.getcwd(), mount) if mount.find(":") > 0 else mount for mount in mounts]
     if name == "s3" and value is not None:
         storage = os.fspath(value)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
+import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._batch import BatchOptions, BatchSummary, FilePath, split_keywords, summary_from
 from ._files import InputFiles, request_files
 from ._json import dump_call, loads
 from ._model_tool import ModelTool
@@ -16,6 +19,8 @@ from ._runner import Runner
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+_POLL_SECONDS = 0.001
 
 
 class _StepOptions(Options, total=False):
@@ -85,6 +90,32 @@ class Target:
         runner, step, holds_bytes = self._step(step_id, args, options)
         return runner.record(await runner.call_async(step), holds_bytes)
 
+    def batch(self, input: FilePath, output: FilePath, **options: Unpack[BatchOptions]) -> BatchSummary:
+        """Runs it once for each row of the file `input`, and writes each row's outcome to the file `output`.
+
+        Rows that fail are counted, and raise nothing. `args` go to every row. After Ctrl-C, the same call with
+        `resume=True` finishes the batch. See `BatchOptions` for the other keywords.
+        """
+        runner, batch = self._batch(input, output, options)
+        stopping: list[_native.Task] = []
+        try:
+            return summary_from(value_of(runner.call(batch, stopping.append)))
+        finally:
+            # A cancelled batch stops on another thread, and holds the output until then.
+            while not all(task.is_finished() for task in stopping):
+                time.sleep(_POLL_SECONDS)
+
+    async def batch_async(self, input: FilePath, output: FilePath, **options: Unpack[BatchOptions]) -> BatchSummary:
+        """As `batch`, without blocking the loop. Cancelling the task stops the batch."""
+        runner, batch = self._batch(input, output, options)
+        stopping: list[_native.Task] = []
+        try:
+            return summary_from(value_of(await runner.call_async(batch, stopping.append)))
+        except asyncio.CancelledError:
+            while not all(task.is_finished() for task in stopping):
+                await asyncio.sleep(_POLL_SECONDS)
+            raise
+
     def as_tool(self, name: str | None = None, description: str | None = None) -> ModelTool:
         """It as a tool for a model. One of a workspace has a name and a description already."""
         name = name or self._path
@@ -109,6 +140,10 @@ class Target:
             options["store"] = True
         payload, holds_bytes = dump_call({"id": step_id, "args": args, **state}, False)
         return self._runner.changed(options), request("step", self._handle, payload), holds_bytes
+
+    def _batch(self, input: FilePath, output: FilePath, keywords: Mapping[str, Any]) -> tuple[Runner, Request]:
+        payload, options = split_keywords(input, output, keywords, self._tags_bytes)
+        return self._runner.changed(options), request("batch", self._handle, payload)
 
     def __repr__(self) -> str:
         return f"<Target {self._path or 'from source'}>"

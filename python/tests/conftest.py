@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tempfile
 import textwrap
+import time
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,13 @@ from stepbox import Sandbox
 EXAMPLES = Path(__file__).resolve().parents[2] / "guest-examples"
 # How long a test waits for something that should happen at once. It bounds a hang, and measures nothing.
 PATIENCE = 120
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -7,13 +7,12 @@ import importlib.resources
 import signal
 import subprocess
 import sysconfig
-import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from conftest import PATIENCE
+from conftest import PATIENCE, wait_until
 
 import stepbox
 from stepbox import Sandbox
@@ -21,13 +20,6 @@ from stepbox import Sandbox
 # Says that it has begun, and then runs for as long as the file `go` is there.
 SPIN = "import os\nopen('/s/begun', 'w').close()\nwhile os.path.exists('/s/go'): pass\n'ended'"
 ENDLESS = {"timeout": "1h", "fuel": 10**18}
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @pytest.fixture
