@@ -50,6 +50,11 @@ export interface Target {
   run<Result = any>(args?: Args, options?: TurnOptions): Promise<RunRecord<Result>>;
   /** Runs one step of this flow alone, as a test. `args` go straight to the step. */
   runStep<Result = any>(stepId: string, args?: Args, options?: StepOptions): Promise<RunRecord<Result>>;
+  /**
+   * Runs it once for each row of the file `input`, and writes each row's outcome to the file `output`.
+   * Rows that fail are counted, and do not reject.
+   */
+  batch(input: string | URL, output: string | URL, options?: BatchOptions): Promise<BatchSummary>;
   /** It as a tool for a model. Prepared code needs a `name`. */
   asTool(options?: ModelToolOptions): Promise<ModelTool>;
 }
@@ -263,6 +268,76 @@ export interface AnswerOptions extends Abortable {
   deny?: boolean;
 }
 
+// ---- Batches
+
+/** Limits, grants and tools hold for each row. After an abort, the same call with `resume` finishes the batch. */
+export interface BatchOptions extends Options, Abortable {
+  /** The sheet of an Excel input. */
+  sheet?: string;
+  /** The parameter for each column whose name does not fit one. */
+  map?: Record<string, string>;
+  /** That of a text input, such as `windows-1252`. */
+  encoding?: string;
+  /** Numbers are written as `2,5`. */
+  decimalComma?: boolean;
+  /** Numbers are written as `2.5`. */
+  decimalPoint?: boolean;
+  /** `dmy`, `mdy`, `excel` for serial numbers, or a strftime pattern such as `%d %b %Y`. */
+  dateFormat?: string;
+  /** Stops after this many rows of the input. */
+  limit?: number;
+
+  /** Arguments for every row. With `trustedArgs` their references resolve, which those in rows never do. */
+  args?: Args;
+  /** How many rows run at once: one for each core by default, and never more than the executor's `slots`. */
+  jobs?: number;
+  /** More attempts for a row whose failure can pass, up to 100. */
+  retries?: number;
+  /** How many attempts may start in a second. */
+  rate?: number;
+  /** Goes on even if the first rows all fail for one reason of set-up. */
+  keepGoing?: boolean;
+  /** Runs only this step of the flow, with each row as its arguments. */
+  step?: string;
+  /** For `step`, fields of the flow's input. */
+  flowInput?: object;
+  /** For `step`, the results of earlier steps by id. */
+  results?: Record<string, unknown>;
+
+  /** Columns or keys to copy from each row to the output. */
+  keep?: readonly string[];
+  /** Adds what each row printed to the output. */
+  logs?: boolean;
+  /** Goes on where an earlier batch into the same output stopped. */
+  resume?: boolean;
+  /** With `resume`, runs the rows that failed again. */
+  retryFailed?: boolean;
+  /** Overwrites an output that exists. */
+  force?: boolean;
+}
+
+/** How a batch went. The outcome of each row is in the output file. */
+export interface BatchSummary {
+  rows: number;
+  ok: number;
+  failed: number;
+  /** How many rows failed, by the kind of their error. */
+  errors: Partial<Record<ErrorKind, number>>;
+  /** How many of the rows were in the output already. */
+  resumed: number;
+  retries: number;
+  rowsPerS: number;
+  /** With `p90Us` and `p99Us`, the percentiles of a row's time in the sandbox. */
+  p50Us: number;
+  p90Us: number;
+  p99Us: number;
+  fuel: number;
+  /** What looks wrong but failed no row, such as a column that no parameter takes. */
+  notes: string[];
+  /** The fault of set-up that stopped the batch early, as an error that has not been thrown. */
+  stopped: StepboxError | null;
+}
+
 // ---- Host tools, approvals and events
 
 export interface JsonSchema {
@@ -298,7 +373,7 @@ export interface StandardIssue {
 }
 
 export interface CallContext {
-  /** Aborts when the run ends, for whatever reason. */
+  /** Aborts when the run or the whole batch ends, for whatever reason. */
   signal: AbortSignal;
 }
 

@@ -25,6 +25,12 @@ function flag(name, value) {
   return value;
 }
 
+/** @param {string} name @param {unknown} value */
+function number(name, value) {
+  if (typeof value !== "number") throw wrongType(name, "a number", value);
+  return value;
+}
+
 /** @template T @param {string} name @param {T} value */
 function callable(name, value) {
   if (typeof value !== "function") throw wrongType(name, "a function", value);
@@ -93,6 +99,7 @@ function signal(value) {
 exports.callable = callable;
 exports.flag = flag;
 exports.list = list;
+exports.number = number;
 exports.object = object;
 exports.only = only;
 exports.path = path;

@@ -153,7 +153,7 @@ async function targetTool(runner, { handle, path }, { name, description }, schem
   return new ModelTool(untrusting, handle, spec, (json) => ({
     operation: "run",
     payload: callNow((addon) => addon.toolArguments(spec.name, schema, json)),
-    mayRunFlow: path !== undefined,
+    usesOtherTasks: path !== undefined,
   }));
 }
 

@@ -217,7 +217,9 @@ function runSettings(options) {
   return stringify("the options", settings, { bigIntegers: true });
 }
 
+exports.RUN_OPTION_NAMES = Object.keys(RUN_OPTIONS);
 exports.executorSettings = executorSettings;
 exports.runOptions = runOptions;
 exports.runSettings = runSettings;
 exports.sandboxOptions = sandboxOptions;
+exports.snakeCased = snakeCased;

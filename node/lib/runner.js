@@ -38,7 +38,7 @@ class Runner {
   }
 
   /**
-   * @param {Request & { mayRunFlow?: boolean }} request
+   * @param {Request & { usesOtherTasks?: boolean }} request The steps of a flow and the rows of a batch do that.
    * @param {Handle} [handle] What it acts on.
    * @param {AbortSignal} [signal]
    * @param {() => void} [onStart] Is called if the engine is given the request.
@@ -49,7 +49,7 @@ class Runner {
     signal?.throwIfAborted();
     onStart?.();
     const { tools = {}, approve, onEvent } = this.#options;
-    const hasOwnOptions = request.mayRunFlow && Boolean(approve || onEvent || Object.keys(tools).length > 0);
+    const hasOwnOptions = request.usesOtherTasks && Boolean(approve || onEvent || Object.keys(tools).length > 0);
     const callbacks = new Callbacks(this.#options);
     const output = await complete(
       (inbox) => addon.perform(options, { ...request, hasOwnOptions }, handle, inbox),

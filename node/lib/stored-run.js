@@ -61,8 +61,8 @@ class StoredRun {
   /** @param {string} operation @param {object} [fields] @param {AbortSignal} [signal] */
   #perform(operation, fields, signal) {
     const payload = stringify("the request", { run_id: this.runId, ...fields });
-    const mayRunFlow = operation === "answer" || operation === "resume";
-    return this.#runner.perform({ operation, payload, mayRunFlow }, undefined, signal);
+    const usesOtherTasks = operation === "answer" || operation === "resume";
+    return this.#runner.perform({ operation, payload, usesOtherTasks }, undefined, signal);
   }
 }
 

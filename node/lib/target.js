@@ -1,6 +1,7 @@
 // A script or a flow that is ready to run.
 "use strict";
 
+const { splitOptions, summaryFrom } = require("./batch.js");
 const check = require("./checks.js");
 const { argumentsJson, inputFiles } = require("./inputs.js");
 const { parse, stringify } = require("./json.js");
@@ -46,7 +47,7 @@ class Target {
       operation: "run",
       payload: argumentsJson(args, this.#loaded.encoding),
       files: inputFiles(files),
-      mayRunFlow: this.#loaded.path !== undefined,
+      usesOtherTasks: this.#loaded.path !== undefined,
     };
     return new RunRecord(await this.#runner.with(options).perform(request, this.#loaded.handle, signal));
   }
@@ -69,8 +70,16 @@ class Target {
       inputs,
     });
     const runner = this.#runner.with(fromRun === undefined ? runOptions : { ...runOptions, store: true });
-    const request = { operation: "step", payload, mayRunFlow: true };
+    const request = { operation: "step", payload, usesOtherTasks: true };
     return new RunRecord(await runner.perform(request, this.#loaded.handle, signal));
+  }
+
+  /** @param {string | URL} input @param {string | URL} output @param {api.BatchOptions} [options] */
+  async batch(input, output, options = {}) {
+    const { payload, runOptions } = splitOptions(input, output, options, this.#loaded.encoding);
+    const request = { operation: "batch", payload, usesOtherTasks: true };
+    const { json } = await this.#runner.with(runOptions).perform(request, this.#loaded.handle, options.signal);
+    return summaryFrom(json);
   }
 
   /** @param {api.ModelToolOptions} [options] */

@@ -3,7 +3,7 @@
 import type Anthropic from "@anthropic-ai/sdk";
 import { generateText, type LanguageModel } from "ai";
 import type OpenAI from "openai";
-import { DeniedError, Sandbox, tool, type RunRecord } from "stepbox";
+import { DeniedError, Sandbox, tool, type BatchSummary, type RunRecord, type Target } from "stepbox";
 import { z } from "zod";
 
 const stock = tool({
@@ -44,6 +44,17 @@ export async function chart(): Promise<Buffer> {
   await using fork = await session.fork();
   const record: RunRecord = await fork.run("draw()", null, { files: { a: "text", b: await session.save() } });
   return record.file("chart.png");
+}
+
+export async function price(target: Target, signal: AbortSignal): Promise<number> {
+  const options = { map: { Qty: "units" }, args: { discount_percent: 10 }, retries: 2, timeout: "5s", signal };
+  const summary: BatchSummary = await target.batch("orders.csv", new URL("file:///totals.csv"), options);
+  if (summary.stopped) throw summary.stopped;
+  // @ts-expect-error A batch needs an output.
+  await target.batch("orders.csv");
+  // @ts-expect-error A batch takes no files.
+  await target.batch("orders.csv", "totals.csv", { files: {} });
+  return summary.errors.timeout ?? summary.p50Us;
 }
 
 export async function mistakes() {
