@@ -1,60 +1,15 @@
 //! Batches on workers, through a NATS server that each test starts on loopback.
 
-use std::process::Command;
+mod cluster;
+mod options;
+mod server;
+mod storage;
 
 use serde_json::json;
-use tempfile::TempDir;
 
-use crate::batch::{Call, DOUBLE, FLOW, Gate, INVERT, Running, doubled, fails, lines, numbers, read, results, until};
-use crate::support::{Output, folder, repository, stepbox};
-
-struct Nats {
-    process: Option<Running>,
-    /// Holds the server's storage. Workers start here, away from the files of any step.
-    home: TempDir,
-    flags: Vec<String>,
-    port: String,
-}
-
-impl Nats {
-    fn start(flags: &[&str]) -> Self {
-        let flags = flags.iter().map(|flag| (*flag).to_owned()).collect();
-        // With this port, the server picks a free one.
-        let mut nats = Self { process: None, home: folder(&[]), flags, port: "-1".to_owned() };
-        nats.revive();
-        nats
-    }
-
-    fn revive(&mut self) {
-        let program = std::env::var_os("STEPBOX_TEST_NATS").expect("STEPBOX_TEST_NATS must name nats-server");
-        let mut command = Command::new(program);
-        command.args(["-js", "-a", "127.0.0.1", "-p", &self.port, "-sd"]).arg(self.home.path()).args(&self.flags);
-        let process = Running::start(&mut command);
-        let log = until(|| Some(process.stderr()).filter(|log| log.contains("Server is ready")));
-        let port = log.lines().find_map(|line| line.split_once("client connections on 127.0.0.1:")).unwrap().1;
-        (self.process, self.port) = (Some(process), port.to_owned());
-    }
-
-    fn url(&self) -> String {
-        format!("nats://127.0.0.1:{}", self.port)
-    }
-
-    fn worker(&self, flags: &[&str]) -> Running {
-        let worker =
-            Running::start(Output::command(&self.home).env("STEPBOX_NATS", self.url()).arg("worker").args(flags));
-        let said = until(|| Some(worker.stderr()).filter(|said| said.contains("ready") || said.contains("error")));
-        assert!(said.contains("ready for"), "{said}");
-        worker
-    }
-
-    fn batch(&self, root: &TempDir, args: &[&str]) -> Running {
-        submit(root, &self.url(), args)
-    }
-}
-
-fn submit(root: &TempDir, url: &str, args: &[&str]) -> Running {
-    Running::start(Output::command(root).args(["batch", "--nats", url]).args(args))
-}
+use self::server::{Nats, submit};
+use crate::batch::{Call, DOUBLE, FLOW, Gate, INVERT, doubled, fails, lines, numbers, read, results, until};
+use crate::support::{folder, repository, stepbox};
 
 #[test]
 #[ignore = "needs nats-server"]
