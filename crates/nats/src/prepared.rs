@@ -64,12 +64,13 @@ impl Prepared {
         let record = HAS_TURN.scope(Cell::new(true), batch.run_row(index, row)).await;
         let outcome = RowOutcome::new(record, self.wants_logs);
         match &outcome.error {
-            Some(error) if error.kind == ErrorKind::Host && error.name == BATCH_SILENT => Err(NoTurn::Silent),
+            Some(error) if error.kind == ErrorKind::Cancelled && error.name == BATCH_SILENT => Err(NoTurn::Silent),
             _ => Ok(outcome),
         }
     }
 }
 
+/// Its errors are of a kind that is not retried, or the row would hold its slot for each further wait.
 async fn next_turn(client: Arc<PaceClient>) -> Result<(), StepError> {
     if HAS_TURN.try_with(Cell::take).unwrap_or(false) {
         return Ok(());
@@ -77,8 +78,11 @@ async fn next_turn(client: Arc<PaceClient>) -> Result<(), StepError> {
     client.wait(LONGEST_WAIT).await.map_err(|reason| match reason {
         NoTurn::NotYet => {
             let limit = format_duration(LONGEST_WAIT);
-            StepError::new(ErrorKind::Busy, format!("the row failed, and --rate gave its retry no turn in {limit}"))
+            StepError::new(
+                ErrorKind::Cancelled,
+                format!("the row failed, and --rate gave its retry no turn in {limit}"),
+            )
         }
-        NoTurn::Silent => StepError::new(ErrorKind::Host, "the batch does not answer").named(BATCH_SILENT),
+        NoTurn::Silent => StepError::new(ErrorKind::Cancelled, "the batch does not answer").named(BATCH_SILENT),
     })
 }
