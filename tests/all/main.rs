@@ -45,6 +45,7 @@ mod psycopg;
 mod python_sockets;
 mod quotes;
 mod replay;
+mod replayed_mounts;
 mod resume_failed;
 mod rotation;
 mod s3;

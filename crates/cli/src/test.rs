@@ -192,13 +192,17 @@ impl Save {
             );
             return Ok(ExitCode::SUCCESS);
         }
-        if !case.repeats_run {
-            output::diagnose(
-                "warning",
-                "the case does not end as the run did: it has other randomness, another clock, *** for each secret, the last answer alone with no name, no script state, and the code on disk now",
-            );
+        if let Some(difference) = &case.difference {
+            output::diagnose("warning", &format!("the case does not end as the run did: {difference}"));
+        }
+        for guest in &case.needs_mounts {
+            let advice = format!("run it with --mount FOLDER:{guest}, or give it smaller files under `mounts`");
+            output::diagnose("warning", &format!("the files of {guest} do not fit in a case; {advice}"));
         }
         output::inform(match case.passes {
+            true if !case.needs_mounts.is_empty() => {
+                "the case passes with the run's mounts; it holds the run's data, so read it before you commit it"
+            }
             true => "the case passes; it holds the run's data, so read it before you commit it",
             false => "the case fails until the fault is fixed; `stepbox test --update` then adds its result",
         });

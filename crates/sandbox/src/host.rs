@@ -10,7 +10,7 @@ use stepbox_policy::{Compile, Limits, StepError};
 
 use crate::ClockLog;
 use crate::clock::Time;
-use crate::fs::{Content, FileSystem, Folder, MountLog, Setup, Volume};
+use crate::fs::{ChangeLog, Content, FileSystem, Folder, MountLog, Overlays, Setup, Volume};
 use crate::mount::OpenMount;
 use crate::scheduler::Queueing;
 
@@ -65,6 +65,10 @@ pub struct Run {
     pub mounts: Vec<OpenMount>,
     /// Where what they answer is written, or played from.
     pub mount_log: Option<Arc<MountLog>>,
+    /// Where its changes to them are noted.
+    pub change_log: Option<Arc<ChangeLog>>,
+    /// What stands in for them, so that they are not changed.
+    pub overlays: Option<Arc<Overlays>>,
     /// What its working folder holds at the start. It must fit `max_tmp`.
     pub folder: Option<Arc<Folder>>,
     /// The source of all of its randomness.
@@ -90,6 +94,8 @@ impl Run {
             folder: self.folder.as_deref(),
             mounts: &self.mounts,
             mount_log: self.mount_log.as_ref(),
+            change_log: self.change_log.as_ref(),
+            overlays: self.overlays.as_deref(),
             warn: Arc::new(move |message| host.warn(message)),
         };
         FileSystem::new(&setup, volumes)

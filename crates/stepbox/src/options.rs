@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use stepbox_sandbox::Overlays;
+
 use crate::shared_args::SharedArgs;
 use crate::{
     Author, Compile, Event, Files, FlowOptions, Gate, Grants, Limits, Store, Test, Tools, Variables, Workspace,
@@ -55,6 +57,8 @@ pub struct RunOptions {
     pub(crate) is_repeated: bool,
     /// The run is a row of a batch, and these of its arguments are no part of the row.
     pub(crate) shared_args: Option<Arc<SharedArgs>>,
+    /// A recorded run is run again, and these take what it writes to its mounts.
+    pub(crate) overlays: Option<Arc<Overlays>>,
 }
 
 type Listener = Arc<dyn Fn(&Event<'_>) + Send + Sync>;

@@ -1,14 +1,14 @@
 //! The private `/tmp`: files in host memory.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Content, ENTRY_BYTES, Errno, File, Folder, Kind, Metadata, OpenOptions, Quota, Result, Volume, WORKING_DIRECTORY,
-    below,
+    below, locked, parent,
 };
 
 #[derive(Clone)]
@@ -40,20 +40,12 @@ struct MemoryFile {
     writable: bool,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn require_folder(entries: &Entries, path: &str) -> Result<()> {
     match entries.get(path) {
         Some(None) => Ok(()),
         Some(Some(_)) => Err(Errno::NOTDIR),
         None => Err(Errno::NOENT),
     }
-}
-
-fn parent(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
 /// The entries below the folder `path`, relative to it.

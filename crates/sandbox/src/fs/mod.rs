@@ -3,6 +3,7 @@
 //! Paths are resolved by their text, so `..` never depends on a link. Inside a volume they are
 //! relative and free of `.` and `..`; the empty path is the volume's root.
 
+mod change_log;
 mod errno;
 mod folder;
 mod listing;
@@ -10,15 +11,17 @@ mod memory;
 mod mount_log;
 mod mounted;
 mod null;
+mod overlay;
 mod packed;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use stepbox_policy::{Limit, Limits, StepError};
 
+pub use self::change_log::{ChangeLog, MountAction, MountChange};
 pub(crate) use self::errno::Errno;
 pub use self::folder::{Content, Folder};
 pub(crate) use self::listing::Listing;
@@ -27,6 +30,7 @@ pub(crate) use self::memory::{Node, Whereabouts};
 pub use self::mount_log::{MountLog, MountRecording};
 use self::mounted::MountedVolume;
 use self::null::NullDevice;
+pub use self::overlay::{Overlays, SeenFiles};
 
 pub(crate) use self::packed::{PackedVolume, time_zones};
 use crate::mount::OpenMount;
@@ -130,6 +134,8 @@ pub(crate) struct Setup<'a> {
     pub(crate) folder: Option<&'a Folder>,
     pub(crate) mounts: &'a [OpenMount],
     pub(crate) mount_log: Option<&'a Arc<MountLog>>,
+    pub(crate) change_log: Option<&'a Arc<ChangeLog>>,
+    pub(crate) overlays: Option<&'a Overlays>,
     pub(crate) warn: Warn,
 }
 
@@ -145,6 +151,12 @@ impl Quota {
     fn new(bytes: u64, limit: Limit, setup: &Setup<'_>) -> Arc<Self> {
         let refusal = setup.limits.exceeded(limit);
         Arc::new(Self { left: bytes.into(), warned: false.into(), refusal, warn: setup.warn.clone() })
+    }
+
+    /// For a volume that takes no writes.
+    fn none() -> Arc<Self> {
+        let refusal = Limits::default().exceeded(Limit::Writes);
+        Arc::new(Self { left: AtomicU64::new(0), warned: false.into(), refusal, warn: Arc::new(|_: &str| {}) })
     }
 
     fn take(&self, bytes: u64) -> Result<()> {
@@ -176,7 +188,12 @@ impl FileSystem {
         let working_folder = MemoryVolume::new(tmp.clone(), setup.folder);
         volumes.push((WORKING_DIRECTORY.to_owned(), Box::new(working_folder.clone())));
         let writes = Quota::new(setup.limits.max_writes, Limit::Writes, setup);
-        let volume_of = |mount: &OpenMount| Box::new(MountedVolume::new(mount.clone(), writes.clone())) as _;
+        let volume_of = |mount: &OpenMount| -> Box<dyn Volume> {
+            match setup.overlays.and_then(|overlays| overlays.volume_at(&mount.guest)) {
+                Some(overlay) => overlay,
+                None => Box::new(MountedVolume::new(mount.clone(), writes.clone(), setup.change_log.cloned())),
+            }
+        };
         let mounted = setup.mounts.iter().map(|mount| (mount.guest.clone(), volume_of(mount))).collect();
         volumes.extend(match setup.mount_log {
             Some(log) => log.around(mounted),
@@ -296,6 +313,15 @@ impl FileSystem {
     fn inside_volume<'a>(&self, path: &'a str) -> Result<(&dyn Volume, &'a str)> {
         self.locate(path).filter(|(_, rest)| !rest.is_empty()).ok_or(Errno::ROFS)
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Inside a volume.
+fn parent(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(parent, _)| parent)
 }
 
 /// The rest of `path` if it is `root` or lies in it.

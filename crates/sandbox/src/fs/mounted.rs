@@ -9,15 +9,18 @@ use bytes::Bytes;
 use cap_std::fs::{Dir, FileType, MetadataExt, OpenOptionsExt};
 use rustix::fs::{OFlags, fcntl_setfl};
 
+use super::change_log::{ChangeLog, MountAction};
 use super::{ENTRY_BYTES, Errno, File, Kind, Metadata, OpenOptions, Quota, Result, Volume};
 use crate::mount::{OpenMount, is_kernel_tree};
 
 /// A listing is held in host memory.
 const MAX_DIRECTORY_ENTRIES: usize = 100_000;
 
+#[derive(Clone)]
 pub(super) struct MountedVolume {
     mount: OpenMount,
     quota: Arc<Quota>,
+    change_log: Option<Arc<ChangeLog>>,
 }
 
 fn or_root(path: &str) -> &str {
@@ -39,8 +42,22 @@ fn describe(metadata: &cap_std::fs::Metadata, writable: bool) -> Metadata {
 }
 
 impl MountedVolume {
-    pub(super) fn new(mount: OpenMount, quota: Arc<Quota>) -> Self {
-        Self { mount, quota }
+    pub(super) fn new(mount: OpenMount, quota: Arc<Quota>, change_log: Option<Arc<ChangeLog>>) -> Self {
+        Self { mount, quota, change_log }
+    }
+
+    pub(super) fn read_only(mount: OpenMount) -> Self {
+        Self::new(OpenMount { writable: false, ..mount }, Quota::none(), None)
+    }
+
+    fn note(&self, path: &str, action: MountAction) {
+        if let Some(log) = &self.change_log {
+            log.note(&self.mount.guest, path, action);
+        }
+    }
+
+    fn note_removal(&self, path: &str, directory: bool) {
+        self.note(path, if directory { MountAction::RemovedFolder } else { MountAction::RemovedFile });
     }
 
     fn for_writing(&self) -> Result<&Dir> {
@@ -59,7 +76,8 @@ impl Volume for MountedVolume {
 
     fn open(&self, path: &str, options: OpenOptions) -> Result<Arc<dyn File>> {
         let folder = if options.changes() { self.for_writing()? } else { &self.mount.folder };
-        match self.metadata(path, true).map(|metadata| metadata.kind) {
+        let found = self.metadata(path, true).map(|metadata| metadata.kind);
+        match found {
             Ok(Kind::Directory) => return Err(Errno::ISDIR),
             Ok(Kind::Other) => return Err(Errno::NOTSUP),
             Err(_) if options.create => self.quota.take(ENTRY_BYTES)?,
@@ -73,8 +91,13 @@ impl Volume for MountedVolume {
         if !file.metadata()?.is_file() || is_kernel_tree(&file) {
             return Err(Errno::NOTSUP);
         }
+        if found.is_err() && options.create {
+            self.note(path, MountAction::Created);
+        }
         let quota = options.write.then(|| self.quota.clone());
-        Ok(Arc::new(MountedFile { file: file.into_std(), quota, appends: AtomicBool::new(false) }))
+        let is_noted = found.is_ok() && options.write && self.change_log.is_some();
+        let noted_as = is_noted.then(|| (self.clone(), path.to_owned()));
+        Ok(Arc::new(MountedFile { file: file.into_std(), quota, appends: AtomicBool::new(false), noted_as }))
     }
 
     fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
@@ -96,17 +119,31 @@ impl Volume for MountedVolume {
     fn make_directory(&self, path: &str) -> Result<()> {
         let folder = self.for_writing()?;
         self.quota.take(ENTRY_BYTES)?;
-        Ok(folder.create_dir(path)?)
+        folder.create_dir(path)?;
+        self.note(path, MountAction::Created);
+        Ok(())
     }
 
     fn remove(&self, path: &str, directory: bool) -> Result<()> {
         let folder = self.for_writing()?;
-        Ok(if directory { folder.remove_dir(path) } else { folder.remove_file(path) }?)
+        if directory {
+            folder.remove_dir(path)?;
+        } else {
+            folder.remove_file(path)?;
+        }
+        self.note_removal(path, directory);
+        Ok(())
     }
 
     fn rename(&self, from: &str, to: &str) -> Result<()> {
         let folder = self.for_writing()?;
-        Ok(folder.rename(from, folder, to)?)
+        let replaced = self.metadata(to, false);
+        folder.rename(from, folder, to)?;
+        if let Ok(replaced) = replaced {
+            self.note_removal(to, replaced.kind == Kind::Directory);
+        }
+        self.note(to, MountAction::MovedFrom(from.to_owned()));
+        Ok(())
     }
 }
 
@@ -116,6 +153,8 @@ struct MountedFile {
     quota: Option<Arc<Quota>>,
     /// The descriptor has `O_APPEND` now.
     appends: AtomicBool,
+    /// Its volume and path, if its earlier length goes into a change log.
+    noted_as: Option<(MountedVolume, String)>,
 }
 
 impl MountedFile {
@@ -155,6 +194,9 @@ impl File for MountedFile {
     /// The kernel finds the end, since other runs may be appending too.
     fn append(&self, data: &[u8]) -> Result<()> {
         self.charge(0, data.len() as u64)?;
+        if let Some((volume, path)) = self.noted_as.as_ref().filter(|_| !self.appends.load(Ordering::Relaxed)) {
+            volume.note(path, MountAction::AppendedAt(self.file.metadata()?.len()));
+        }
         self.set_appending(true)?;
         Ok((&self.file).write_all(data)?)
     }

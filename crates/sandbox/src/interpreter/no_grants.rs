@@ -27,6 +27,8 @@ impl NoGrants {
             host: self,
             mounts: Vec::new(),
             mount_log: None,
+            change_log: None,
+            overlays: None,
             folder: None,
             seed: [0; 32],
             time: Time::Simulated(UNIX_EPOCH),

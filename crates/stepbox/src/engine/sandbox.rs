@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use stepbox_sandbox::{Run, RunOutcome};
+use stepbox_sandbox::{OpenMount, Run, RunOutcome};
 use tracing::Instrument;
 use tracing::field::Empty;
 
@@ -12,7 +12,7 @@ use super::{Engine, Loaded};
 use crate::context::RunContext;
 use crate::host::{Caller, HttpClients, Job, Services, StepHost};
 use crate::json::{Json, from_text};
-use crate::{ErrorKind, Flow, Language, OutputFile, Record, Step, StepError, Usage, binary};
+use crate::{ErrorKind, Flow, Language, Mount, OutputFile, Record, Step, StepError, Usage, binary};
 
 fn is_utc(zone: &str) -> bool {
     ["", "UTC", "GMT"].contains(&zone.trim_start_matches(':').trim_start_matches("Etc/").trim_end_matches('0'))
@@ -47,6 +47,11 @@ impl Engine {
         record_of(outcome, &host, step.bundle.is_snippet())
     }
 
+    /// `None` if its folder is gone or is refused.
+    pub(crate) fn open_mount(&self, mount: Mount) -> Option<OpenMount> {
+        self.sandboxes.open_mounts(&[mount]).ok()?.pop()
+    }
+
     /// The host of one sandbox, and all else that it runs in.
     pub(super) fn surroundings(
         self: &Arc<Self>,
@@ -66,6 +71,7 @@ impl Engine {
         job.pause = job.pause.or_else(|| options.gate.as_ref().map(|_| Arc::default()));
         let Job { limits, seed, time, queueing, is_repeated, .. } = job;
         let clock_log = job.call_log.as_ref().map(|log| log.clock_log.clone());
+        let change_log = job.call_log.as_ref().and_then(|log| log.change_log.clone());
         let folder = job.files.0.take();
         let host = Arc::new(StepHost::new(self.clone(), context.clone(), job, caller));
         let compile = options.compile;
@@ -74,6 +80,9 @@ impl Engine {
             host: host.clone(),
             mounts,
             mount_log: None,
+            // The steps of a replay fill a `./shared` of their own, so that alone needs no notes.
+            change_log: change_log.filter(|_| !options.grants.mounts.is_empty()),
+            overlays: options.overlays.clone(),
             folder,
             seed,
             time,

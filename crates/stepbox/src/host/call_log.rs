@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use stepbox_policy::json::{fields, quoted, unquoted};
-use stepbox_sandbox::{ClockLog, Timeline};
+use stepbox_sandbox::{ChangeLog, ClockLog, MountAction, MountChange, Timeline};
 
 use super::Response;
 use crate::json::{Json, from_text, same};
@@ -17,7 +17,7 @@ use crate::{ErrorKind, Files, StepError};
 /// How much of one step's calls is kept.
 const MAX_RECORDED_BYTES: usize = 16 << 20;
 
-/// Everything that came into one sandbox, other than its arguments, seed and mounts.
+/// Everything that came into one sandbox, other than its arguments, seed and mounted files.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Recording {
@@ -27,6 +27,9 @@ pub(crate) struct Recording {
     /// Those that the caller handed in.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     files: Vec<(String, Body)>,
+    /// What it did to its mounts, which a replay must not find done.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) mount_changes: Vec<MountChange>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     overflowed: bool,
 }
@@ -83,6 +86,12 @@ impl Mask for Recording {
         for (path, content) in &mut self.files {
             path.mask(secrets);
             content.mask(secrets);
+        }
+        for change in &mut self.mount_changes {
+            change.path.mask(secrets);
+            if let MountAction::MovedFrom(path) = &mut change.action {
+                path.mask(secrets);
+            }
         }
         for call in &mut self.calls {
             call.request.mask(secrets);
@@ -145,7 +154,8 @@ impl Recording {
             };
             size_of::<RecordedCall>() + call.request.get().len() + call.body.size() + reply
         };
-        self.time.size() + self.calls.iter().map(of_call).sum::<usize>()
+        let of_changes: usize = self.mount_changes.iter().map(MountChange::size).sum();
+        self.time.size() + of_changes + self.calls.iter().map(of_call).sum::<usize>()
     }
 }
 
@@ -183,6 +193,8 @@ impl RecordedCall {
 
 pub(crate) struct CallLog {
     pub(crate) clock_log: Arc<ClockLog>,
+    /// Only for a stored run. A session records its mounts in full.
+    pub(crate) change_log: Option<Arc<ChangeLog>>,
     purpose: Purpose,
     most_bytes: usize,
     /// In playing, the functions of the Windmill client that the host was asked about.
@@ -230,13 +242,24 @@ pub(super) enum Logged {
 
 impl CallLog {
     pub(crate) fn writing() -> Arc<Self> {
-        Self::writing_up_to(MAX_RECORDED_BYTES)
+        Self::for_writing(MAX_RECORDED_BYTES, Some(Arc::default()))
     }
 
     pub(crate) fn writing_up_to(most_bytes: usize) -> Arc<Self> {
+        Self::for_writing(most_bytes, None)
+    }
+
+    fn for_writing(most_bytes: usize, change_log: Option<Arc<ChangeLog>>) -> Arc<Self> {
         let clock_log = Arc::new(ClockLog::new(None));
         let client_calls = BTreeSet::new();
-        Arc::new(Self { clock_log, purpose: Purpose::Writing, most_bytes, client_calls, state: Mutex::default() })
+        Arc::new(Self {
+            clock_log,
+            change_log,
+            purpose: Purpose::Writing,
+            most_bytes,
+            client_calls,
+            state: Mutex::default(),
+        })
     }
 
     pub(crate) fn note_files(&self, files: &Files) {
@@ -256,6 +279,7 @@ impl CallLog {
         let purpose = if to_stranger { Purpose::PlayingToStranger } else { Purpose::Playing };
         Arc::new(Self {
             clock_log: Arc::new(ClockLog::new(Some(time))),
+            change_log: None,
             purpose,
             most_bytes: usize::MAX,
             client_calls,
@@ -313,7 +337,8 @@ impl CallLog {
     pub(crate) fn recording(&self) -> Recording {
         let LogState { calls, files, bytes, .. } = std::mem::take(&mut *locked(&self.state));
         let calls = calls.into_iter().flatten().collect();
-        Recording { time: self.clock_log.take(), calls, files, overflowed: bytes > self.most_bytes }
+        let mount_changes = self.change_log.as_ref().map(|log| log.take()).unwrap_or_default();
+        Recording { time: self.clock_log.take(), calls, files, mount_changes, overflowed: bytes > self.most_bytes }
     }
 
     /// After playing: the first call that differed, or that was not made.

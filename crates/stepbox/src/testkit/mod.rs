@@ -4,6 +4,7 @@ mod cases;
 mod diff;
 mod imported_state;
 mod probe;
+mod recorded_mounts;
 mod replay;
 mod sighting;
 mod single_step;

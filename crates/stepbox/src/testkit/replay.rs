@@ -10,6 +10,7 @@ use stepbox_flow::Halt;
 use stepbox_sandbox::Time;
 
 use super::diff::diff;
+use super::recorded_mounts::RecordedMounts;
 use crate::context::Missing;
 use crate::engine::{
     Attempt, Audience, Begun, Driver, Engine, Entry, Journal, Reader, Recalled, SCRIPT_KEY, Settled, Sleep,
@@ -195,6 +196,8 @@ pub(crate) async fn replay(
     let recorded_target = start.target(&run.store)?;
     let target = edited.unwrap_or(&recorded_target);
     let mut context = Reader::context_for_rereading(run, &start, options);
+    let mounts = RecordedMounts::before(engine, run, &start.grants.mounts, "")?;
+    context.options.overlays = mounts.as_ref().map(|mounts| mounts.overlays.clone());
     let (author, recorded_author) = (target.author(), recorded_target.author());
     let is_new_code = author != recorded_author || target.fingerprint() != recorded_target.fingerprint();
     // The recorded arguments were for other code, and only the operator can pass them on.
@@ -235,6 +238,7 @@ pub(crate) async fn replay(
     };
     let Findings { differences, mut warnings, .. } = std::mem::take(&mut *locked(&journal.findings));
     record.warnings.append(&mut warnings);
+    record.warnings.extend(mounts.as_ref().and_then(RecordedMounts::overflow));
     record.mask(&context.secrets());
     record.test = run.test;
     Ok(Replay { record, differences })

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::expectation::Expectation;
+use super::mounts::CaseMount;
 use crate::json::to_json;
 use crate::overrides::even_null;
 use crate::time::LATEST_START;
@@ -35,6 +36,8 @@ pub(super) struct Case {
     /// References that stay text in `args` and `flow_input`.
     pub(super) literals: BTreeSet<String>,
     pub(super) stubs: Map<String, Value>,
+    /// By where the steps see them.
+    pub(super) mounts: BTreeMap<String, CaseMount>,
     pub(super) answers: Map<String, Value>,
     pub(super) denials: Vec<String>,
     pub(super) now: Option<String>,

@@ -3,6 +3,8 @@
 mod expectation;
 mod file;
 mod junit;
+mod mounts;
+mod recorded_files;
 mod recorded_jobs;
 mod recorded_stubs;
 mod report;

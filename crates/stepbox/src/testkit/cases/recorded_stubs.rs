@@ -9,6 +9,7 @@ use super::recorded_jobs::RecordedJobs;
 use crate::engine::Entry;
 use crate::host::RecordedCall;
 use crate::overrides::without_indices;
+use crate::testkit::recorded_mounts::is_at_or_under;
 use crate::{Mode, StepError, StoreError, StoredRun};
 
 pub(super) struct RecordedStubs {
@@ -94,9 +95,7 @@ pub(super) fn recorded_stubs(run: &StoredRun, address: &str) -> Result<RecordedS
         has_files |= recording.has_files();
         let has_sockets = record.calls.iter().any(|call| call.kind == "tcp") || recording.has_connections();
         run_has_sockets |= has_sockets;
-        if address.is_empty()
-            || own.strip_prefix(address).is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '[']))
-        {
+        if is_at_or_under(&own, address) {
             needs_server |= has_sockets && own == address;
             // Of the steps that ran elsewhere, a case is about the one that is saved and those that failed.
             let ran_elsewhere = matches!(mode, Mode::Imported | Mode::TakenOver);

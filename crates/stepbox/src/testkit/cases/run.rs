@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 
 use super::expectation::Expectation;
 use super::file::{Case, Found, cases_in, is_case_file};
+use super::mounts::lay_out;
 use super::report::{CaseOutcome, CaseReport, TestReport, Unreached};
 use crate::engine::Engine;
 use crate::json::{to_json, tree};
@@ -50,7 +51,8 @@ pub(super) async fn run_case(
     case: &Case,
     base: &RunOptions,
 ) -> Result<Record, String> {
-    let options = case.options(base)?;
+    let mut options = case.options(base)?;
+    let _folders = lay_out(&case.mounts, &mut options.grants)?;
     let mut record = match (target, &case.step) {
         (Target::Flow(flow), Some(id)) => {
             run_step(engine, flow, id, &case.step_inputs(), &options).await.map_err(|mut error| {

@@ -8,12 +8,15 @@ use stepbox_flow::{Json, split_reference};
 
 use super::expectation::Expectation;
 use super::file::{Case, to_yaml};
+use super::recorded_files::{known_secrets, take_mounts};
 use super::recorded_stubs::{RecordedStubs, parsed, recorded_stubs};
 use super::run::run_case;
 use crate::engine::Engine;
-use crate::json::same;
-use crate::secrets::{MASK, Secrets};
+use crate::json::{same, tree};
+use crate::secrets::{MASK, Mask, Secrets};
+use crate::testkit::diff::diff;
 use crate::testkit::probe::probe;
+use crate::testkit::recorded_mounts::{RecordedMounts, read_only};
 use crate::time::{micros, rfc3339};
 use crate::{Author, Flow, Record, RunOptions, StoreError, StoredRun, Target};
 
@@ -30,6 +33,11 @@ pub struct SavedCase {
     /// Whether its step opens a socket. It then was not tried, and holds no variables or resources, so that it takes
     /// those of the environment in which it is run.
     pub needs_server: bool,
+    /// How it ends, for a person, if it was tried and does not end as the run did.
+    pub difference: Option<String>,
+    /// The mounts whose files are too large or too many for a case, by where the steps see them. It was tried on them,
+    /// and passes only where it is given them.
+    pub needs_mounts: Vec<String>,
 }
 
 /// The references in `value` that were data, which a case must not turn into more.
@@ -91,7 +99,15 @@ pub(crate) async fn save_case(
         (case.variables, case.resources) = Default::default();
         let as_recorded = || Expectation::default().updated(&Record::new(Ok(own.clone())));
         case.expect = if failed { Expectation::success() } else { as_recorded() };
-        return Ok(SavedCase { yaml: yaml_of(&case)?, passes: false, repeats_run: false, needs_server });
+        let yaml = yaml_of(&case)?;
+        return Ok(SavedCase {
+            yaml,
+            passes: false,
+            repeats_run: false,
+            needs_server,
+            difference: None,
+            needs_mounts: Vec::new(),
+        });
     }
 
     let offline = RunOptions {
@@ -102,14 +118,47 @@ pub(crate) async fn save_case(
         tools: options.tools.clone(),
         ..RunOptions::default()
     };
-    let record = run_case(engine, &target, &case, &offline).await.map_err(StoreError::Refused)?;
+    let (record, needs_mounts) = match RecordedMounts::before(engine, run, &start.grants.mounts, &address)? {
+        Some(mounts) => {
+            let secrets = known_secrets(run, options)?;
+            try_with_mounts(engine, &target, &mut case, &offline, &mounts, &secrets).await?
+        }
+        None => (run_case(engine, &target, &case, &offline).await.map_err(StoreError::Refused)?, Vec::new()),
+    };
     case.variables.retain(|path, _| {
         record.warnings.iter().all(|warning| !warning.message.contains(&format!("variable {path} was never")))
     });
     let repeats_run = failed == record.error.is_some() && (failed || same(own.get(), record.result.get()));
     case.expect =
         if failed || record.error.is_some() { Expectation::success() } else { Expectation::default().updated(&record) };
-    Ok(SavedCase { yaml: yaml_of(&case)?, repeats_run, passes: case.expect.problems(&record).is_empty(), needs_server })
+    let difference = (!repeats_run).then(|| match &record.error {
+        Some(error) => format!("it fails with {error}"),
+        None if failed => "it succeeds, and the run failed".to_owned(),
+        None => format!("its result differs (- run, + case):\n{}", diff(&tree(own.get()), &tree(record.result.get()))),
+    });
+    let passes = case.expect.problems(&record).is_empty();
+    Ok(SavedCase { yaml: yaml_of(&case)?, passes, repeats_run, needs_server, difference, needs_mounts })
+}
+
+/// Tries `case` on the run's folders, and gives it the files that it looked at. Also names the mounts that do not fit.
+async fn try_with_mounts(
+    engine: &Arc<Engine>,
+    target: &Target,
+    case: &mut Case,
+    offline: &RunOptions,
+    recorded: &RecordedMounts,
+    secrets: &Secrets,
+) -> Result<(Record, Vec<String>), StoreError> {
+    let mut mounted = RunOptions { overlays: Some(recorded.overlays.clone()), ..offline.clone() };
+    mounted.grants.mounts = recorded.mounts.iter().map(read_only).collect();
+    let mut record = run_case(engine, target, case, &mounted).await.map_err(StoreError::Refused)?;
+    let left_out = take_mounts(case, recorded, secrets);
+    if left_out.is_empty() && !case.mounts.is_empty() {
+        // What counts is how it ends on its own copies.
+        record = run_case(engine, target, case, offline).await.map_err(StoreError::Refused)?;
+    }
+    record.mask(secrets);
+    Ok((record, left_out))
 }
 
 /// Windmill's resources for databases and mail have this field, which people often fill in without a secret.
