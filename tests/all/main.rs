@@ -9,6 +9,7 @@ mod batch_retries;
 mod batch_tables;
 mod cache;
 mod canonical_names;
+mod case_checks;
 mod cases;
 mod cli;
 mod code_tool;

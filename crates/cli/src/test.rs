@@ -127,6 +127,7 @@ impl Test {
             let details = case
                 .problems
                 .iter()
+                .chain(&case.traceback)
                 .cloned()
                 .chain(warnings)
                 .chain(logs.map(|record| format!("logs:\n{}", record.logs)));

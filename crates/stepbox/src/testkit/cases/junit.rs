@@ -36,13 +36,10 @@ impl TestReport {
                     case.line
                 );
                 if let Some(first) = case.problems.first().and_then(|problem| problem.lines().next()) {
+                    let details: Vec<_> = case.problems.iter().chain(&case.traceback).map(String::as_str).collect();
                     let tag = if case.outcome == CaseOutcome::Failed { "failure" } else { "error" };
-                    let _ = write!(
-                        xml,
-                        r#"<{tag} message="{}">{}</{tag}>"#,
-                        escaped(first),
-                        escaped(&case.problems.join("\n"))
-                    );
+                    let _ =
+                        write!(xml, r#"<{tag} message="{}">{}</{tag}>"#, escaped(first), escaped(&details.join("\n")));
                 }
                 if let Some(record) = case.record.as_ref().filter(|record| !record.logs.is_empty()) {
                     let _ = write!(xml, "<system-out>{}</system-out>", escaped(&record.logs));

@@ -30,6 +30,8 @@ pub struct CaseReport {
     pub outcome: CaseOutcome,
     /// Why it did not pass, for a person.
     pub problems: Vec<String>,
+    /// If it did not pass, the stack trace of its run's error, or else of the first step that failed.
+    pub traceback: Option<String>,
     /// Its run, if it got so far.
     pub record: Option<Record>,
     /// How long it took.
@@ -74,6 +76,7 @@ impl CaseReport {
             line,
             outcome,
             problems,
+            traceback: None,
             record: None,
             duration_us: 0,
             pointer: String::new(),

@@ -88,6 +88,12 @@ fn may_be_rounded(value: &serde_json::Value) -> bool {
     }
 }
 
+/// A flow may go on after a failure, and then has no error of its own.
+fn traceback(record: &Record) -> Option<String> {
+    let error = record.error.as_ref().or_else(|| record.steps.iter().find_map(|step| step.error.as_ref()))?;
+    error.stack.as_deref().map(str::trim_end).filter(|stack| !stack.is_empty()).map(str::to_owned)
+}
+
 impl CaseReport {
     async fn run(mut self, engine: Arc<Engine>, target: Target, case: Case, options: RunOptions) -> Self {
         let started = Instant::now();
@@ -102,6 +108,7 @@ impl CaseReport {
             self.problems = case.expect.problems(&record);
             self.outcome = if self.problems.is_empty() { CaseOutcome::Passed } else { CaseOutcome::Failed };
         }
+        self.traceback = traceback(&record).filter(|_| self.outcome != CaseOutcome::Passed);
         let lacks_result = case.expect == Expectation::success();
         self.updated = Some(case.expect.updated(&record))
             .filter(|updated| (lacks_result || !self.problems.is_empty()) && *updated != case.expect);
