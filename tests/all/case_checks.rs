@@ -45,3 +45,47 @@ fn a_failing_case_shows_its_traceback_in_every_report() {
         assert_eq!([text.matches(python).count(), text.matches(javascript).count()], [2, 1], "{text}");
     }
 }
+
+#[test]
+fn a_failure_of_set_up_is_not_the_failure_that_a_case_expects() {
+    let caught = "export const main = () => fetch('https://shop.test/').catch(() => { throw new Error('gave up'); })";
+    for (file, source, named) in [
+        ("step.py", "import absent_package\ndef main(): raise ValueError", "name: ModuleNotFoundError"),
+        ("step.py", "def main(): import absent_package", "message: absent_package"),
+        ("step.js", "import 'absent-package'; export const main = () => 1", "name: ImportError"),
+        ("step.js", "export const main = () => import('absent-package')", "message: absent-package"),
+        ("step.js", "export const main = () => require('absent-package')", "message: absent-package"),
+        ("step.js", "import 'node:child_process'; export const main = () => 1", "kind: unsupported"),
+        ("step.py", "def main(:", "kind: syntax"),
+        ("step.py", "def main(needed): pass", "kind: bad_args"),
+        ("step.py", "import wmill\ndef main(): wmill.get_variable('f/t/absent')", "name: NotFound"),
+        ("step.js", "export const main = () => fetch('https://shop.test/')", "kind: denied"),
+        ("step.js", caught, "message: gave up"),
+    ] {
+        let cases = format!(
+            "script: ./{file}\ncases:\n  - expect: {{ status: failed }}\n  - expect: {{ error: {{ kind: exception }} }}\n  \
+             - expect: {{ error: {{ {named} }} }}\n"
+        );
+        let root = folder(&[("stepbox.toml", ""), (file, source), (CASES, &cases)]);
+        let report = command(&root, "test --json --update").json(2);
+        assert_eq!(column(&report["cases"], "outcome"), json!(["invalid", "invalid", "passed"]), "{source}: {report}");
+        assert!(report["cases"][0]["problems"].to_string().contains("one of set-up"), "{report}");
+        assert_eq!(read(&root, CASES), cases, "{source}");
+    }
+}
+
+#[test]
+fn a_step_that_is_expected_to_fail_must_have_been_set_up() {
+    let cases = "flow: f/t/main
+cases:
+  - expect: { steps: { a: { status: failed } } }
+  - expect: { steps: { a: { status: failed, result: { error: { name: ModuleNotFoundError } } } } }
+";
+    let outcomes = |source: &str, code| {
+        let files =
+            [("stepbox.toml", ""), ("f/t/step.py", source), ("f/t/main.flow/flow.yaml", FORGIVING), (CASES, cases)];
+        column(&command(&folder(&files), "test --json").json(code)["cases"], "outcome")
+    };
+    assert_eq!(outcomes("import absent_package\ndef main(): pass", 2), json!(["invalid", "passed"]));
+    assert_eq!(outcomes("def main(): raise ValueError", 1), json!(["passed", "failed"]));
+}

@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::setup_failure::is_setup_failure;
 use crate::overrides::{even_null, fits};
 use crate::testkit::diff::diff;
-use crate::{Call, ErrorKind, Mode, Record, Status, StepError};
+use crate::{Call, ErrorKind, Mode, Record, Status, StepError, StepRecord};
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -104,6 +105,12 @@ fn narrowed(actual: &Value, part: &Value) -> Value {
     }
 }
 
+/// The last with this address, or else with this id.
+fn step_named<'a>(record: &'a Record, name: &str) -> Option<&'a StepRecord> {
+    let by_address = record.steps.iter().rfind(|step| step.address == name);
+    by_address.or_else(|| record.steps.iter().rfind(|step| step.id == name))
+}
+
 /// The name of an HTTP call is its method and URL. Reading a variable or state is no call here.
 fn as_expected(call: &Call) -> Option<(String, Value)> {
     let mut args = parsed(&call.args);
@@ -120,6 +127,13 @@ fn as_expected(call: &Call) -> Option<(String, Value)> {
 }
 
 impl ExpectedError {
+    /// Whether it says which error it is. Any step can fail with the kind `exception`.
+    fn is_specific(&self) -> bool {
+        self.kind.is_some_and(|kind| kind != ErrorKind::Exception)
+            || self.name.is_some()
+            || self.message.as_ref().is_some_and(|part| !part.is_empty())
+    }
+
     fn observed(&self, error: &StepError) -> Self {
         let message = |part: &String| if error.message.contains(part) { part.clone() } else { error.message.clone() };
         Self {
@@ -148,6 +162,38 @@ impl Expectation {
         self.status.unwrap_or(if self.error.is_some() { Status::Failed } else { Status::Ok })
     }
 
+    fn names(&self, error: &StepError) -> bool {
+        let is_named = |expected: &ExpectedError| {
+            expected.is_specific()
+                && ExpectedError { step_id: expected.step_id.clone(), ..expected.observed(error) } == *expected
+        };
+        self.error.as_ref().is_some_and(is_named)
+    }
+
+    /// The error of `record`, if it is one of set-up that this does not name.
+    pub(super) fn unnamed_setup_failure<'a>(&self, record: &'a Record) -> Option<&'a StepError> {
+        record.error.as_ref().filter(|error| is_setup_failure(error) && !self.names(error))
+    }
+
+    /// A failure of set-up that stands where this expects the run or a step to fail.
+    pub(super) fn mistaken_failure<'a>(&self, record: &'a Record) -> Option<&'a StepError> {
+        if self.wanted_status() == Status::Failed && record.error.is_some() {
+            if let Some(error) = self.unnamed_setup_failure(record) {
+                return Some(error);
+            }
+            // A step may have caught a refusal, and thrown an error of its own.
+            let mut of_calls = record.calls.iter().filter_map(|call| call.error.as_ref());
+            let refusal = of_calls.find(|error| error.kind == ErrorKind::Denied);
+            if refusal.is_some() && !self.error.as_ref().is_some_and(ExpectedError::is_specific) {
+                return refusal;
+            }
+        }
+        // A step's error is named in its `result`.
+        let vague = self.steps.iter().filter(|(_, step)| step.status == Some(Status::Failed) && step.result.is_none());
+        let mut errors = vague.filter_map(|(name, _)| step_named(record, name)?.error.as_ref());
+        errors.find(|error| is_setup_failure(error) && !self.names(error))
+    }
+
     /// The expectation that says what this one says, about `record`. A fuel ceiling is a decision, so it stays.
     fn observed(&self, record: &Record) -> Self {
         let calls: Vec<_> = record.calls.iter().filter_map(as_expected).collect();
@@ -164,8 +210,7 @@ impl Expectation {
             calls.iter().enumerate().map(observe).collect()
         };
         let observe_step = |(name, expected): (&String, &ExpectedStep)| {
-            let by = |key: fn(&crate::StepRecord) -> &String| record.steps.iter().rfind(|step| key(step) == name);
-            let step = by(|step| &step.address).or_else(|| by(|step| &step.id))?;
+            let step = step_named(record, name)?;
             let observed = ExpectedStep {
                 status: expected.status.map(|_| step.status),
                 mode: expected.mode.map(|_| step.mode),

@@ -10,6 +10,7 @@ mod recorded_stubs;
 mod report;
 mod run;
 mod save;
+mod setup_failure;
 
 pub use self::report::{CaseOutcome, CaseReport, TestReport, Unreached};
 pub(crate) use self::run::run_cases;

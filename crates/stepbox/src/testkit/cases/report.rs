@@ -51,7 +51,7 @@ pub enum CaseOutcome {
     Passed,
     /// It did not.
     Failed,
-    /// The case itself is wrong.
+    /// The case itself is wrong, or the failure that it expects was one of set-up.
     Invalid,
 }
 

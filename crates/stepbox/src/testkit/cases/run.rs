@@ -11,6 +11,7 @@ use super::expectation::Expectation;
 use super::file::{Case, Found, cases_in, is_case_file};
 use super::mounts::lay_out;
 use super::report::{CaseOutcome, CaseReport, TestReport, Unreached};
+use super::setup_failure::complaint;
 use crate::engine::Engine;
 use crate::json::{to_json, tree};
 use crate::overrides::Coverage;
@@ -104,14 +105,19 @@ impl CaseReport {
         if case.expect.is_empty() {
             self.problems =
                 vec!["the case expects nothing; fill in `expect`, or write `expect: {}` and use --update".to_owned()];
+            self.problems.extend(case.expect.unnamed_setup_failure(&record).map(complaint));
+        } else if let Some(error) = case.expect.mistaken_failure(&record) {
+            self.problems = vec![complaint(error)];
         } else {
             self.problems = case.expect.problems(&record);
             self.outcome = if self.problems.is_empty() { CaseOutcome::Passed } else { CaseOutcome::Failed };
         }
         self.traceback = traceback(&record).filter(|_| self.outcome != CaseOutcome::Passed);
         let lacks_result = case.expect == Expectation::success();
+        // Written into the case, a missing package would pass from then on.
+        let is_set_up = case.expect.unnamed_setup_failure(&record).or(case.expect.mistaken_failure(&record)).is_none();
         self.updated = Some(case.expect.updated(&record))
-            .filter(|updated| (lacks_result || !self.problems.is_empty()) && *updated != case.expect);
+            .filter(|updated| is_set_up && (lacks_result || !self.problems.is_empty()) && *updated != case.expect);
         Self { record: Some(record), duration_us: started.elapsed().as_micros() as u64, ..self }
     }
 }
