@@ -89,3 +89,52 @@ cases:
     assert_eq!(outcomes("import absent_package\ndef main(): pass", 2), json!(["invalid", "passed"]));
     assert_eq!(outcomes("def main(): raise ValueError", 1), json!(["passed", "failed"]));
 }
+
+/// Cases for `step.ts`, each with these `headers` for its one request.
+fn header_cases(headers: &[&str]) -> String {
+    let start = "script: ./step.ts\nstubs: { GET https://shop.test/: { status: 200 } }\ncases:\n".to_owned();
+    let case = |headers: &&str| format!("  - expect: {{ calls: [{{ name: GET *, headers: {{ {headers} }} }}] }}\n");
+    start + &headers.iter().map(case).collect::<String>()
+}
+
+#[test]
+fn a_case_checks_a_requests_headers() {
+    let step = "export const main = async () =>
+      (await fetch('https://shop.test/', { headers: { 'X-Version': '2', Accept: 'text/csv' } })).status";
+    let holding = ["x-version: 2, ACCEPT: text/csv", "X-VERSION: '2'", "accept: true, x-other: false"];
+    let failing = ["accept: text/html", "accept: TEXT/CSV", "accept: text/*", "accept: false", "x-other: true"];
+    let cases = header_cases(&[&holding[..], &failing[..]].concat());
+    let root = folder(&[("step.ts", step), (CASES, &cases)]);
+    let report = command(&root, "test --json").json(1);
+    assert_eq!(column(&report["cases"], "outcome"), json!([vec!["passed"; 3], vec!["failed"; 5]].concat()));
+    let problem = report["cases"][3]["problems"][0].as_str().unwrap();
+    assert!(problem.contains(r#"+      "accept": "text/csv""#), "{problem}");
+}
+
+#[test]
+fn a_case_neither_shows_nor_can_guess_a_secret_in_a_header() {
+    let settings = r#"[variables]
+"f/t/plain" = { value = "made-up-plain", secret = true }
+"f/t/bound" = { value = "made-up-bound", secret = true, hosts = ["shop.test"] }
+"#;
+    let step = "import * as wmill from 'windmill-client';
+    export async function main() {
+      const [plain, bound] = [await wmill.getVariable('f/t/plain'), await wmill.getVariable('f/t/bound')];
+      const headers = { authorization: `Bearer ${bound}`, 'x-plain': plain, 'x-api-key': 'made-up-fetched' };
+      await fetch('https://shop.test/', { headers });
+    }";
+    let masked = header_cases(&["authorization: 'Bearer ***', x-plain: '***'", "x-plain: no1, x-api-key: no2"]);
+    let root = folder(&[("stepbox.toml", settings), ("step.ts", step), (CASES, &masked)]);
+    let report = command(&root, "test --json --update --junit report.xml").json(1);
+    assert_eq!(column(&report["cases"], "outcome"), json!(["passed", "failed"]));
+    for text in [report.to_string(), command(&root, "test").stdout, read(&root, "report.xml"), read(&root, CASES)] {
+        assert!(text.contains("x-api-key") && !text.contains("made-up"), "{text}");
+    }
+
+    // The right guess is told what a wrong one is.
+    let guesses = header_cases(&["authorization: Bearer made-up-bound", "authorization: Bearer made-up-wrong"]);
+    std::fs::write(root.path().join(CASES), guesses).unwrap();
+    let problems = column(&command(&root, "test --json").json(1)["cases"], "problems");
+    assert!(problems[0].to_string().contains("Bearer ***"), "{problems}");
+    assert_eq!(problems[0].to_string().replace("bound", "wrong"), problems[1].to_string());
+}

@@ -248,6 +248,9 @@ pub struct Call {
     /// The address of the step that made it, in a flow.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
+    /// Those of a request, only while a saved case checks them. They hold tokens that nobody has marked as secret.
+    #[serde(skip)]
+    pub(crate) headers: Vec<(String, String)>,
 }
 
 /// Where the outcome of a step or call came from.

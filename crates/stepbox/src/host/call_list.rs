@@ -54,7 +54,7 @@ impl CallList {
         self.made
     }
 
-    pub(super) fn begin(&mut self, number: u64, call: &dyn HostCall, secrets: &Secrets) {
+    pub(super) fn begin(&mut self, number: u64, call: &dyn HostCall, with_headers: bool, secrets: &Secrets) {
         if number > MAX_LISTED {
             return;
         }
@@ -64,6 +64,7 @@ impl CallList {
                 self.show(&earlier);
             }
         }
+        let headers = call.headers().iter().filter(|_| with_headers);
         let call = Call {
             kind: call.kind().to_owned(),
             name: shortened(call.name(), secrets),
@@ -75,6 +76,7 @@ impl CallList {
             started_at_us: crate::time::now_us(),
             duration_us: 0,
             step: None,
+            headers: headers.map(|(name, value)| (name.clone(), secrets.mask(value.clone()))).collect(),
         };
         self.listed.push((number, call));
     }

@@ -55,7 +55,8 @@ fn accept(host: &StepHost, request: &[u8], body: Bytes) -> Result<Accepted, Step
         host.charge_call()?;
         host.charge(request.len() + body.len())?;
         let call = calls::parse(request, &body, host)?;
-        locked(&host.activity.calls).begin(number, &*call, &host.context.secrets());
+        let is_case = host.context.options.test.as_ref().is_some_and(|test| test.is_case);
+        locked(&host.activity.calls).begin(number, &*call, is_case, &host.context.secrets());
         (call, Some(number))
     };
     let logged = host.job.call_log.as_ref().map_or(Logged::No, |log| log.begin(request, &body));

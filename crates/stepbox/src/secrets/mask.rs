@@ -78,6 +78,9 @@ impl Mask for Warning {
 impl Mask for Call {
     fn mask(&mut self, secrets: &Secrets) {
         self.name.mask(secrets);
+        for (_, value) in &mut self.headers {
+            value.mask(secrets);
+        }
         self.args.mask(secrets);
         self.result.mask(secrets);
         self.error.mask(secrets);

@@ -18,7 +18,7 @@ use self::forms::{WHOLE_FORMS, as_structure};
 pub(crate) use self::forms::{compact, forms_of, json_escaped, percent_encoded};
 pub(crate) use self::mask::Mask;
 use self::matcher::Matcher;
-pub(crate) use self::secret::{Disclosure, PLACEHOLDER_PREFIX, Secret, placeholder};
+pub(crate) use self::secret::{Disclosure, PLACEHOLDER_PREFIX, Secret, placeholder, without_placeholders};
 use crate::json::{Json, from_text, start_of};
 
 pub(crate) const MASK: &str = "***";

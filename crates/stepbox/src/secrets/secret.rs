@@ -4,6 +4,10 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::MASK;
+
+const PLACEHOLDER_DIGITS: usize = 24;
+
 /// One value that a secret variable has or had.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Secret {
@@ -45,7 +49,22 @@ impl Secret {
 
 /// What a step holds in place of a secret that is bound to hosts. It survives URL and form encoding.
 pub(crate) fn placeholder(path: &str) -> String {
-    format!("{PLACEHOLDER_PREFIX}{}", &blake3::hash(path.as_bytes()).to_hex()[..24])
+    format!("{PLACEHOLDER_PREFIX}{}", &blake3::hash(path.as_bytes()).to_hex()[..PLACEHOLDER_DIGITS])
+}
+
+/// `text` with `***` for each placeholder, so that a secret reads the same whether it is bound to hosts or not.
+pub(crate) fn without_placeholders(text: &str) -> String {
+    let mut parts = text.split(PLACEHOLDER_PREFIX);
+    let mut masked = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.split_at_checked(PLACEHOLDER_DIGITS) {
+            Some((digits, rest)) if digits.bytes().all(|digit| digit.is_ascii_hexdigit()) => {
+                masked.extend([MASK, rest])
+            }
+            _ => masked.extend([PLACEHOLDER_PREFIX, part]),
+        }
+    }
+    masked
 }
 
 pub(crate) const PLACEHOLDER_PREFIX: &str = "stepbox-secret-";

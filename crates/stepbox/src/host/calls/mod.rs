@@ -82,6 +82,11 @@ pub(super) trait HostCall: Send + Sync {
     /// Its `args` in the record, as JSON. They are masked and cut afterwards.
     fn shown_args(&self, secrets: &Secrets) -> Cow<'_, str>;
 
+    /// As the step gave them, with placeholders for the secrets that are bound to hosts.
+    fn headers(&self) -> &[(String, String)] {
+        &[]
+    }
+
     fn shown_result(&self) -> ShownResult {
         None
     }

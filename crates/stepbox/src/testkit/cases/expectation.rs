@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use super::headers::{ExpectedHeaders, observed_headers};
 use super::setup_failure::is_setup_failure;
 use crate::overrides::{even_null, fits};
 use crate::testkit::diff::diff;
@@ -52,6 +53,8 @@ struct ExpectedCall {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<Value>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    headers: ExpectedHeaders,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -126,6 +129,24 @@ fn as_expected(call: &Call) -> Option<(String, Value)> {
     }
 }
 
+/// The calls of `record`, each in the terms of the one that is expected in its place.
+fn observed_calls(expected: &[ExpectedCall], record: &Record) -> Vec<ExpectedCall> {
+    let mut observed = Vec::new();
+    for made in &record.calls {
+        let Some((name, args)) = as_expected(made) else { continue };
+        let call = match expected.get(observed.len()).filter(|call| fits(&call.name, &name)) {
+            Some(call) => ExpectedCall {
+                name: call.name.clone(),
+                args: call.args.as_ref().map(|part| narrowed(&args, part)),
+                headers: observed_headers(&call.headers, &made.headers),
+            },
+            None => ExpectedCall { name, args: Some(args).filter(|args| !args.is_null()), headers: IndexMap::new() },
+        };
+        observed.push(call);
+    }
+    observed
+}
+
 impl ExpectedError {
     /// Whether it says which error it is. Any step can fail with the kind `exception`.
     fn is_specific(&self) -> bool {
@@ -196,19 +217,6 @@ impl Expectation {
 
     /// The expectation that says what this one says, about `record`. A fuel ceiling is a decision, so it stays.
     fn observed(&self, record: &Record) -> Self {
-        let calls: Vec<_> = record.calls.iter().filter_map(as_expected).collect();
-        let observe_calls = |expected: &Vec<ExpectedCall>| {
-            let observe = |(index, (name, args)): (usize, &(String, Value))| match expected
-                .get(index)
-                .filter(|call| fits(&call.name, name))
-            {
-                Some(call) => {
-                    ExpectedCall { name: call.name.clone(), args: call.args.as_ref().map(|part| narrowed(args, part)) }
-                }
-                None => ExpectedCall { name: name.clone(), args: Some(args.clone()).filter(|args| !args.is_null()) },
-            };
-            calls.iter().enumerate().map(observe).collect()
-        };
         let observe_step = |(name, expected): (&String, &ExpectedStep)| {
             let step = step_named(record, name)?;
             let observed = ExpectedStep {
@@ -231,7 +239,7 @@ impl Expectation {
             result: self.result.as_ref().map(|_| parsed(&record.result)),
             result_contains: self.result_contains.as_ref().map(|part| narrowed(&parsed(&record.result), part)),
             error: self.error.as_ref().zip(record.error.as_ref()).map(|(expected, error)| expected.observed(error)),
-            calls: self.calls.as_ref().map(observe_calls),
+            calls: self.calls.as_deref().map(|expected| observed_calls(expected, record)),
             steps: self.steps.iter().filter_map(observe_step).collect(),
             warnings: self.warnings.as_ref().map(observe_warnings),
             logs_contain: self
@@ -247,6 +255,10 @@ impl Expectation {
         let mut updated = self.observed(record);
         // What a case looks for and does not find is for a person to change.
         updated.logs_contain.clone_from(&self.logs_contain);
+        // A header may hold a token, which must not reach a file.
+        for (new, old) in updated.calls.iter_mut().flatten().zip(self.calls.iter().flatten()) {
+            new.headers.clone_from(&old.headers);
+        }
         updated.steps = self
             .steps
             .iter()

@@ -2,6 +2,7 @@
 
 mod expectation;
 mod file;
+mod headers;
 mod junit;
 mod mounts;
 mod recorded_files;

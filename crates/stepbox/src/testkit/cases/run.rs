@@ -98,7 +98,7 @@ fn traceback(record: &Record) -> Option<String> {
 impl CaseReport {
     async fn run(mut self, engine: Arc<Engine>, target: Target, case: Case, options: RunOptions) -> Self {
         let started = Instant::now();
-        let record = match run_case(&engine, &target, &case, &options).await {
+        let mut record = match run_case(&engine, &target, &case, &options).await {
             Ok(record) => record,
             Err(why) => return Self { problems: vec![why], ..self },
         };
@@ -118,6 +118,9 @@ impl CaseReport {
         let is_set_up = case.expect.unnamed_setup_failure(&record).or(case.expect.mistaken_failure(&record)).is_none();
         self.updated = Some(case.expect.updated(&record))
             .filter(|updated| is_set_up && (lacks_result || !self.problems.is_empty()) && *updated != case.expect);
+        for call in &mut record.calls {
+            call.headers.clear();
+        }
         Self { record: Some(record), duration_us: started.elapsed().as_micros() as u64, ..self }
     }
 }

@@ -93,6 +93,10 @@ impl HostCall for HttpCall {
         args.to_string().into()
     }
 
+    fn headers(&self) -> &[(String, String)] {
+        &self.headers
+    }
+
     fn shown_result(&self) -> ShownResult {
         Some(status_and_size)
     }
