@@ -49,6 +49,7 @@ mod replay;
 mod replayed_mounts;
 mod resume_failed;
 mod rotation;
+mod run_reports;
 mod s3;
 mod saved_cases;
 mod saved_forms;

@@ -53,6 +53,9 @@ enum Command {
         /// Write the run as one self-contained page
         #[arg(long, value_name = "FILE")]
         html: Option<PathBuf>,
+        /// List every iteration of a loop, also those that simply succeeded
+        #[arg(long)]
+        all: bool,
     },
     /// List what a run waits for
     Interactions {
@@ -151,13 +154,14 @@ impl Runs {
                 std::fs::write(&file, store.run(&run)?.to_html()?)
                     .with_context(|| format!("cannot write {}", file.display()))?;
             }
-            Command::Show { run, .. } => {
+            Command::Show { run, all, .. } => {
                 let run = store.run(&run)?;
                 let record = run.record()?;
                 if json {
                     output::print_json(&record)
                 } else {
-                    output::show(&views::timeline(&run, &record, &run.interactions()?))
+                    let iterations = if all { views::Iterations::All } else { views::Iterations::Folded };
+                    output::show(&views::timeline(&run, &record, &run.interactions()?, iterations))
                 }?;
             }
             Command::Interactions { run } => {

@@ -2,6 +2,8 @@
 //!
 //! This crate is internal to stepbox and makes no promise of stability.
 
+mod folding;
+
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
@@ -9,6 +11,8 @@ use indexmap::IndexMap;
 use serde::Serialize;
 use serde_json::Value;
 use stepbox::{Call, Difference, Interaction, Mode, Record, Status, StepRecord, StoredRun, Usage};
+
+use self::folding::{Fold, folds, index_in};
 
 const LINE_WIDTH: usize = 100;
 const COLUMN_WIDTH: usize = 44;
@@ -99,36 +103,91 @@ pub fn progress(step: &StepRecord) -> String {
     format!("· {} {}, {}", row[0], row[1], row[2])
 }
 
+/// How much of a loop is drawn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Iterations {
+    /// Those in a row that simply succeeded share one line.
+    Folded,
+    /// Each has its lines.
+    All,
+}
+
+fn fold_row(fold: &Fold<'_>, joint: &str) -> Vec<String> {
+    let Fold { first, last, steps } = fold;
+    let modes: BTreeSet<_> = steps.iter().filter(|step| step.mode != Mode::Real).map(|step| word(&step.mode)).collect();
+    let notes = if modes.is_empty() { String::new() } else { format!(" ({})", Vec::from_iter(modes).join(", ")) };
+    let start = steps.iter().map(|step| step.started_at_us).min().unwrap_or(0);
+    let end = steps.iter().map(|step| step.started_at_us + step.duration_us).max().unwrap_or(0);
+    vec![
+        format!("{joint}[{first}-{last}]"),
+        format!("ok{notes}"),
+        duration(end - start),
+        format!("{} iterations; `runs show --all` lists them", last - first + 1),
+    ]
+}
+
 /// The steps with their calls. Steps that ran side by side are each drawn under their own holder.
-fn tree(record: &Record) -> String {
+/// `waits` has the addresses at which the run waits.
+fn tree(record: &Record, iterations: Iterations, waits: &[&str]) -> String {
+    enum Branch<'a> {
+        Step(&'a StepRecord),
+        Fold(&'a Fold<'a>),
+    }
+    struct Drawing<'a> {
+        record: &'a Record,
+        iterations: Iterations,
+        waits: &'a [&'a str],
+        /// Each row with the calls below it.
+        lines: Vec<(Vec<String>, Vec<String>)>,
+    }
     fn holder(address: &str) -> &str {
         let outer = address.rsplit_once('/').map_or("", |(outer, _)| outer);
         outer.strip_suffix(']').and_then(|outer| outer.rsplit_once('[')).map_or(outer, |(outer, _)| outer)
     }
-    fn draw(record: &Record, steps: &[&StepRecord], indent: &str, lines: &mut Vec<(Vec<String>, Vec<String>)>) {
-        for (position, step) in steps.iter().enumerate() {
-            let (joint, below) = if position + 1 == steps.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+    fn branches_of<'a>(step: &StepRecord, record: &'a Record, folds: &'a [Fold<'a>]) -> Vec<Branch<'a>> {
+        let mut inner: Vec<_> = record.steps.iter().filter(|inner| holder(&inner.address) == step.address).collect();
+        // An agent's tool calls have indices too, but belong between the turns that made and read them.
+        if inner.iter().all(|inner| inner.kind != "turn") {
+            inner.sort_by_key(|inner| index_in(step, &inner.address));
+        }
+        let mut branches = Vec::new();
+        for inner in inner {
+            let index = index_in(step, &inner.address);
+            match folds.iter().find(|fold| index.is_some_and(|index| (fold.first..=fold.last).contains(&index))) {
+                Some(fold) if matches!(branches.last(), Some(Branch::Fold(drawn)) if drawn.first == fold.first) => {}
+                Some(fold) => branches.push(Branch::Fold(fold)),
+                None => branches.push(Branch::Step(inner)),
+            }
+        }
+        branches
+    }
+    fn draw(drawing: &mut Drawing<'_>, branches: &[Branch<'_>], indent: &str) {
+        let record = drawing.record;
+        for (position, branch) in branches.iter().enumerate() {
+            let (joint, below) = if position + 1 == branches.len() { ("└─ ", "   ") } else { ("├─ ", "│  ") };
+            let step = match branch {
+                Branch::Step(step) => *step,
+                Branch::Fold(fold) => {
+                    drawing.lines.push((fold_row(fold, &format!("{indent}{joint}")), Vec::new()));
+                    continue;
+                }
+            };
             let name = step.address[holder(&step.address).len()..].trim_start_matches('/').replace("]/", "] ");
             let calls = record.calls.iter().filter(|call| call.step.as_ref() == Some(&step.address));
             let calls = calls.map(|call| format!("{indent}{below}· {}", call_line(call))).collect();
-            lines.push((step_row(step, format!("{indent}{joint}{}", brief(&name, COLUMN_WIDTH))), calls));
-            let mut inner: Vec<_> =
-                record.steps.iter().filter(|inner| holder(&inner.address) == step.address).collect();
-            let index = |inner: &&StepRecord| {
-                inner.address[step.address.len()..].strip_prefix('[')?.split(']').next()?.parse::<u64>().ok()
+            drawing.lines.push((step_row(step, format!("{indent}{joint}{}", brief(&name, COLUMN_WIDTH))), calls));
+            let folded = match drawing.iterations {
+                Iterations::Folded => folds(step, &record.steps, drawing.waits),
+                Iterations::All => Vec::new(),
             };
-            // An agent's tool calls have indices too, but belong between the turns that made and read them.
-            if inner.iter().all(|inner| inner.kind != "turn") {
-                inner.sort_by_key(index);
-            }
-            draw(record, &inner, &format!("{indent}{below}"), lines);
+            draw(drawing, &branches_of(step, record, &folded), &format!("{indent}{below}"));
         }
     }
     let listed: BTreeSet<_> = record.steps.iter().map(|step| step.address.as_str()).collect();
-    let tops: Vec<_> = record.steps.iter().filter(|step| !listed.contains(holder(&step.address))).collect();
-    let mut lines = Vec::new();
-    draw(record, &tops, "", &mut lines);
-    let (rows, calls): (Vec<_>, Vec<_>) = lines.into_iter().unzip();
+    let tops = record.steps.iter().filter(|step| !listed.contains(holder(&step.address)));
+    let mut drawing = Drawing { record, iterations, waits, lines: Vec::new() };
+    draw(&mut drawing, &tops.map(Branch::Step).collect::<Vec<_>>(), "");
+    let (rows, calls): (Vec<_>, Vec<_>) = drawing.lines.into_iter().unzip();
     let mut text = String::new();
     for (row, calls) in table(&rows).lines().zip(calls) {
         text.extend([row.to_owned()].into_iter().chain(calls).map(|line| line + "\n"));
@@ -141,7 +200,8 @@ fn tree(record: &Record) -> String {
 }
 
 /// A stored run with its steps, and what it waits for.
-pub fn timeline(run: &StoredRun, record: &Record, open: &[Interaction]) -> String {
+pub fn timeline(run: &StoredRun, record: &Record, open: &[Interaction], iterations: Iterations) -> String {
+    let waits: Vec<_> = open.iter().map(|wait| wait.address.as_str()).collect();
     let mut text = format!(
         "{}  {}  {}{}  {}\n{}{}",
         run.id,
@@ -150,7 +210,7 @@ pub fn timeline(run: &StoredRun, record: &Record, open: &[Interaction]) -> Strin
         labels(run),
         run.started_at,
         origin(run),
-        tree(record)
+        tree(record, iterations, &waits)
     );
     for warning in &record.warnings {
         let _ = writeln!(text, "warning: {}", warning.message);
@@ -262,7 +322,7 @@ pub fn step_report(record: &Record) -> String {
     };
     let arguments = table(&record.arguments.iter().map(argument).collect::<Vec<_>>());
     let arguments = if arguments.is_empty() { arguments } else { format!("arguments:\n{arguments}\n") };
-    format!("{arguments}{}cost: {}", tree(record), cost(&record.usage))
+    format!("{arguments}{}cost: {}", tree(record, Iterations::All, &[]), cost(&record.usage))
 }
 
 /// For each turn of an agent: what the model was sent that the turn before did not have, and what it said.
@@ -361,7 +421,7 @@ mod tests {
         let mut record = Record::from(serde_json::value::RawValue::NULL.to_owned());
         record.steps = steps.iter().map(step).collect();
         let name = |line: &str| line.split_once("─ ").unwrap().1.split("  ").next().unwrap().to_owned();
-        tree(&record).lines().map(name).collect()
+        tree(&record, Iterations::All, &[]).lines().map(name).collect()
     }
 
     #[test]

@@ -162,7 +162,7 @@ impl Import {
         if json {
             return output::print_json(&record).map(|()| ExitCode::SUCCESS);
         }
-        output::inform(&views::timeline(&run, &record, &[]));
+        output::inform(&views::timeline(&run, &record, &[], views::Iterations::Folded));
         let failed = record.steps.iter().rfind(|step| step.error.is_some() && step.id != "failure");
         if let Some(step) = failed.filter(|_| record.error.is_some()) {
             let (id, quote) = (&run.id, |text: &str| format!("'{}'", text.replace('\'', r"'\''")));

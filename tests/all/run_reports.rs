@@ -1,0 +1,48 @@
+//! How a run is shown, in the terminal and as a page.
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::alone::command;
+use crate::support::folder;
+
+/// The flow `f/t/main`, which runs `body` for each `n` below `count`, in a step `b` with these `options`.
+fn with_a_loop(count: usize, body: &str, options: Value) -> TempDir {
+    let mut step = json!({"id": "b", "value": {
+        "type": "rawscript",
+        "language": "bun",
+        "content": format!("export async function main(n) {{ {body} }}"),
+        "input_transforms": {"n": {"type": "javascript", "expr": "flow_input.iter.value"}},
+    }});
+    step.as_object_mut().unwrap().extend(options.as_object().unwrap().clone());
+    let items = json!({"type": "static", "value": Vec::from_iter(0..count)});
+    let each = json!({"id": "each", "value": {"type": "forloopflow", "iterator": items, "modules": [step]}});
+    folder(&[("stepbox.toml", ""), ("f/t/main.flow/flow.yaml", &json!({"value": {"modules": [each]}}).to_string())])
+}
+
+/// The name and the status in each row of the tree.
+fn rows(root: &TempDir, flags: &str) -> Vec<String> {
+    let row = |line: &str| {
+        let cells = line.split_once("─ ")?.1.split("  ").map(str::trim).filter(|cell| !cell.is_empty());
+        Some(cells.take(2).collect::<Vec<_>>().join(": "))
+    };
+    command(root, &format!("runs show last {flags}")).stdout.lines().filter_map(row).collect()
+}
+
+#[test]
+fn iterations_that_succeeded_are_folded_and_those_that_failed_are_not() {
+    let body = "if (n === 4 || n === 6) throw new Error('no');";
+    let root = with_a_loop(10, body, json!({"continue_on_error": true}));
+    assert_eq!(command(&root, "run f/t/main").code, 0);
+    assert_eq!(rows(&root, ""), ["each: ok", "[0-3]: ok", "[4] b: failed", "[5] b: ok", "[6] b: failed", "[7-9]: ok"]);
+    assert_eq!(rows(&root, "--all").len(), 11);
+    assert_eq!(command(&root, "runs show last --json").json(0)["steps"].as_array().unwrap().len(), 11);
+}
+
+#[test]
+fn an_iteration_that_waits_is_not_folded() {
+    let root =
+        with_a_loop(4, "", json!({"sleep": {"type": "javascript", "expr": "flow_input.iter.value === 2 ? 3600 : 0"}}));
+    assert_eq!(command(&root, "run f/t/main").code, 3);
+    assert_eq!(rows(&root, ""), ["each: waiting", "[0-1]: ok", "[2] b: ok"]);
+}
