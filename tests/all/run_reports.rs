@@ -46,3 +46,29 @@ fn an_iteration_that_waits_is_not_folded() {
     assert_eq!(command(&root, "run f/t/main").code, 3);
     assert_eq!(rows(&root, ""), ["each: waiting", "[0-1]: ok", "[2] b: ok"]);
 }
+
+const FETCHES: &str =
+    "const { status } = await fetch(`https://shop.test/${n}`); if (status > 200) throw new Error(`got ${status}`);";
+
+/// In a loop of 40, iteration 2 gets 503 once, and iteration 30 always gets 404. Gives what the command printed too.
+fn with_a_retried_run() -> (TempDir, String) {
+    let root = with_a_loop(40, FETCHES, json!({"retry": {"constant": {"attempts": 1, "seconds": 1}}}));
+    let stubs = json!({
+        "GET https://shop.test/*": {"status": 200},
+        "GET https://shop.test/2": {"sequence": [{"status": 503}, {"status": 200}]},
+        "GET https://shop.test/30": {"status": 404},
+    });
+    std::fs::write(root.path().join("stubs.json"), stubs.to_string()).unwrap();
+    let output = command(&root, "run f/t/main --test --skip-waits --stubs stubs.json");
+    output.complains(1, "got 404");
+    (root, output.stderr)
+}
+
+#[test]
+fn a_step_that_succeeds_on_a_retry_says_so() {
+    let (root, printed) = with_a_retried_run();
+    let lines: Vec<_> =
+        printed.lines().filter_map(|line| line.strip_prefix("· each[2]/b ")?.split(',').next()).collect();
+    assert_eq!(lines, ["try 1 failed: Error: got 503", "ok (2 tries)"]);
+    assert_eq!(rows(&root, "")[1..5], ["[0-1]: ok", "[2] b: ok (2 tries)", "[3-29]: ok", "[30] b: failed (2 tries)"]);
+}

@@ -65,9 +65,11 @@ pub(crate) fn show_log(event: &Event<'_>) {
 
 pub(crate) fn show_event(event: &Event<'_>) {
     match event {
-        // A line for each iteration would bury the rest.
-        Event::StepEnded { step, .. } if !step.address.contains('[') || step.error.is_some() => {
-            inform(&views::progress(step))
+        // A line for each iteration would bury the rest. One whose failure was shown also shows how it went on.
+        Event::StepEnded { step, has_retry, .. }
+            if !step.address.contains('[') || step.error.is_some() || step.attempts > 1 =>
+        {
+            inform(&views::progress(step, *has_retry))
         }
         Event::Progress { step: Some(step), percent, .. } => inform(&format!("[{step}] {percent}%")),
         Event::Progress { percent, .. } => inform(&format!("{percent}%")),

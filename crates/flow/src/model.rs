@@ -204,6 +204,11 @@ impl Definition {
 }
 
 impl Module {
+    /// Whether a failure of it may be followed by another try.
+    pub fn has_retry(&self) -> bool {
+        self.retry.as_ref().is_some_and(|retry| retry.constant_attempts > 0 || retry.exponential_attempts > 0)
+    }
+
     /// OpenFlow's name for its type.
     pub fn type_name(&self) -> &str {
         match &self.action {

@@ -58,11 +58,14 @@ pub enum Event<'a> {
         /// That is an error or a denial.
         failed: bool,
     },
-    /// A step of a flow has ended.
+    /// A try of a step of a flow has ended.
     #[non_exhaustive]
     StepEnded {
         /// What it did.
         step: &'a StepRecord,
+        /// The step has a retry rule, so a failure need not be its last word.
+        #[serde(skip)]
+        has_retry: bool,
     },
     /// The step that a flow's `early_return` names has its result. The flow runs on.
     #[non_exhaustive]

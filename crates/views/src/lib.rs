@@ -97,8 +97,11 @@ fn step_row(step: &StepRecord, name: String) -> Vec<String> {
     vec![name, status, duration(step.duration_us), brief(&gave, 60)]
 }
 
-/// One line for a step that has ended.
-pub fn progress(step: &StepRecord) -> String {
+/// One line for a try that has ended. With `has_retry`, another may follow a failure.
+pub fn progress(step: &StepRecord, has_retry: bool) -> String {
+    if let Some(error) = step.error.as_ref().filter(|_| has_retry) {
+        return format!("· {} try {} failed: {}", step.address, step.attempts, brief(&error.to_string(), LINE_WIDTH));
+    }
     let row = step_row(step, step.address.clone());
     format!("· {} {}, {}", row[0], row[1], row[2])
 }

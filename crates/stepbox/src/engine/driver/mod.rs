@@ -188,7 +188,7 @@ impl<'a> Driver<'a> {
         if self.context.options.events.is_some() && self.clock.is_live() {
             let step = &step.clone();
             drop(report);
-            self.context.options.emit(&Event::StepEnded { step });
+            self.context.options.emit(&Event::StepEnded { step, has_retry: place.module.has_retry() });
         }
     }
 }
