@@ -1,10 +1,12 @@
 //! How a run is shown, in the terminal and as a page.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::alone::command;
-use crate::support::folder;
+use crate::support::{Output, folder, repository};
 
 /// The flow `f/t/main`, which runs `body` for each `n` below `count`, in a step `b` with these `options`.
 fn with_a_loop(count: usize, body: &str, options: Value) -> TempDir {
@@ -71,4 +73,22 @@ fn a_step_that_succeeds_on_a_retry_says_so() {
         printed.lines().filter_map(|line| line.strip_prefix("· each[2]/b ")?.split(',').next()).collect();
     assert_eq!(lines, ["try 1 failed: Error: got 503", "ok (2 tries)"]);
     assert_eq!(rows(&root, "")[1..5], ["[0-1]: ok", "[2] b: ok (2 tries)", "[3-29]: ok", "[30] b: failed (2 tries)"]);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn the_page_opens_at_the_failure_and_shows_what_each_request_got() {
+    let (root, _) = with_a_retried_run();
+    assert_eq!(command(&root, "runs show last --html run.html").code, 0);
+    let mut node = Command::new(std::env::var_os("STEPBOX_TEST_NODE").expect("set STEPBOX_TEST_NODE, as .ci/run does"));
+    let page = Output::of(node.arg(repository("tests/page/driver.mjs")).arg(root.path().join("run.html")), b"").json(0);
+    let rows = page["rows"].as_array().unwrap();
+    let place = |label: &str| rows.iter().position(|row| row["label"] == label).unwrap_or_else(|| panic!("{page}"));
+
+    assert_eq!(page["first_in_view"], place("✕ each[30]/b 2 tries") - 3);
+    assert_eq!(rows[place("✓ each[2]/b 2 tries")]["classes"], "row ok");
+    assert_eq!(rows[place("✕ 503 http https://shop.test/2 stubbed")]["classes"], "row call failed");
+    assert_eq!(rows[place("✓ 200 http https://shop.test/2 stubbed")]["classes"], "row call ok");
+    let details = page["details"].as_str().unwrap();
+    assert!(details.starts_with("each[30]/b") && details.contains("✕ 404 http"), "{details}");
 }

@@ -28,6 +28,8 @@ const MAX_WARNINGS = 100;
 /** A step's logs are cut at the last whole character within 16 KiB. */
 const CUT_LOG_BYTES = 16384 - 3;
 const SHORTEST_GAP_US = 50_000;
+/** How many rows of the timeline stay in view above the one at which it opens. */
+const ROWS_ABOVE_FAILURE = 3;
 
 /** The sign and the word for each status, the most pressing first. @type {Record<string, [string, string]>} */
 const STATUSES = {
@@ -102,6 +104,22 @@ const warningsOf = (/** @type {string} */ id) => record.warnings.filter((warning
 const statusOf = (/** @type {Place} */ place) => (waitsAt(place.address).length > 0 ? "waiting" : (place.step?.status ?? "unlisted"));
 const endOf = (/** @type {Timed} */ timed) => timed.started_at_us + timed.duration_us;
 
+/** @param {Call} call @returns {number | undefined} */
+const httpStatusOf = (call) => (call.kind === "http" ? /** @type {{status?: number} | null} */ (call.result)?.status : undefined);
+/** The record has a request as ok once it has any answer. @param {Call} call */
+const callStatusOf = (call) => ((httpStatusOf(call) ?? 0) >= 400 ? "failed" : call.status);
+
+/** What failed the run: a step, or in a script its last call if that failed. @returns {Step | Call | undefined} */
+function findCulprit() {
+  const { error, steps, calls } = record;
+  if (!error) return undefined;
+  if (!isFlow) return calls.slice(-1).find((call) => callStatusOf(call) === "failed");
+  const failed = steps.filter((step) => step.status === "failed");
+  const named = failed.filter((step) => step.id === error.step_id);
+  // A step in a loop may have failed before with another error, and one that holds others fails with them.
+  return named.find((step) => step.error?.message === error.message) ?? named[0] ?? failed.at(-1);
+}
+
 // ---- Words and elements
 
 /** @param {number} us */
@@ -143,6 +161,12 @@ const sign = (/** @type {string} */ status) =>
   Object.assign(element("span", "sign", STATUSES[status][0]), { role: "img", ariaLabel: STATUSES[status][1] });
 const badge = (/** @type {string} */ tone, /** @type {string} */ text) => element("span", `badge ${tone}`, text);
 const statusBadge = (/** @type {string} */ status) => badge(status, STATUSES[status].join(" "));
+/** With the status of an HTTP answer in the place of the word. @param {Call} call */
+const callBadge = (call) => {
+  const [status, code] = [callStatusOf(call), httpStatusOf(call)];
+  return code ? badge(status, `${STATUSES[status][0]} ${code}`) : statusBadge(status);
+};
+const triesBadge = (/** @type {number} */ tries) => tries > 1 && badge("note", `${tries} tries`);
 const modeBadge = (/** @type {string} */ mode) => mode !== "real" && badge("mode", mode);
 const text = (/** @type {string} */ content) => element("pre", "", content);
 const json = (/** @type {unknown} */ value) => text(JSON.stringify(value ?? null, null, 2));
@@ -307,7 +331,7 @@ function moduleItem(module, scopes, path) {
     clipped("about", module.summary ?? ""),
     clipped("faint kind", [TYPES[module.type] ?? module.type, module.path].filter(Boolean).join(" ")),
     warnings > 0 && badge("warning", counted(warnings, "warning")),
-    tries > 1 && badge("note", `${tries} tries`),
+    triesBadge(tries),
     ...[...new Set(found.map((place) => place.step?.mode ?? "real"))].map(modeBadge),
     ...statuses.map((status) => badge(status, count(status) + STATUSES[status][1])),
   );
@@ -385,7 +409,8 @@ function timeAxis(work) {
   return { start, end, gaps, percent };
 }
 
-function drawTimeline() {
+/** @param {Step | Call | undefined} opensAt */
+function drawTimeline(opensAt) {
   const { steps, calls } = record;
   const work = steps.flatMap(workOf);
   for (const call of calls) work.push([call.started_at_us, endOf(call)]);
@@ -400,11 +425,14 @@ function drawTimeline() {
     Object.assign(bar.style, { left: `min(${percent(from)}%, 100% - 3px)`, width: `${percent(to) - percent(from)}%` });
     return [name, element("span", "track", bar), element("span", "time", time)];
   };
+  /** @type {Map<Step | Call, HTMLElement>} */
+  const rowOf = new Map();
   /** @type {(call: Call, depth: number, among: Place[]) => HTMLElement} */
   const callRow = (call, depth, among) => {
-    const label = [sign(call.status), clipped("name", `${call.kind} ${call.name}`), modeBadge(call.mode)];
-    const row = opener(`row call ${call.status}`, among, ...cells(depth, label, [call.started_at_us, endOf(call)]));
+    const label = [httpStatusOf(call) ? callBadge(call) : sign(call.status), clipped("name", `${call.kind} ${call.name}`), modeBadge(call.mode)];
+    const row = opener(`row call ${callStatusOf(call)}`, among, ...cells(depth, label, [call.started_at_us, endOf(call)]));
     row.addEventListener("click", () => byId(`call${calls.indexOf(call)}`).setAttribute("open", ""));
+    rowOf.set(call, row);
     return row;
   };
 
@@ -417,10 +445,12 @@ function drawTimeline() {
   for (const step of steps) {
     const place = /** @type {Place} */ (places.get(step.address));
     const [status, depth, isOpen] = [statusOf(place), step.address.split("/").length - 1, step.status === "waiting"];
-    const label = [sign(status), clipped("name", step.address), modeBadge(step.mode)];
+    const label = [sign(status), clipped("name", step.address), triesBadge(step.attempts), modeBadge(step.mode)];
     const content = cells(depth, label, [step.started_at_us, isOpen ? end : endOf(step)], isOpen ? "not ended" : undefined);
     addGapsBefore(step.started_at_us);
-    rows.push(opener(`row ${status} ${place.scopes.size > 0 ? "holder" : ""}`, [place], ...content));
+    const row = opener(`row ${status} ${place.scopes.size > 0 ? "holder" : ""}`, [place], ...content);
+    rowOf.set(step, row);
+    rows.push(row);
     for (const call of callsByStep.get(step.address) ?? []) {
       addGapsBefore(call.started_at_us);
       rows.push(callRow(call, depth + 1, [place]));
@@ -438,6 +468,9 @@ function drawTimeline() {
   list.style.setProperty("--gaps", `linear-gradient(90deg, ${shades.join("")}transparent 0 100%)`);
   if (gaps.length > 0) heading.append(element("span", "faint end", "Shaded time is not to scale"));
   fill(byId("timeline"), [heading, list]);
+  // Only the list scrolls, so the error at the top of the page stays in view.
+  const opening = opensAt && rowOf.get(opensAt);
+  if (opening) list.scrollTop = opening.offsetTop - ROWS_ABOVE_FAILURE * opening.offsetHeight;
 }
 
 // ---- The details
@@ -448,7 +481,7 @@ const errorPart = (error) =>
 
 /** @param {Call} call */
 function callDetails(call) {
-  const summary = element("summary", "", statusBadge(call.status), element("span", "name", `${call.kind} ${call.name}`), modeBadge(call.mode));
+  const summary = element("summary", "", callBadge(call), element("span", "name", `${call.kind} ${call.name}`), modeBadge(call.mode));
   summary.append(element("span", "faint", duration(call.duration_us)));
   const answer = errorPart(call.error) ?? (call.result !== null && part("Answer", json(call.result)));
   const made = element("details", "", summary, part("Request", json(call.args)), answer);
@@ -509,8 +542,7 @@ drawHeader();
 drawNotices();
 if (isFlow) drawStructure();
 else byId("structure").remove();
-drawTimeline();
-// A failed run opens at the step that failed it.
-const culprit = record.steps.find((step) => step.error && step.id === record.error?.step_id);
-select(culprit && places.get(culprit.address), []);
+const culprit = findCulprit();
+drawTimeline(culprit);
+select(culprit && "address" in culprit ? places.get(culprit.address) : undefined, []);
 for (const panel of document.querySelectorAll("section.panel")) /** @type {HTMLElement} */ (panel).addEventListener("keydown", moveFocus);
