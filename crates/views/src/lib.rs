@@ -153,7 +153,7 @@ fn tree(record: &Record, iterations: Iterations, waits: &[&str]) -> String {
         if inner.iter().all(|inner| inner.kind != "turn") {
             inner.sort_by_key(|inner| index_in(step, &inner.address));
         }
-        let mut branches = Vec::new();
+        let mut branches: Vec<Branch<'a>> = Vec::new();
         for inner in inner {
             let index = index_in(step, &inner.address);
             match folds.iter().find(|fold| index.is_some_and(|index| (fold.first..=fold.last).contains(&index))) {
