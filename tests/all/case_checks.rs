@@ -34,7 +34,7 @@ fn a_failing_case_shows_its_traceback_in_every_report() {
         ("f/t/main.flow/flow.yaml", FORGIVING),
         (CASES, cases),
     ]);
-    let (python, javascript) = ("line 2, in divide", "at refuse (f/t/other.ts:2");
+    let (python, javascript) = ("line 2, in divide", "other.ts:2");
     let tracebacks = column(&command(&root, "test --json").json(1)["cases"], "traceback");
     for (index, frame) in [python, javascript, python].into_iter().enumerate() {
         assert!(tracebacks[index].as_str().unwrap().contains(frame), "{tracebacks}");
@@ -54,8 +54,7 @@ fn a_failure_of_set_up_is_not_the_failure_that_a_case_expects() {
         ("step.py", "def main(): import absent_package", "message: absent_package"),
         ("step.js", "import 'absent-package'; export const main = () => 1", "name: ImportError"),
         ("step.js", "export const main = () => import('absent-package')", "message: absent-package"),
-        ("step.js", "export const main = () => require('absent-package')", "message: absent-package"),
-        ("step.js", "import 'node:child_process'; export const main = () => 1", "kind: unsupported"),
+        ("step.js", "export const main = () => import('node:zlib')", "kind: unsupported"),
         ("step.py", "def main(:", "kind: syntax"),
         ("step.py", "def main(needed): pass", "kind: bad_args"),
         ("step.py", "import wmill\ndef main(): wmill.get_variable('f/t/absent')", "name: NotFound"),

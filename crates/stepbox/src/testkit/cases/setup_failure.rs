@@ -19,7 +19,8 @@ pub(super) fn is_setup_failure(error: &StepError) -> bool {
             "NotFound" => ["there is no variable ", "there is no resource ", "the variable "]
                 .iter()
                 .any(|words| error.message.contains(words)),
-            _ => false,
+            // The engine names the error of a failed `import()` itself, and keeps only the linker's words.
+            _ => error.message.contains(" cannot import '"),
         },
     }
 }
