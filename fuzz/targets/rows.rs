@@ -19,7 +19,8 @@ fn options(decimal_mark: Option<DecimalMark>) -> ReadOptions {
     }});
     ReadOptions {
         schema,
-        rounds_integers: true,
+        is_javascript: true,
+        inferred: Vec::new(),
         is_form: false,
         shared: Vec::new(),
         map: Vec::new(),

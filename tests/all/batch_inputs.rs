@@ -66,7 +66,7 @@ fn a_stray_quote_merges_no_rows_in_silence() {
     let found = lines(&piped(&root, &["person.ts"], "name,city\n\"Al\" Smith,Ulm\nA,\"Ulm\nB,\"\""), 1);
     fails(&found[0], "bad_args", "line 2: text follows the quote");
     fails(&found[1], "bad_args", "line 3: a quote is not closed");
-    piped(&root, &["person.ts"], "name,city\nA,\"Ulm\nB,Rom\"\n").complains(0, "lines 2 to 3 are one row");
+    piped(&root, &["person.ts"], "name,city\nA,\"Ulm\n\nB,Rom\"\n").complains(0, "lines 2 to 4 are one row");
 }
 
 #[test]
@@ -75,6 +75,9 @@ fn a_row_of_data_does_not_become_the_header() {
     piped(&root, &["person.ts"], rows).complains(2, "a table that begins in line 1 with Kunde, Ort");
     let output = piped(&root, &["person.ts", "--map", "Kunde=name", "--map", "ort=city"], rows);
     assert_eq!(results(&output, 0), json!([["Anna", "Ulm"], ["Carl", "City"], ["Dora", "Rom"]]));
+    for rows in ["Kunde,Ort\nAnna,Ulm\nBea,\nCarl,City\n", "Kunde,Ort\nAnna,Ulm\n\nCarl,City\n", "Ort\nUlm\nCity\n"] {
+        piped(&root, &["person.ts"], rows).complains(2, "this may be the header");
+    }
     piped(&root, &["person.ts"], "Report\nname,city\nA,B\n").complains(0, "what stands above it is skipped");
 }
 
@@ -222,4 +225,47 @@ fn parquet_keeps_its_types_and_its_rows_of_nulls() {
     piped(&root, &["anything.py"], &bytes[..bytes.len() - 10]).complains(2, "cannot read standard input");
     bytes[5..25].fill(0xff);
     fails(&lines(&piped(&root, &["anything.py"], bytes), 1)[0], "bad_args", "the rest of the input was not read");
+}
+
+#[test]
+fn a_cell_means_the_same_wherever_it_stands() {
+    let cells = [vec!["950"; 300], vec!["1.200", "9,50", "1.200"]].concat();
+    let padding = "x".repeat(1000);
+    let table = cells.iter().fold("id,price\n".to_owned(), |table, cell| format!("{table}{padding},\"{cell}\"\n"));
+    let objects: String = cells.iter().map(|cell| json!({"id": "", "price": cell}).to_string() + "\n").collect();
+    let root = folder(&[PRICE, ("rows.csv", &table), ("rows.jsonl", &objects)]);
+    for (name, content) in [("rows.csv", &table), ("rows.jsonl", &objects)] {
+        let last = |found: serde_json::Value| json!(found.as_array().unwrap()[300..]);
+        assert_eq!(last(results(&stepbox(&root, &["batch", "price.ts", name]), 0)), json!([1200, 9.5, 1200]));
+        assert_eq!(last(results(&piped(&root, &["price.ts"], content), 1)), json!([1.2, null, null]));
+    }
+}
+
+#[test]
+fn a_comma_in_one_column_makes_no_other_larger() {
+    let root = folder(&[("two.ts", "export const main = (a: number, b: number) => [a, b];")]);
+    fails(&lines(&piped(&root, &["two.ts"], "a,b\n1.250,\"19,99\"\n"), 1)[0], "bad_args", "may group thousands");
+    assert_eq!(results(&piped(&root, &["two.ts"], "a;b\n1.250;19,99\n"), 0), json!([[1250, 19.99]]));
+}
+
+#[test]
+fn a_type_that_only_a_default_gives_binds_no_json() {
+    let root = folder(&[("loose.py", "def main(name: str, count=1, label=''):\n    return [name, count, label]\n")]);
+    let output = piped(&root, &["loose.py"], r#"{"name": null, "count": 2.5, "label": 5}"#);
+    assert_eq!(results(&output, 0), json!([[null, 2.5, 5]]));
+}
+
+#[test]
+fn a_sheet_keeps_its_codes_and_its_first_rows() {
+    let root = folder(&[ANYTHING]);
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.write_row(0, 0, ["zip", "name", "note"]).unwrap();
+    for row in 1..4 {
+        sheet.write_with_format(row, 0, 12_345, &Format::new().set_num_format(r"000\-0000;@")).unwrap();
+        sheet.write(row, 1, "a").unwrap();
+    }
+    workbook.save(root.path().join("rows.xlsx")).unwrap();
+    let row = json!({"zip": "001-2345", "name": "a", "note": ""});
+    assert_eq!(results(&stepbox(&root, &["batch", "anything.py", "rows.xlsx"]), 0), json!([row, row, row]));
 }

@@ -153,3 +153,37 @@ async fn the_library_runs_a_batch_from_file_to_file() {
     assert_eq!(table(&root.path().join("out.xlsx"))[1], ["1", "a", "1$var:f/a/key", "ok", ""]);
     assert_eq!(service.batch_file(&request, &files).await.unwrap_err().name, "BatchError");
 }
+
+#[test]
+fn what_a_table_copies_is_not_changed_on_the_way() {
+    let root = folder(&[("half.py", "def main(x: float):\n    return x / 2\n")]);
+    let rows = b"x,status\n99999999999999.99,Ulm\n0.5,M\xfcnchen\n";
+    assert_eq!(piped(&root, &["half.py", "-o", "out.xlsx", "--keep", "status"], rows).code, 1);
+    let found = sheet(&root.path().join("out.xlsx"));
+    assert_eq!(found[1][0], Data::String("99999999999999.99".into()));
+    assert!(found[2][4].to_string().contains("the column `status` is not valid UTF-8"), "{found:?}");
+}
+
+#[test]
+fn what_a_killed_batch_left_of_a_table_may_be_edited_or_removed() {
+    for is_edited in [true, false] {
+        let gate = Gate::new();
+        let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(2, |n| n == 1))]);
+        let args =
+            ["batch", "double.js", "rows.jsonl", "-o", "out.csv", "--resume", "--allow-private", &gate.authority];
+        let (out, killed) = (root.path().join("out.csv"), Running::start(Output::command(&root).args(args)));
+        let _held = gate.call();
+        until(|| read(&out).contains("ok").then_some(()));
+        drop(killed);
+        std::fs::remove_file(&out).unwrap();
+        if is_edited {
+            std::fs::write(&out, "my notes").unwrap();
+            let later = std::time::SystemTime::now() + std::time::Duration::from_secs(60);
+            std::fs::File::open(&out).unwrap().set_modified(later).unwrap();
+        }
+        let resumed = Running::start(Output::command(&root).args(args)).finish_while(|| gate.answer_any());
+        resumed.complains(0, "2 rows, 1 of them from before");
+        assert_eq!(table(&out).len(), 3);
+        assert_eq!(read(root.path().join("out.edited-1.csv")), if is_edited { "my notes" } else { "" });
+    }
+}

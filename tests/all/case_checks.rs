@@ -56,7 +56,6 @@ fn a_failure_of_set_up_is_not_the_failure_that_a_case_expects() {
         ("step.js", "export const main = () => import('absent-package')", "message: absent-package"),
         ("step.js", "export const main = () => import('node:zlib')", "kind: unsupported"),
         ("step.py", "def main(:", "kind: syntax"),
-        ("step.py", "def main(needed): pass", "kind: bad_args"),
         ("step.py", "import wmill\ndef main(): wmill.get_variable('f/t/absent')", "name: NotFound"),
         ("step.js", "export const main = () => fetch('https://shop.test/')", "kind: denied"),
         ("step.js", caught, "message: gave up"),

@@ -24,6 +24,8 @@ const NAMED_MONTHS: [&str; 10] = [
     "%a %b %d %Y",
     "%A, %B %d, %Y",
 ];
+/// The zones that email defines. The library takes any other name for UTC.
+const EMAIL_ZONES: [&str; 11] = ["UT", "UTC", "GMT", "EST", "EDT", "CST", "CDT", "MST", "MDT", "PST", "PDT"];
 /// From 1 March 1900, since Excel counts a 29 February before that, to the end of 9999.
 const SERIAL_DAYS: std::ops::Range<f64> = 61.0..2_958_466.0;
 
@@ -54,6 +56,11 @@ impl std::str::FromStr for DateFormat {
     }
 }
 
+/// `%Y` would take the 25 of `4 Mar 25` for a year of the first century.
+fn with_century(parts: &strtime::BrokenDownTime) -> Result<Date> {
+    Some(parts.to_date()?).filter(|date| date.year() >= 1000).context("its year has no century; %y reads such years")
+}
+
 /// A day, and as much of a time as was written.
 pub(crate) struct Moment {
     date: Date,
@@ -64,6 +71,7 @@ pub(crate) struct Moment {
 impl Moment {
     fn of_iso(text: &str) -> Result<Self> {
         let pieces = Pieces::parse(text)?;
+        ensure!(pieces.time_zone_annotation().is_none() || pieces.offset().is_some(), "a time zone needs its offset");
         Ok(Self { date: pieces.date(), time: pieces.time(), offset: pieces.to_numeric_offset() })
     }
 
@@ -73,7 +81,8 @@ impl Moment {
             return Self::of_iso(&timestamp.to_string());
         }
         let time = parts.hour().map(|_| parts.to_time()).transpose()?;
-        Ok(Self { date: parts.to_date()?, time, offset: parts.offset() })
+        ensure!(parts.iana_time_zone().is_none() || parts.offset().is_some(), "a time zone needs its offset");
+        Ok(Self { date: with_century(&parts)?, time, offset: parts.offset() })
     }
 
     fn of_serial(days: f64) -> Option<Self> {
@@ -85,9 +94,10 @@ impl Moment {
     /// `clock` is what follows the date: nothing, or a time and perhaps its offset.
     fn at(date: Date, clock: &str) -> Result<Self> {
         let clock = clock.trim_start_matches([' ', ',', 'T']).to_ascii_uppercase();
-        // JavaScript adds the zone's name in brackets.
-        let clock: String =
-            clock.chars().take_while(|sign| *sign != '(').filter(|sign| !sign.is_whitespace()).collect();
+        // JavaScript adds the zone's name in brackets, after its offset.
+        let clock =
+            clock.split_once('(').filter(|(start, _)| start.contains("GMT")).map_or(&*clock, |(start, _)| start);
+        let clock: String = clock.chars().filter(|sign| !sign.is_whitespace()).collect();
         if clock.is_empty() {
             return Ok(Self { date, time: None, offset: None });
         }
@@ -257,10 +267,14 @@ pub(crate) fn read_iso(text: &str) -> Result<Moment> {
 fn named_month(text: &str) -> Option<Moment> {
     let with_pattern = |pattern: &&str| {
         let (parts, length) = strtime::BrokenDownTime::parse_prefix(pattern, text).ok()?;
-        // `%Y` would take the 25 of `4 Mar 25` for a year of the first century.
-        Moment::at(parts.to_date().ok().filter(|date| date.year() >= 1000)?, text.get(length..)?).ok()
+        Moment::at(with_century(&parts).ok()?, text.get(length..)?).ok()
     };
     NAMED_MONTHS.iter().find_map(with_pattern).or_else(|| {
+        text.split('(')
+            .next()?
+            .split_whitespace()
+            .next_back()
+            .filter(|zone| zone.starts_with(['+', '-']) || EMAIL_ZONES.contains(zone))?;
         let zoned = rfc2822::parse(text).ok()?;
         Some(Moment { date: zoned.date(), time: Some(zoned.time()), offset: Some(zoned.offset()) })
     })
@@ -307,6 +321,9 @@ mod tests {
             ("2025-03-04 25:00", "the time in"),
             ("2025-03-04 10:00 CET", "the time in"),
             ("4 Mar 25", "is not a date"),
+            ("Tue, 4 Mar 2025 10:00:00 JST", "is not a date"),
+            ("2025-03-04T10:00[Europe/Paris]", "the time in"),
+            ("2025-03-04 10:00 (CET)", "the time in"),
         ] {
             let found = read(None, &[text]);
             assert!(found[0].contains(cause), "{text}: {found:?}");
@@ -321,6 +338,7 @@ mod tests {
         assert_eq!(read(Some("%d/%m/%y"), &["04/03/25", "2025-03-05"]), ["2025-03-04", "2025-03-05"]);
         assert_eq!(read(None, &["04/03/2025", "31/03/2025"]), ["2025-03-04", "2025-03-31"]);
         assert!(read(None, &["04/03/2025", "31/03/2025", "03/31/2025"])[0].contains("the day or the month"));
+        assert!(read(Some("%d/%m/%Y"), &["04/03/25"])[0].contains("no century"));
         assert!(read(Some("dmy"), &["03/31/2025"])[0].contains("month 31"));
     }
 }

@@ -6,6 +6,7 @@
 
 mod cell;
 mod dates;
+mod messages;
 mod numbers;
 mod options;
 mod parameter;
@@ -14,8 +15,9 @@ mod typed;
 mod write;
 
 pub use self::dates::DateFormat;
+pub use self::messages::{Notes, Spelling};
 pub use self::numbers::DecimalMark;
-pub use self::options::{Notes, ReadOptions, Spelling};
+pub use self::options::ReadOptions;
 pub use self::read::{Input, InputRow};
 pub use self::typed::by_type;
 pub use self::write::{Columns, MAX_EXCEL_ROWS, OutputRow, TableFormat, TableWriter};

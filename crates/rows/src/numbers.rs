@@ -1,5 +1,7 @@
 //! Numbers as people write them. `1.200` is read only once the user or the file has shown what marks decimals.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail};
 
 use crate::Spelling;
@@ -80,47 +82,67 @@ pub(crate) struct NumberForm {
     /// How many cells can be read only with a point, and only with a comma.
     points: u64,
     commas: u64,
-    has_seen_ambiguous: bool,
+    /// The columns that have such a comma, and those that have a cell that can be read in two ways.
+    with_commas: BTreeSet<String>,
+    with_ambiguous: BTreeSet<String>,
+    /// A cell has been read with a point for want of any sign, so no later one may be read the other way.
+    has_assumed_point: bool,
 }
 
 impl NumberForm {
     pub(crate) fn new(given: Option<DecimalMark>, has_semicolons: bool) -> Self {
-        Self { given, has_semicolons, points: 0, commas: 0, has_seen_ambiguous: false }
+        Self {
+            given,
+            has_semicolons,
+            points: 0,
+            commas: 0,
+            with_commas: BTreeSet::new(),
+            with_ambiguous: BTreeSet::new(),
+            has_assumed_point: false,
+        }
     }
 
-    pub(crate) fn observe(&mut self, text: &str) {
+    pub(crate) fn observe(&mut self, column: &str, text: &str) {
         if self.given.is_some() || !text.contains(['.', ',']) {
             return;
         }
         match Meaning::of(text) {
             Meaning::Only(DecimalMark::Point, _) => self.points += 1,
-            Meaning::Only(DecimalMark::Comma, _) => self.commas += 1,
-            Meaning::Either { .. } => self.has_seen_ambiguous = true,
+            Meaning::Only(DecimalMark::Comma, _) => {
+                self.commas += 1;
+                self.with_commas.insert(column.to_owned());
+            }
+            Meaning::Either { .. } => drop(self.with_ambiguous.insert(column.to_owned())),
             Meaning::Plain(_) | Meaning::NoNumber => {}
         }
     }
 
     /// Some cell can be read in two ways, and no other has shown which is meant.
     pub(crate) fn is_open(&self) -> bool {
-        self.has_seen_ambiguous && self.points + self.commas == 0
+        self.points == 0
+            && !self.has_assumed_point
+            && self.with_ambiguous.iter().any(|column| self.settled(column).is_none())
     }
 
-    /// The mark that the user has named, or that all cells agree on.
-    pub(crate) fn settled(&self) -> Option<DecimalMark> {
+    /// The mark that the user has named, or that all cells agree on. Without semicolons, one comma in another column
+    /// may be a slip, and must not make this one a thousand times larger.
+    pub(crate) fn settled(&self, column: &str) -> Option<DecimalMark> {
         self.given.or(match (self.points, self.commas) {
             (1.., 0) => Some(DecimalMark::Point),
-            (0, 1..) => Some(DecimalMark::Comma),
+            (0, 1..) if !self.has_assumed_point && (self.has_semicolons || self.with_commas.contains(column)) => {
+                Some(DecimalMark::Comma)
+            }
             _ => None,
         })
     }
 
     /// `text` as a JSON number. `None` if it is no number at all.
-    pub(crate) fn read(&self, text: &str, spelling: Spelling) -> Result<Option<String>> {
+    pub(crate) fn read(&mut self, column: &str, text: &str, spelling: Spelling) -> Result<Option<String>> {
         let advice = || {
             let (comma, point) = (spelling("decimal_comma"), spelling("decimal_point"));
             format!("say what marks decimals with {comma} or {point}")
         };
-        Ok(Some(match (Meaning::of(text), self.settled()) {
+        Ok(Some(match (Meaning::of(text), self.settled(column)) {
             (Meaning::NoNumber, _) => return Ok(None),
             (Meaning::Plain(number), _)
             | (Meaning::Either { with_point: number, .. }, Some(DecimalMark::Point))
@@ -128,6 +150,7 @@ impl NumberForm {
             (Meaning::Either { with_point, .. }, None)
                 if self.commas == 0 && !self.has_semicolons && text.contains('.') =>
             {
+                self.has_assumed_point = true;
                 with_point
             }
             (Meaning::Either { .. }, None) => {
@@ -140,8 +163,8 @@ impl NumberForm {
             (Meaning::Only(DecimalMark::Comma, _), _) if self.given == Some(DecimalMark::Point) => {
                 bail!("`{text}` has a comma for its decimals, in spite of {}", spelling("decimal_point"))
             }
-            (Meaning::Only(DecimalMark::Comma, _), None) if self.points >= self.commas => {
-                bail!("`{text}` has a comma for its decimals, and other cells have a point; {}", advice())
+            (Meaning::Only(DecimalMark::Comma, _), None) if self.has_assumed_point || self.points >= self.commas => {
+                bail!("`{text}` has a comma for its decimals, and other cells were read with a point; {}", advice())
             }
             (Meaning::Only(_, number), _) => number,
         }))
@@ -160,8 +183,8 @@ mod tests {
     use super::*;
 
     fn read(mut form: NumberForm, cells: &[&str]) -> Vec<String> {
-        cells.iter().for_each(|cell| form.observe(cell));
-        let shown = |cell: &&str| match form.read(cell, str::to_owned) {
+        cells.iter().for_each(|cell| form.observe("a", cell));
+        let shown = |cell: &&str| match form.read("a", cell, str::to_owned) {
             Ok(number) => number.unwrap_or_else(|| "no".to_owned()),
             Err(_) => "refused".to_owned(),
         };

@@ -1,25 +1,19 @@
 //! What the user says about an input, and what the step asks of it.
 
-use std::sync::Arc;
-
 use encoding_rs::Encoding;
 use serde_json::Value;
 
-use crate::{DateFormat, DecimalMark};
-
-/// How the reader of a message writes an option, given its name in Rust.
-pub type Spelling = fn(&str) -> String;
-
-/// Hears what the user should know but what fails no row.
-pub type Notes = Arc<dyn Fn(String) + Send + Sync>;
+use crate::{DateFormat, DecimalMark, Notes, Spelling};
 
 /// How to read an input.
 #[derive(Clone)]
 pub struct ReadOptions {
     /// The JSON Schema of a row.
     pub schema: Value,
-    /// The step holds a `number` as a float, which rounds long integers.
-    pub rounds_integers: bool,
+    /// The parameters whose type is only that of their default. Values of JSON go to them as they are.
+    pub inferred: Vec<String>,
+    /// JavaScript may get the row. It rounds long integers, and takes milliseconds for a date.
+    pub is_javascript: bool,
     /// The schema is that of a flow, where `object` means any value.
     pub is_form: bool,
     /// The parameters that every row is given from elsewhere.

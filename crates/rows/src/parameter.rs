@@ -87,7 +87,7 @@ impl Parameter {
     /// Learns from `cell` how the file writes its numbers or dates.
     pub(crate) fn observe(&mut self, cell: &Cell, numbers: &mut NumberForm) {
         match (self.kind, cell) {
-            (Kind::Integer | Kind::Number, Cell::Text(text)) => numbers.observe(text.trim()),
+            (Kind::Integer | Kind::Number, Cell::Text(text)) => numbers.observe(&self.name, text.trim()),
             (Kind::Date | Kind::DateTime, Cell::Text(text)) => self.dates.observe(text.trim()),
             _ => {}
         }
@@ -101,11 +101,12 @@ impl Parameter {
     pub(crate) fn takes_json(&self, json: &str, options: &ReadOptions) -> bool {
         let is_digits = || json.trim_start_matches('-').bytes().all(|byte| byte.is_ascii_digit());
         match (self.kind, json.as_bytes().first().unwrap_or(&0)) {
-            (Kind::Untyped, _) | (Kind::Text | Kind::Bytes, b'"') | (Kind::Boolean, b't' | b'f') => true,
+            _ if options.inferred.contains(&self.name) => true,
+            (Kind::Untyped, _) | (Kind::Text | Kind::Bytes, b'"' | b'n') | (Kind::Boolean, b't' | b'f') => true,
             (_, b'n') => !self.is_required || self.schema["nullable"] == true,
             (Kind::Integer, _) => is_digits(),
-            (Kind::Number, b'-' | b'0'..=b'9') => !(options.rounds_integers && is_rounded_by_float(json)),
-            (Kind::DateTime, _) => options.rounds_integers && json.len() >= MILLISECOND_DIGITS && is_digits(),
+            (Kind::Number, b'-' | b'0'..=b'9') => !(options.is_javascript && is_rounded_by_float(json)),
+            (Kind::DateTime, _) => options.is_javascript && json.len() >= MILLISECOND_DIGITS && is_digits(),
             (Kind::Structured, first) if self.schema["type"] == "array" => *first == b'[',
             (Kind::Structured, first) => *first == b'{' || options.is_form || !self.schema["format"].is_null(),
             _ => false,
@@ -117,13 +118,13 @@ impl Parameter {
         &self,
         cell: &'a Cell,
         place: impl Fn() -> String,
-        numbers: &NumberForm,
+        numbers: &mut NumberForm,
         options: &ReadOptions,
     ) -> Result<Option<Cow<'a, str>>> {
         let is_empty = match (self.kind, cell) {
             (_, Cell::Undecodable(_)) => bail!("{} {}", place(), options.not_utf8()),
             (_, Cell::Faulty { shown, why }) => bail!("{}: `{shown}` {why}", place()),
-            (Kind::Untyped, Cell::Null) => !self.is_required,
+            (Kind::Untyped | Kind::Text | Kind::Bytes, Cell::Null) => !self.is_required,
             (Kind::Untyped | Kind::Text | Kind::Bytes, Cell::Text(text)) => text.is_empty() && !self.is_required,
             (_, Cell::Text(text)) => text.trim().is_empty(),
             (_, cell) => *cell == Cell::Null,
@@ -135,7 +136,7 @@ impl Parameter {
         self.convert(cell, numbers, options).map(Some).with_context(place)
     }
 
-    fn convert<'a>(&self, cell: &'a Cell, numbers: &NumberForm, options: &ReadOptions) -> Result<Cow<'a, str>> {
+    fn convert<'a>(&self, cell: &'a Cell, numbers: &mut NumberForm, options: &ReadOptions) -> Result<Cow<'a, str>> {
         Ok(match (self.kind, cell) {
             (Kind::Untyped, _) | (Kind::Bytes, Cell::Bytes(_)) => cell.json(),
             (Kind::Text | Kind::Integer, Cell::Float(number)) if number.abs() >= FLOAT_DIGITS_END => {
@@ -163,12 +164,12 @@ impl Parameter {
         })
     }
 
-    fn number(&self, cell: &Cell, numbers: &NumberForm, options: &ReadOptions) -> Result<String> {
+    fn number(&self, cell: &Cell, numbers: &mut NumberForm, options: &ReadOptions) -> Result<String> {
         let (text, expected) = (cell.text(), if self.kind == Kind::Integer { "an integer" } else { "a number" });
         let (text, is_written) = (text.trim(), matches!(cell, Cell::Text(_)));
         let number = match cell {
-            Cell::Text(_) if text == "null" => return Ok(text.to_owned()),
-            Cell::Text(_) => numbers.read(text, options.spelling)?,
+            Cell::Text(_) if text == "null" && !self.is_required => return Ok(text.to_owned()),
+            Cell::Text(_) => numbers.read(&self.name, text, options.spelling)?,
             Cell::Exact(_) | Cell::Float(_) => Some(text.to_owned()),
             _ => None,
         };
@@ -176,13 +177,13 @@ impl Parameter {
         if self.kind == Kind::Integer {
             let (whole, fraction) = number.split_once('.').unwrap_or((&number, ""));
             // Exports write whole numbers as `7.0`, but `1.000` may be a thousand.
-            let may_be_grouped = is_written && fraction.len() == 3 && numbers.settled().is_none();
+            let may_be_grouped = is_written && fraction.len() == 3 && numbers.settled(&self.name).is_none();
             let is_whole = fraction.bytes().all(|digit| digit == b'0') && !whole.contains(['e', 'E']);
             ensure!(is_whole && !may_be_grouped, "`{text}` is not {expected}");
             number.truncate(whole.len());
         } else {
             ensure!(
-                !(options.rounds_integers && is_rounded_by_float(&number)),
+                !(options.is_javascript && is_rounded_by_float(&number)),
                 "`{text}` has too many digits for a number, which would round it; give `{}` the type string or bigint",
                 self.name
             );

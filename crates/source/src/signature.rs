@@ -44,12 +44,14 @@ pub(crate) enum Conversion {
 pub(crate) struct Type {
     pub(crate) schema: Map<String, Value>,
     pub(crate) optional: bool,
+    /// Nobody declared it: it is that of a default.
+    pub(crate) is_inferred: bool,
 }
 
 impl Type {
     pub(crate) fn new(schema: Value) -> Self {
         let Value::Object(schema) = schema else { return Self::default() };
-        Self { schema, optional: false }
+        Self { schema, ..Self::default() }
     }
 
     pub(crate) fn named(json_type: &str) -> Self {
@@ -57,7 +59,7 @@ impl Type {
     }
 
     pub(crate) fn nothing() -> Self {
-        Self { schema: Self::named("null").schema, optional: true }
+        Self { optional: true, ..Self::named("null") }
     }
 
     pub(crate) fn array(items: Self) -> Self {
@@ -89,6 +91,10 @@ impl Type {
             }
             Value::Object(_) => Self::named("object"),
         }
+    }
+
+    pub(crate) fn of_default(value: &Value, whole_number: &str) -> Self {
+        Self { is_inferred: true, ..Self::of_value(value, whole_number) }
     }
 
     /// Null makes a union optional. Members of different types make it unknown.
@@ -141,6 +147,12 @@ impl Signature {
 
     pub(crate) fn opaque() -> Self {
         Self { parameters: Vec::new(), takes_more: true, opaque: true }
+    }
+
+    /// The parameters whose type in the schema is only that of their default.
+    pub fn inferred(&self) -> Vec<String> {
+        let inferred = self.parameters.iter().filter(|parameter| parameter.ty.is_inferred);
+        inferred.map(|parameter| parameter.name.clone()).collect()
     }
 
     /// The JSON Schema of the arguments. It has `additionalProperties: true` if any name is taken.

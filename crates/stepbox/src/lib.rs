@@ -46,6 +46,7 @@ mod record;
 mod schema;
 mod secrets;
 mod session_limits;
+mod setup_faults;
 mod shared_args;
 mod step;
 mod tool_signature;

@@ -85,7 +85,7 @@ impl Delimited {
             (true, _) => Some(format!("a quote is not closed, so the lines up to {last_line} lie in this row")),
             (false, _) => None,
         };
-        if flaw.is_none() && breaks > 0 && !self.has_noted_lookalike && self.may_hold_rows(breaks) {
+        if flaw.is_none() && breaks > 0 && !self.has_noted_lookalike && self.may_hold_rows() {
             self.has_noted_lookalike = true;
             (self.options.notes)(format!(
                 "lines {line} to {last_line} are one row, since a cell is in quotes; if they are several, a quote is astray"
@@ -95,9 +95,11 @@ impl Delimited {
     }
 
     /// Two stray quotes make valid CSV. The cell between them then has the delimiters of all the rows that it swallowed.
-    fn may_hold_rows(&self, breaks: u64) -> bool {
-        let inside = memchr::memchr_iter(self.delimiter, self.record.as_slice()).count() as u64;
-        inside > 0 && inside == breaks * (self.record.len() as u64 - 1)
+    fn may_hold_rows(&self) -> bool {
+        let cells = self.record.as_slice();
+        let further_lines = cells.split(|byte| *byte == b'\n').skip(1).filter(|line| !line.trim_ascii().is_empty());
+        let (inside, width) = (memchr::memchr_iter(self.delimiter, cells).count(), self.record.len());
+        inside > 0 && inside >= further_lines.count() * (width - 1)
     }
 }
 

@@ -137,14 +137,20 @@ impl Header {
 
     /// A row of data may hold a parameter's name by chance. The rows above it must not be lost for that.
     fn check_preamble(&self, source: &Source, options: &ReadOptions) -> Result<()> {
-        let mut skipped = source.preamble.iter().filter(|record| !record.is_blank());
-        let (Some(first), unit) = (skipped.next(), source.kind.unit()) else { return Ok(()) };
-        let last = skipped.next_back().unwrap_or(first);
-        let named = self.columns.len() + self.kept.len();
-        let is_convincing = named >= 2 || named >= filled(&source.header) || !options.map.is_empty();
+        let skipped: Vec<_> = source.preamble.iter().filter(|record| !record.is_blank()).collect();
+        let unit = source.kind.unit();
+        let is_full = |record: &Record| filled(record) >= filled(&source.header);
+        // One line alone is a title, unless it has the header's shape and touches it.
+        let may_be_table = match skipped[..] {
+            [] => return Ok(()),
+            [only] => is_full(only) && filled(only) > 1 && only.line + 1 == source.header.line,
+            _ => skipped.iter().any(|record| is_full(record)),
+        };
+        let is_beyond_chance = self.columns.len() + self.kept.len() >= 2 || !options.map.is_empty();
+        let first = skipped[0];
         ensure!(
-            is_convincing || last.line + 1 < source.header.line || filled(last) < filled(&source.header),
-            "this may be the header, or a row of a table that begins in {unit} {} with {}. Tie that header's columns to \
+            is_beyond_chance || !may_be_table,
+            "this may be the header, or a row of a table that begins in {unit} {} with {}. Tie the true header's columns to \
              parameters with {}, or remove what stands above the header",
             first.line,
             first.names().join(", "),

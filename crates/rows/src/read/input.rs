@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use stepbox_policy::{UnknownArguments, format_size};
 
 use super::json_rows::{JsonRows, Layout};
-use super::row::{InputRow, Source};
+use super::row::{InputRow, Record, Source};
 use super::table::Table;
 use super::text::Text;
 use super::{delimited, parquet, workbook};
@@ -66,6 +66,17 @@ fn file_size(path: &Path) -> Option<u64> {
 }
 
 impl Content {
+    fn into_records(self) -> impl Iterator<Item = Record> {
+        let records = if let Self::Table(source) = self { Some(source.records) } else { None };
+        records.into_iter().flatten().map_while(Result::ok)
+    }
+
+    fn into_objects(self, options: &ReadOptions) -> impl Iterator<Item = String> + use<> {
+        let rows =
+            if let Self::Json(text, layout) = self { Some(JsonRows::alone(text, layout, options)) } else { None };
+        rows.into_iter().flat_map(JsonRows::into_objects)
+    }
+
     fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         let source: Box<dyn Read + Send> =
             if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
@@ -116,18 +127,18 @@ impl Input {
     pub fn open(path: &Path, options: &ReadOptions) -> Result<Self> {
         check_map(options)?;
         let is_file = file_size(path).is_some();
+        let (own_path, own_options) = (path.to_owned(), quiet(options));
+        let again =
+            std::iter::once_with(move || is_file.then(|| Content::open(&own_path, &own_options).ok())?).flatten();
         let open = || match Content::open(path, options)? {
             Content::Json(text, layout) => {
-                Ok(Self { rows: Box::new(JsonRows::new(text, layout, options)), header: Vec::new(), is_file })
+                let own_options = quiet(options);
+                let lookahead = Box::new(again.flat_map(move |content| content.into_objects(&own_options)));
+                let rows = JsonRows::new(text, layout, lookahead, options);
+                Ok(Self { rows: Box::new(rows), header: Vec::new(), is_file })
             }
             Content::Table(source) => {
-                let mut table = Table::new(source, options)?;
-                if is_file
-                    && table.is_open()
-                    && let Content::Table(copy) = Content::open(path, &quiet(options))?
-                {
-                    table.settle(copy.records);
-                }
+                let table = Table::new(source, Box::new(again.flat_map(Content::into_records)), options)?;
                 Ok::<_, anyhow::Error>(Self { header: table.header.names.clone(), rows: Box::new(table), is_file })
             }
         };
@@ -139,7 +150,7 @@ impl Input {
     pub fn overflows_sheet(path: &Path, options: &ReadOptions) -> Result<bool> {
         let options = quiet(options);
         Ok(match Content::open(path, &options)? {
-            Content::Json(text, layout) => JsonRows::new(text, layout, &options).nth(MAX_EXCEL_ROWS).is_some(),
+            Content::Json(text, layout) => JsonRows::alone(text, layout, &options).nth(MAX_EXCEL_ROWS).is_some(),
             Content::Table(source) => source.overflows_sheet(),
         })
     }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use stepbox_policy::UnknownArguments;
 use stepbox_policy::json::fields;
 
-use super::row::{close_object, one_line, push_field};
+use super::row::{Lookahead, close_object, one_line, push_field};
 use crate::ReadOptions;
 use crate::cell::Cell;
 use crate::numbers::NumberForm;
@@ -17,16 +17,18 @@ const MAX_NOTED_KEYS: usize = 20;
 pub(super) struct JsonArguments {
     parameters: Vec<Parameter>,
     numbers: NumberForm,
+    lookahead: Lookahead<String>,
     options: ReadOptions,
     /// The keys that no parameter takes, as far as they have been noted.
     noted: Vec<String>,
 }
 
 impl JsonArguments {
-    pub(super) fn new(options: &ReadOptions) -> Self {
+    pub(super) fn new(lookahead: Lookahead<String>, options: &ReadOptions) -> Self {
         Self {
             parameters: Parameter::all(options, false),
             numbers: NumberForm::new(options.decimal_mark, false),
+            lookahead,
             options: options.clone(),
             noted: Vec::new(),
         }
@@ -42,6 +44,12 @@ impl JsonArguments {
     pub(super) fn of(&mut self, line: u64, object: String) -> Result<String> {
         if self.options.map.is_empty() && self.fits(line, &object) {
             return Ok(object);
+        }
+        self.observe(&object);
+        while (self.numbers.is_open() || self.parameters.iter().any(Parameter::has_open_dates))
+            && let Some(later) = self.lookahead.next()
+        {
+            self.observe(&later);
         }
         let (mut args, mut given) = (String::new(), vec![false; self.parameters.len()]);
         for (key, json) in fields(&object) {
@@ -62,6 +70,16 @@ impl JsonArguments {
             bail!("the row has no key `{}`", mapped.map_or(&missing.name, |(key, _)| key));
         }
         Ok(close_object(args))
+    }
+
+    fn observe(&mut self, object: &str) {
+        for (key, json) in fields(object).filter(|(_, json)| json.starts_with('"')) {
+            for name in self.names_for(&key) {
+                if let Some(position) = self.position_of(&name) {
+                    self.parameters[position].observe(&Cell::of_json(json), &mut self.numbers);
+                }
+            }
+        }
     }
 
     /// Whether `object` can go to the step as it is, as most do.
@@ -93,13 +111,12 @@ impl JsonArguments {
     }
 
     fn argument<'a>(&mut self, position: usize, key: &str, json: &'a str) -> Result<Option<Cow<'a, str>>> {
-        let parameter = &mut self.parameters[position];
+        let parameter = &self.parameters[position];
         if parameter.takes_json(json, &self.options) {
             return Ok(Some(json.into()));
         }
         let cell = Cell::of_json(json);
-        parameter.observe(&cell, &mut self.numbers);
-        let converted = parameter.argument(&cell, || format!("the key `{key}`"), &self.numbers, &self.options)?;
+        let converted = parameter.argument(&cell, || format!("the key `{key}`"), &mut self.numbers, &self.options)?;
         Ok(converted.map(|json| json.into_owned().into()))
     }
 

@@ -8,7 +8,7 @@ use stepbox_policy::format_size;
 use stepbox_policy::json::Lexer;
 
 use super::json_arguments::JsonArguments;
-use super::row::{InputRow, bad_row, one_line};
+use super::row::{InputRow, Lookahead, bad_row, one_line};
 use super::text::{Text, share};
 use crate::ReadOptions;
 
@@ -64,7 +64,7 @@ pub(super) struct JsonRows {
 }
 
 impl JsonRows {
-    pub(super) fn new(text: Text, layout: Layout, options: &ReadOptions) -> Self {
+    pub(super) fn new(text: Text, layout: Layout, lookahead: Lookahead<String>, options: &ReadOptions) -> Self {
         Self {
             text: Some(text.reader),
             size: text.size,
@@ -72,9 +72,19 @@ impl JsonRows {
             scanner: Scanner::default(),
             line: 1,
             bytes_read: 0,
-            arguments: JsonArguments::new(options),
+            arguments: JsonArguments::new(lookahead, options),
             options: options.clone(),
         }
+    }
+
+    /// One that does not look ahead.
+    pub(super) fn alone(text: Text, layout: Layout, options: &ReadOptions) -> Self {
+        Self::new(text, layout, Box::new(std::iter::empty()), options)
+    }
+
+    /// The rows that are objects, as they are written.
+    pub(super) fn into_objects(mut self) -> impl Iterator<Item = String> {
+        std::iter::from_fn(move || self.cut().ok()?.map(|(_, row)| self.object(row))).flatten()
     }
 
     /// The next row's first line and its bytes, of which no more are kept than it takes to see that there are too many.

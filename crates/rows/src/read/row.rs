@@ -56,6 +56,10 @@ impl Record {
 /// After an error, nothing more is read.
 pub(super) type Records = Box<dyn Iterator<Item = Result<Record>> + Send>;
 
+/// A second pass over a file, which is opened only when a cell can be read in two ways. It goes on until another
+/// cell shows which is meant, and from there if that happens again. A pipe has none.
+pub(super) type Lookahead<T> = Box<dyn Iterator<Item = T> + Send>;
+
 /// A table whose header has been found.
 pub(super) struct Source {
     pub(super) header: Record,
@@ -63,7 +67,7 @@ pub(super) struct Source {
     pub(super) preamble: Vec<Record>,
     pub(super) records: Records,
     pub(super) kind: SourceKind,
-    /// How many records can be read without waiting for more input.
+    /// How many records can be read without waiting for more input. They are all that a pipe can look ahead.
     pub(super) at_hand: usize,
 }
 

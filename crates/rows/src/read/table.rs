@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use anyhow::{Result, bail, ensure};
 
 use super::header::{Column, Header};
-use super::row::{InputRow, Record, Records, Source, SourceKind, bad_row, close_object, one_line, push_field};
+use super::row::{
+    InputRow, Lookahead, Record, Records, Source, SourceKind, bad_row, close_object, one_line, push_field,
+};
 use crate::ReadOptions;
 use crate::cell::{Cell, copied};
 use crate::numbers::NumberForm;
@@ -15,6 +17,7 @@ pub(super) struct Table {
     /// The first records, which have been observed already.
     sample: VecDeque<Result<Record>>,
     records: Option<Records>,
+    lookahead: Lookahead<Record>,
     kind: SourceKind,
     numbers: NumberForm,
     options: ReadOptions,
@@ -25,7 +28,7 @@ pub(super) struct Table {
 }
 
 impl Table {
-    pub(super) fn new(mut source: Source, options: &ReadOptions) -> Result<Self> {
+    pub(super) fn new(mut source: Source, lookahead: Lookahead<Record>, options: &ReadOptions) -> Result<Self> {
         let header = Header::bind(&source, options)?;
         let mut sample = VecDeque::new();
         while sample.len() < source.at_hand
@@ -38,6 +41,7 @@ impl Table {
             header,
             sample: VecDeque::new(),
             records: Some(source.records),
+            lookahead,
             kind: source.kind,
             numbers: NumberForm::new(options.decimal_mark, source.kind == SourceKind::Delimited(b';')),
             options: options.clone(),
@@ -51,17 +55,15 @@ impl Table {
     }
 
     /// Some number or date can be read in two ways, and nothing has shown which is meant.
-    pub(super) fn is_open(&self) -> bool {
+    fn is_open(&self) -> bool {
         self.numbers.is_open() || self.header.columns.iter().any(|column| column.parameter.has_open_dates())
     }
 
-    /// Reads ahead in a second copy of the table, until a cell shows which way is meant.
-    pub(super) fn settle(&mut self, copy: Records) {
-        for record in copy.map_while(Result::ok).skip(self.sample.len()) {
+    fn look_ahead(&mut self) {
+        while self.is_open()
+            && let Some(record) = self.lookahead.next()
+        {
             self.observe(&record);
-            if !self.is_open() {
-                break;
-            }
         }
     }
 
@@ -92,17 +94,23 @@ impl Table {
     }
 
     /// A cell of CSV that its parameter has read as a number, just as it is written, becomes one in the record.
-    fn arguments(&self, record: &mut Record) -> Result<String> {
+    fn arguments(&mut self, record: &mut Record) -> Result<String> {
         self.check_shape(record)?;
-        let place = |position: usize| format!("the column `{}`", self.header.names[position]);
-        for position in &self.header.kept {
-            let is_undecodable = matches!(record.cells.get(*position), Some(Cell::Undecodable(_)));
-            ensure!(!is_undecodable, "{} {}", place(*position), self.options.not_utf8());
+        let names = &self.header.names;
+        let place = |position: usize| format!("the column `{}`", names.get(position).map_or("", String::as_str));
+        for (position, cell) in record.cells.iter().enumerate() {
+            let is_copied = self.options.keeps_cells || self.header.kept.contains(&position);
+            ensure!(
+                !is_copied || !matches!(cell, Cell::Undecodable(_)),
+                "{} {}",
+                place(position),
+                self.options.not_utf8()
+            );
         }
         let (mut args, blank) = (String::new(), Cell::BLANK);
         for Column { position, parameter } in &self.header.columns {
             let cell = record.cells.get(*position).unwrap_or(&blank);
-            let Some(json) = parameter.argument(cell, || place(*position), &self.numbers, &self.options)? else {
+            let Some(json) = parameter.argument(cell, || place(*position), &mut self.numbers, &self.options)? else {
                 continue;
             };
             push_field(&mut args, &parameter.name, &json);
@@ -121,7 +129,8 @@ impl Table {
             && takers.all(|column| column.parameter.takes_numbers())
     }
 
-    fn row(&self, mut record: Record) -> InputRow {
+    fn row(&mut self, mut record: Record) -> InputRow {
+        self.look_ahead();
         let kept = |position: &usize| one_line(&record.cells.get(*position).unwrap_or(&Cell::BLANK).json());
         let kept = self.header.kept.iter().map(kept).collect();
         let args = self.arguments(&mut record);

@@ -1,11 +1,12 @@
 //! Records of an Excel workbook, with the types that its cells have.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufReader, Seek};
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use calamine::{Data, ExcelDateTime, Reader, SheetType, SheetVisible, Xls, Xlsx};
+use calamine::{Data, DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xls, Xlsx};
 use stepbox_policy::format_size;
 
 use super::header::{SAMPLE_RECORDS, best_header};
@@ -124,10 +125,25 @@ fn check_parts(file: &mut File) -> Result<()> {
     Ok(file.rewind()?)
 }
 
-/// How many digits a format such as `00000` shows.
-fn padded_width(style: &calamine::Style) -> Option<usize> {
-    let code = &style.number_format.as_ref()?.format_code;
-    (code.len() > 1 && code.bytes().all(|sign| sign == b'0')).then_some(code.len())
+/// The mask of a format for codes, such as `00000` or `000-0000`.
+fn digit_mask(style: &calamine::Style) -> Option<String> {
+    let mask = style.number_format.as_ref()?.format_code.split(';').next()?.replace(['\\', '"'], "");
+    let is_mask = mask.matches('0').count() > 1 && mask.bytes().all(|sign| b"0- ".contains(&sign));
+    is_mask.then(|| mask.trim().to_owned())
+}
+
+/// `number` as `mask` shows it, if it is a code that fits.
+fn masked(number: f64, mask: &str) -> Option<String> {
+    let width = mask.matches('0').count();
+    let digits = format!("{number:0width$}");
+    let fits = digits.len() == width && number < 1e15 && digits.bytes().all(|digit| digit.is_ascii_digit());
+    let mut digits = fits.then(|| digits.chars())?;
+    mask.chars().map(|sign| if sign == '0' { digits.next() } else { Some(sign) }).collect()
+}
+
+fn uncalculated(formula: &str) -> Cell {
+    let why = "was never calculated; open the workbook in a spreadsheet, and save it";
+    Cell::Faulty { shown: format!("={formula}"), why }
 }
 
 fn read_xlsx(mut file: File, options: &ReadOptions, gatherer: &mut Gatherer) -> Result<()> {
@@ -136,29 +152,31 @@ fn read_xlsx(mut file: File, options: &ReadOptions, gatherer: &mut Gatherer) -> 
     let name = choose_sheet(workbook.sheets_metadata(), options)?;
     let mut cells = workbook.worksheet_cells_reader(&name)?;
     gatherer.last_row = cells.dimensions().end.0;
-    let widths: Vec<_> = cells.styles().iter().map(padded_width).collect();
-    // The reader gives either a cell's style or its formula.
-    if widths.iter().any(Option::is_some) {
-        while let Some((found, style)) = cells.next_cell_with_style_id()? {
-            let value = match (cell(found.get_value().clone().into()), widths.get(style)) {
-                (Cell::Float(number), Some(Some(width))) if number.fract() == 0.0 && (0.0..1e15).contains(&number) => {
-                    Cell::Text(format!("{number:0width$}"))
-                }
-                (value, _) => value,
-            };
-            gatherer.add(found.get_position(), value)?;
+    let masks: Vec<_> = cells.styles().iter().map(digit_mask).collect();
+    let has_masks = masks.iter().any(Option::is_some);
+
+    // The reader gives either a cell's formula or its style, so a workbook with masks takes two passes.
+    let mut without_value = HashSet::new();
+    while let Some(found) = cells.next_cell_with_formula()? {
+        match found.formula.filter(|formula| found.value == DataRef::Empty && !formula.is_empty()) {
+            Some(_) if has_masks => drop(without_value.insert(found.pos)),
+            None if has_masks => {}
+            Some(formula) => gatherer.add(found.pos, uncalculated(&formula))?,
+            None => gatherer.add(found.pos, cell(found.value.into()))?,
         }
+    }
+    if !has_masks {
         return Ok(());
     }
-    while let Some(found) = cells.next_cell_with_formula()? {
-        let value = match (Data::from(found.value), found.formula) {
-            (Data::Empty, Some(formula)) if !formula.is_empty() => Cell::Faulty {
-                shown: format!("={formula}"),
-                why: "was never calculated; open the workbook in a spreadsheet, and save it",
-            },
-            (data, _) => cell(data),
+    drop(cells);
+    let mut cells = workbook.worksheet_cells_reader(&name)?;
+    while let Some((found, style)) = cells.next_cell_with_style_id()? {
+        let value = match (cell(found.get_value().clone().into()), masks.get(style)) {
+            _ if without_value.contains(&found.get_position()) => uncalculated("\u{2026}"),
+            (Cell::Float(number), Some(Some(mask))) => masked(number, mask).map_or(Cell::Float(number), Cell::Text),
+            (value, _) => value,
         };
-        gatherer.add(found.pos, value)?;
+        gatherer.add(found.get_position(), value)?;
     }
     Ok(())
 }
@@ -201,6 +219,9 @@ fn records(file: File, is_zipped: bool, options: ReadOptions) -> Records {
 pub(super) fn open(file: File, is_zipped: bool, options: &ReadOptions) -> Result<Source> {
     let mut records = records(file, is_zipped, options.clone());
     let mut sample: Vec<_> = records.by_ref().take(SAMPLE_RECORDS).collect::<Result<_>>()?;
+    // A row of a sheet ends at its last value, so widths say nothing of which is the header.
+    let width = sample.iter().map(|record| record.cells.len()).max().unwrap_or(0);
+    sample.iter_mut().for_each(|record| record.cells.resize(width, Cell::BLANK));
     let Some((_, number)) = best_header(&sample, options) else {
         bail!("the sheet is empty; choose another with {}", (options.spelling)("sheet"))
     };

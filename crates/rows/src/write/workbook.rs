@@ -20,8 +20,6 @@ const MAX_TEXT: usize = 32_767;
 const CUT: &str = " [cut: too long for a cell]";
 /// Excel rounds after this many digits.
 const KEPT_DIGITS: usize = 15;
-/// A float as a program prints it has at most this many, and loses nothing by being a number.
-const FLOAT_DIGITS: usize = 17;
 
 pub(super) struct WorkbookWriter {
     file: File,
@@ -40,14 +38,15 @@ struct Formats {
     date_time: Format,
 }
 
-/// `number` as a float, if a sheet shows that as the same number.
+/// `number` as a float, if that loses none of its digits.
 fn as_float(number: &str) -> Option<f64> {
-    let mantissa = number.split(['e', 'E']).next()?;
-    let is_integer = !number.contains(['.', 'e', 'E']);
-    let digits = mantissa.replace(['-', '.'], "");
-    let whole_digits = mantissa.trim_start_matches('-').split('.').next()?.len();
-    let fits = whole_digits <= KEPT_DIGITS && (is_integer || digits.trim_matches('0').len() <= FLOAT_DIGITS);
-    number.parse().ok().filter(|float: &f64| fits && float.is_finite())
+    fn mantissa(number: &str) -> &str {
+        number.split(['e', 'E']).next().unwrap_or(number)
+    }
+    let significant = |number: &str| mantissa(number).replace(['-', '.'], "").trim_matches('0').to_owned();
+    let whole_digits = mantissa(number).trim_start_matches('-').split('.').next()?.len();
+    let float: f64 = number.parse().ok().filter(|_| whole_digits <= KEPT_DIGITS)?;
+    (significant(&format!("{float:e}")) == significant(number)).then_some(float)
 }
 
 /// `None` for what a sheet has no date for: a time alone, a time zone, or a day before March 1900.

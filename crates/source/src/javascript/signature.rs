@@ -134,7 +134,7 @@ impl<'a> Module<'a> {
         let value = parameter.initializer.as_deref().and_then(|default| literal(default, 0));
         let mut ty = match (&parameter.type_annotation, &value) {
             (Some(annotation), _) => self.of(&annotation.type_annotation, 0),
-            (None, Some(value)) => Type::of_value(value, "number"),
+            (None, Some(value)) => Type::of_default(value, "number"),
             (None, None) => Type::default(),
         };
         let is_bigint = ty.schema.get("type").is_some_and(|ty| ty == "integer") && !ty.schema.contains_key("enum");

@@ -95,7 +95,7 @@ impl Types<'_> {
         let value = default.as_deref().and_then(|default| literal(default, 0));
         let mut ty = match (&parameter.annotation, &value) {
             (Some(annotation), _) => self.of(annotation, 0),
-            (None, Some(value)) => Type::of_value(value, "integer"),
+            (None, Some(value)) => Type::of_default(value, "integer"),
             (None, None) => Type::default(),
         };
         ty.schema.extend(value.map(|value| ("default".to_owned(), value)));

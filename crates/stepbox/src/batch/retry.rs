@@ -4,20 +4,14 @@ use std::time::Duration;
 
 use stepbox_policy::json::fields;
 
-use crate::{ErrorKind, Record, StepError};
+use crate::setup_faults::is_setup_fault;
+use crate::{ErrorKind, Record};
 
 pub(crate) const MAX_RETRIES: u32 = 100;
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 const LONGEST_DELAY: Duration = Duration::from_secs(30);
 /// The statuses from 400 to 499 that mean "not now": timeout, conflict, locked, too early, too many requests.
 const PASSING_STATUSES: [u16; 5] = [408, 409, 423, 425, 429];
-
-/// A failure that says nothing of its row, but of how the batch was started.
-pub(super) fn is_set_up(error: &StepError) -> bool {
-    matches!(error.kind, ErrorKind::Denied | ErrorKind::Unsupported | ErrorKind::Syntax)
-        || error.fix.as_deref().is_some_and(|fix| !matches!(fix, crate::Fix::RaiseLimit { .. }))
-        || (error.name == "NotFound" && error.message.starts_with("there is no "))
-}
 
 /// The server's last word was that the request itself is wrong.
 fn was_refused(record: &Record) -> bool {
@@ -27,7 +21,7 @@ fn was_refused(record: &Record) -> bool {
 }
 
 pub(super) fn can_pass(record: &Record) -> bool {
-    record.error.as_ref().filter(|error| !is_set_up(error)).is_some_and(|error| match error.kind {
+    record.error.as_ref().filter(|error| !is_setup_fault(error)).is_some_and(|error| match error.kind {
         ErrorKind::Exception => !was_refused(record),
         ErrorKind::Timeout | ErrorKind::Busy | ErrorKind::Host => true,
         _ => false,

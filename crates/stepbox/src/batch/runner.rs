@@ -91,6 +91,18 @@ impl Batch {
         &self.plan.options
     }
 
+    /// The parameters whose type may be only that of their default.
+    pub(super) fn inferred(&self) -> Vec<String> {
+        match &self.plan.work {
+            Work::Step(_, loaded) => loaded.inferred().to_vec(),
+            Work::Flow(_) => Vec::new(),
+            Work::FlowStep(..) => {
+                let parameters = self.plan.schema["properties"].as_object().into_iter().flatten();
+                parameters.filter(|(_, own)| !own["default"].is_null()).map(|(name, _)| name.clone()).collect()
+            }
+        }
+    }
+
     pub(super) fn slots(&self) -> usize {
         self.plan.engine.slots
     }

@@ -28,6 +28,7 @@ pub(crate) enum Loaded {
 pub(crate) struct Script {
     program: Arc<Program>,
     schema: Value,
+    inferred: Vec<String>,
     source_maps: Arc<SourceMaps>,
     image: OnceCell<PreparedScript>,
     /// How much has gone on preparing in place. Once that is what an image costs, one is the cheaper way.
@@ -92,6 +93,7 @@ impl Loaded {
         Ok(Self::Script(Script {
             program: Arc::new(if bundle.is_snippet() { program.located() } else { program }),
             schema: compiled.signature.schema(),
+            inferred: compiled.signature.inferred(),
             source_maps,
             image: OnceCell::new(),
             spent: AtomicU64::new(0),
@@ -102,6 +104,14 @@ impl Loaded {
         match self {
             Self::Script(script) => Some(&script.program),
             Self::Component { .. } => None,
+        }
+    }
+
+    /// The parameters whose type is only that of their default.
+    pub(crate) fn inferred(&self) -> &[String] {
+        match self {
+            Self::Script(script) => &script.inferred,
+            Self::Component { .. } => &[],
         }
     }
 

@@ -4,7 +4,7 @@ use stepbox_rows::Spelling;
 
 use crate::StepError;
 use crate::batch::request::RowOutcome;
-use crate::batch::retry::is_set_up;
+use crate::setup_faults::is_setup_fault;
 
 const ALIKE_ROWS: u32 = 20;
 
@@ -25,7 +25,7 @@ impl EarlyStop {
             (Self::Never, _) => {}
             // A row that could not be read has not met the step.
             (_, Some(error)) if error.name == "BadRow" => {}
-            (Self::NoRowYet, Some(error)) if is_set_up(error) => *self = Self::Alike(error.clone().into(), 1),
+            (Self::NoRowYet, Some(error)) if is_setup_fault(error) => *self = Self::Alike(error.clone().into(), 1),
             (Self::Alike(first, count), Some(error)) if is_alike(first, error) => *count += 1,
             _ => *self = Self::Never,
         }

@@ -79,9 +79,9 @@ impl BatchFiles {
         self.output.as_deref().filter(|path| *path != Path::new("-"))
     }
 
-    pub(super) fn check(&self, request: &BatchRequest, spelling: Spelling) -> Result<()> {
+    pub(super) fn check(&self, request: &BatchRequest, is_table: bool, spelling: Spelling) -> Result<()> {
         let is_own = |name: &String| OWN_KEYS.contains(&name.as_str()) || (name == "retries" && request.retries > 0);
-        if let Some(name) = self.keep.iter().find(|name| is_own(name)) {
+        if let Some(name) = self.keep.iter().find(|name| is_own(name) && !is_table) {
             anyhow::bail!("{} cannot copy `{name}`, since the output has a key of that name", spelling("keep"));
         }
         for (are_both, one, other) in [
@@ -109,7 +109,8 @@ impl BatchFiles {
         let marks = [(self.decimal_comma, DecimalMark::Comma), (self.decimal_point, DecimalMark::Point)];
         Ok(ReadOptions {
             schema: batch.schema().clone(),
-            rounds_integers: request.target.steps().iter().any(|step| step.language() != Language::Python),
+            inferred: batch.inferred(),
+            is_javascript: request.target.steps().iter().any(|step| step.language() != Language::Python),
             is_form: matches!(request.target, Target::Flow(_)) && request.step.is_none(),
             shared: batch.options().shared_args.iter().flat_map(|shared| shared.names()).cloned().collect(),
             map: self.map.clone(),

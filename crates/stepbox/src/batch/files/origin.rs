@@ -87,6 +87,12 @@ impl Origin {
         stored_format(output) == Some(LINES.into())
     }
 
+    /// A table was begun, and its batch is under way or was killed.
+    pub(super) fn says_unfinished_table(output: &Path) -> bool {
+        let origin = serde_json::from_slice::<Self>(&std::fs::read(path_for(output)).unwrap_or_default());
+        origin.is_ok_and(|origin| origin.format == TABLE && origin.table.is_none())
+    }
+
     pub(super) fn save(&self, output: &Path) -> Result<()> {
         let replacement = Replacement::of(&path_for(output))?;
         (&replacement.file).write_all(&serde_json::to_vec(self)?)?;

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use stepbox_rows::{Input, ReadOptions, TableFormat};
@@ -32,8 +32,14 @@ enum Sink {
     },
 }
 
+/// Removing an output starts afresh. But what a killed batch left of a table may look useless, while its rows are not.
 fn is_resumed(path: &Path, files: &BatchFiles) -> bool {
-    files.resume && path.metadata().is_ok_and(|existing| existing.len() > 0)
+    let has_content = |path: &Path| path.metadata().is_ok_and(|existing| existing.len() > 0);
+    files.resume && (has_content(path) || (has_content(&rows_path(path)) && Origin::says_unfinished_table(path)))
+}
+
+fn rows_path(table: &Path) -> PathBuf {
+    hidden_beside(table, "-rows")
 }
 
 /// The format of the output, if it is a table.
@@ -70,7 +76,7 @@ impl Opening<'_> {
     fn open_file(&self, path: &Path, visit: impl FnMut(LineStatus)) -> Result<Sink> {
         let ReadOptions { spelling, notes, .. } = self.reading;
         let origin = Origin::new(self.request, self.files, self.reading, self.input.is_file)?;
-        let journal_path = if self.format.is_some() { hidden_beside(path, "-rows") } else { path.to_owned() };
+        let journal_path = if self.format.is_some() { rows_path(path) } else { path.to_owned() };
         if is_resumed(path, self.files) {
             origin.require_same(path, &self.request.target, *spelling)?;
             ensure!(journal_path.exists(), "cannot resume: {}, which has its rows, is missing", journal_path.display());
@@ -80,9 +86,11 @@ impl Opening<'_> {
         // Another batch may have written to it until the lock was taken, so this looks again.
         if is_resumed(path, self.files) {
             let earlier = origin.require_same(path, &self.request.target, *spelling)?;
+            if table.is_some() && path.exists() {
+                save_edits(path, earlier.table.as_deref(), &journal_path, notes)?;
+            }
             journal.take_over(visit)?;
-            if let Some(hash) = &earlier.table {
-                save_edits(path, hash, notes)?;
+            if earlier.table.is_some() {
                 origin.save(path)?;
             }
         } else {

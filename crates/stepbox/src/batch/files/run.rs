@@ -10,14 +10,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
-use stepbox_rows::{Input, InputRow, MAX_EXCEL_ROWS, Notes, Spelling, TableFormat};
+use stepbox_rows::{Input, MAX_EXCEL_ROWS, Notes, Spelling, TableFormat};
 
 use super::early_stop::EarlyStop;
 use super::line::Finished;
 use super::options::BatchFiles;
 use super::output::{Opening, Output, table_format};
 use super::summary::{BatchSummary, Progress, Tally};
-use super::threads::{Writer, read_ahead};
+use super::threads::{ReadRow, Writer, read_ahead};
 use crate::batch::request::{BatchRequest, RowOutcome};
 use crate::batch::runner::Batch;
 use crate::batch::schedule::Row;
@@ -55,7 +55,7 @@ pub struct FileBatch {
 #[derive(Default)]
 struct UnderWay {
     /// In order, and without their arguments.
-    rows: Mutex<VecDeque<InputRow>>,
+    rows: Mutex<VecDeque<ReadRow>>,
     has_read_all: AtomicBool,
 }
 
@@ -90,11 +90,11 @@ impl FileBatch {
             }
         });
         let open = || {
-            files.check(request, spelling)?;
             let mut reading = files.reading(batch, request, spelling, note)?;
             let format = table_format(files, &reading).with_context(|| output_name(files))?;
             let unknown = UnknownArguments::among(&reading.shared, &reading.schema);
             unknown.iter().flat_map(UnknownArguments::warnings).for_each(&*reading.notes);
+            files.check(request, format.is_some(), spelling)?;
             reading.keeps_cells = format.is_some();
             let input = Input::open(&files.input, &reading)?;
             let may_overflow = format == Some(TableFormat::Excel)
@@ -153,7 +153,9 @@ impl FileBatch {
                         Some(Err(too_many_rows(spelling)))
                     }
                     Ok((index, outcome)) => {
-                        let (row, share) = under_way.finish(index, outcome);
+                        let Some((row, share)) = under_way.finish(index, outcome) else {
+                            return Some(Err(anyhow!("the outcome of row {index} came out of order")));
+                        };
                         tally.count(index, &row.outcome, share);
                         finished.push(row);
                         None
@@ -189,12 +191,13 @@ impl UnderWay {
     ) -> BoxStream<'static, Row> {
         let rows = (0..limit.unwrap_or(u64::MAX)).zip(input).filter(move |(index, _)| is_wanted(*index));
         let under_way = self.clone();
-        let note = move |row: Option<(u64, InputRow)>| {
-            under_way.has_read_all.store(row.is_none(), Ordering::Relaxed);
-            std::future::ready(row.map(|(index, mut row)| {
+        let note = move |read: Option<ReadRow>| {
+            under_way.has_read_all.store(read.is_none(), Ordering::Relaxed);
+            std::future::ready(read.map(|mut read| {
+                let (index, row) = (read.index, &mut read.row);
                 row.progress = row.progress.max(limit.map_or(0.0, |limit| index as f32 / limit as f32));
                 let args = std::mem::replace(&mut row.args, Ok(String::new()));
-                locked(&under_way.rows).push_back(row);
+                locked(&under_way.rows).push_back(read);
                 (index, args)
             }))
         };
@@ -202,9 +205,8 @@ impl UnderWay {
     }
 
     /// The oldest row with its outcome, and how much of the input lies before its end.
-    fn finish(&self, index: u64, outcome: RowOutcome) -> (Finished, f32) {
-        let (kept, cells, share) =
-            locked(&self.rows).pop_front().map(|row| (row.kept, row.cells, row.progress)).unwrap_or_default();
-        (Finished { index, outcome, kept, cells }, share)
+    fn finish(&self, index: u64, outcome: RowOutcome) -> Option<(Finished, f32)> {
+        let ReadRow { row, .. } = locked(&self.rows).pop_front_if(|read| read.index == index)?;
+        Some((Finished { index, outcome, kept: row.kept, cells: row.cells }, row.progress))
     }
 }

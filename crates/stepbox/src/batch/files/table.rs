@@ -4,6 +4,7 @@
 //! journal. That waits until the journal has doubled, so late columns cost no more than writing the table twice over.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use stepbox_rows::{Columns, Notes, OutputRow, TableFormat, TableWriter};
@@ -11,6 +12,9 @@ use stepbox_rows::{Columns, Notes, OutputRow, TableFormat, TableWriter};
 use super::journal::Journal;
 use super::line::TableLine;
 use super::places::{Replacement, hash_of_file};
+
+/// How long after its journal a batch may still write to a table.
+const TABLE_LAG: Duration = Duration::from_secs(2);
 
 pub(super) struct Table {
     pub(super) path: PathBuf,
@@ -36,9 +40,14 @@ fn each_row(journal: &mut Journal, mut visit: impl FnMut(&OutputRow<'_>) -> Resu
     Ok(())
 }
 
-/// Copies `output` aside if it no longer has the hash that the last batch left, since it will be written anew.
-pub(super) fn save_edits(output: &Path, hash: &str, notes: &Notes) -> Result<()> {
-    if hash_of_file(output)? == hash {
+/// Copies `output` aside if someone has changed it, since it will be written anew. `hash` is what the last batch left.
+/// One that was killed left none, but wrote to the table only along with `journal`.
+pub(super) fn save_edits(output: &Path, hash: Option<&str>, journal: &Path, notes: &Notes) -> Result<()> {
+    let is_untouched = match hash {
+        Some(hash) => hash_of_file(output)? == hash,
+        None => output.metadata()?.modified()? <= journal.metadata()?.modified()? + TABLE_LAG,
+    };
+    if is_untouched {
         return Ok(());
     }
     let ending = output.extension().unwrap_or_default().to_string_lossy();

@@ -5,27 +5,43 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use futures::{Stream, StreamExt, stream};
 use stepbox_rows::InputRow;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use super::line::Finished;
 use super::output::Output;
 
 const ROWS_AHEAD: usize = 1024;
-const BYTES_AHEAD: usize = 16 << 20;
+/// For the arguments of rows that have not started, and for the cells of rows that are not written.
+const ARGS_BYTES: usize = 16 << 20;
+const CELLS_BYTES: usize = 64 << 20;
+/// Smaller texts need no counting, since the number of rows is bounded too.
+const COUNTED_BYTES: usize = 4 << 10;
+
+/// A row that holds its share of the room for cells until it is dropped.
+pub(super) struct ReadRow {
+    pub(super) index: u64,
+    pub(super) row: InputRow,
+    _share: Option<OwnedSemaphorePermit>,
+}
 
 /// Reads `rows` a little ahead of whoever takes them. `None` is their end, which a reader that has failed never gives.
 pub(super) fn read_ahead(
     rows: impl Iterator<Item = (u64, InputRow)> + Send + 'static,
-) -> impl Stream<Item = Option<(u64, InputRow)>> + Send {
+) -> impl Stream<Item = Option<ReadRow>> + Send {
     let (sender, receiver) = mpsc::channel(ROWS_AHEAD);
-    let (room, runtime) = (Arc::new(Semaphore::new(BYTES_AHEAD)), tokio::runtime::Handle::current());
+    let runtime = tokio::runtime::Handle::current();
     std::thread::spawn(move || {
+        let [for_args, for_cells] = [ARGS_BYTES, CELLS_BYTES].map(|bytes| Arc::new(Semaphore::new(bytes)));
+        let take = |room: &Arc<Semaphore>, bytes: usize| {
+            let share =
+                (bytes > COUNTED_BYTES).then(|| room.clone().acquire_many_owned(bytes.min(ARGS_BYTES) as u32))?;
+            runtime.block_on(share).ok()
+        };
         for (index, row) in rows {
-            let bytes = row.args.as_ref().map_or(0, String::len) + row.cells.as_ref().map_or(0, String::len);
-            // Only large rows need counting, since the channel holds few.
-            let share = (bytes > BYTES_AHEAD / ROWS_AHEAD)
-                .then(|| runtime.block_on(room.clone().acquire_many_owned(bytes.min(BYTES_AHEAD) as u32)));
-            if sender.blocking_send((Some((index, row)), share)).is_err() {
+            let copied = row.kept.iter().chain(&row.cells).map(String::len).sum();
+            let (args_share, _share) =
+                (take(&for_args, row.args.as_ref().map_or(0, String::len)), take(&for_cells, copied));
+            if sender.blocking_send((Some(ReadRow { index, row, _share }), args_share)).is_err() {
                 return;
             }
         }
