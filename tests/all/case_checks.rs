@@ -55,6 +55,10 @@ fn a_failure_of_set_up_is_not_the_failure_that_a_case_expects() {
         ("step.js", "import 'absent-package'; export const main = () => 1", "name: ImportError"),
         ("step.js", "export const main = () => import('absent-package')", "message: absent-package"),
         ("step.js", "export const main = () => import('node:zlib')", "kind: unsupported"),
+        ("step.js", "import './absent.js'; export const main = () => 1", "name: ImportError"),
+        ("step.js", "export const main = () => import('absent' + String(1))", "message: absent1"),
+        ("step.py", "from json import absent\ndef main(): pass", "name: ImportError"),
+        ("step.py", "import f.t.absent\ndef main(): pass", "name: ModuleNotFoundError"),
         ("step.py", "def main(:", "kind: syntax"),
         ("step.py", "import wmill\ndef main(): wmill.get_variable('f/t/absent')", "name: NotFound"),
         ("step.js", "export const main = () => fetch('https://shop.test/')", "kind: denied"),
@@ -70,6 +74,29 @@ fn a_failure_of_set_up_is_not_the_failure_that_a_case_expects() {
         assert!(report["cases"][0]["problems"].to_string().contains("one of set-up"), "{report}");
         assert_eq!(read(&root, CASES), cases, "{source}");
     }
+}
+
+#[test]
+fn a_steps_own_error_about_an_import_is_no_failure_of_set_up() {
+    let cases = "cases:
+  - { script: ./words.js, expect: { status: failed } }
+  - { script: ./class.js, expect: { status: failed } }
+  - { script: ./load.py, expect: { status: failed } }
+  - { script: f/t/step, expect: { status: failed } }
+  - { flow: f/t/main, stubs: { b: { throw: { name: ImportError, message: bad } } }, expect: { status: failed } }
+";
+    let class = "class ImportError extends Error { name = 'ImportError' }
+        export function main() { throw new ImportError('row 3 is bad') }";
+    let root = folder(&[
+        ("stepbox.toml", ""),
+        ("words.js", r#"export function main() { throw new Error("we cannot import 'orders.csv': bad header") }"#),
+        ("class.js", class),
+        ("load.py", "class LoadError(Exception): pass\ndef main(): raise LoadError('row 3 is bad')"),
+        ("f/t/step.py", "def main(): raise ImportError('row 3 is bad')"),
+        ("f/t/main.flow/flow.yaml", FORGIVING),
+        (CASES, cases),
+    ]);
+    assert_eq!(column(&command(&root, "test --json").json(0)["cases"], "outcome"), json!(vec!["passed"; 5]));
 }
 
 #[test]
