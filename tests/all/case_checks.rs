@@ -104,6 +104,7 @@ fn a_step_that_is_expected_to_fail_must_have_been_set_up() {
     let cases = "flow: f/t/main
 cases:
   - expect: { steps: { a: { status: failed } } }
+  - expect: { steps: { a: { status: failed, result: {} } } }
   - expect: { steps: { a: { status: failed, result: { error: { name: ModuleNotFoundError } } } } }
 ";
     let outcomes = |source: &str, code| {
@@ -111,8 +112,61 @@ cases:
             [("stepbox.toml", ""), ("f/t/step.py", source), ("f/t/main.flow/flow.yaml", FORGIVING), (CASES, cases)];
         column(&command(&folder(&files), "test --json").json(code)["cases"], "outcome")
     };
-    assert_eq!(outcomes("import absent_package\ndef main(): pass", 2), json!(["invalid", "passed"]));
-    assert_eq!(outcomes("def main(): raise ValueError", 1), json!(["passed", "failed"]));
+    assert_eq!(outcomes("import absent_package\ndef main(): pass", 2), json!(["invalid", "invalid", "passed"]));
+    assert_eq!(outcomes("def main(): raise ValueError", 1), json!(["passed", "passed", "failed"]));
+}
+
+#[test]
+fn a_later_failure_does_not_hide_one_of_set_up() {
+    let first = json!({"id": "a", "value": {"type": "script", "path": "f/t/step"}});
+    let raising = |id: &str| json!({"id": id, "value": {"type": "script", "path": "f/t/raising"}});
+    let mut forgiven = first.clone();
+    forgiven["continue_on_error"] = true.into();
+    let cases = "flow: f/t/main
+cases:
+  - expect: { status: failed }
+  - expect: {}
+  - expect: { status: failed, steps: { a: { status: failed, result: {} } } }
+  - expect: { status: failed, steps: { a: { result: { error: { name: ModuleNotFoundError } } } } }
+";
+    for flow in [
+        json!({"modules": [first], "failure_module": raising("failure")}),
+        json!({"modules": [forgiven, raising("b")]}),
+    ] {
+        let root = folder(&[
+            ("stepbox.toml", ""),
+            ("f/t/step.py", "import absent_package\ndef main(): pass"),
+            ("f/t/raising.py", "def main(): raise ValueError('no')"),
+            ("f/t/main.flow/flow.yaml", &json!({"value": flow}).to_string()),
+            (CASES, cases),
+        ]);
+        let report = command(&root, "test --json --update").json(2);
+        assert_eq!(column(&report["cases"], "outcome"), json!(["invalid", "invalid", "invalid", "passed"]), "{report}");
+        assert_eq!(read(&root, CASES), cases);
+    }
+}
+
+#[test]
+fn an_update_keeps_a_header_check_with_its_call_or_is_refused() {
+    let cases = "script: ./step.js
+stubs: { 'GET https://shop.test/*': { status: 200 } }
+expect:
+  calls:
+    - { name: 'GET https://shop.test/a' }
+    - { name: 'GET https://shop.test/b', headers: { x-version: true } }
+";
+    let fetching = |path: &str| {
+        let step = format!("export const main = async () => (await fetch('https://shop.test/{path}')).status");
+        folder(&[("step.js", &step), (CASES, cases)])
+    };
+    let root = fetching("b");
+    command(&root, "test --update").complains(1, "updated 1 case");
+    let updated = read(&root, CASES);
+    assert!(updated.contains("x-version: true") && !updated.contains("shop.test/a"), "{updated}");
+
+    let root = fetching("a");
+    command(&root, "test --update").complains(1, "no call matches `GET https://shop.test/b`");
+    assert_eq!(read(&root, CASES), cases);
 }
 
 /// Cases for `step.ts`, each with these `headers` for its one request.

@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::headers::{ExpectedHeaders, observed_headers};
-use super::setup_failure::is_setup_failure;
+use super::setup_failure::{complaint, is_setup_failure};
 use crate::overrides::{even_null, fits};
 use crate::testkit::diff::diff;
 use crate::{Call, ErrorKind, Mode, Record, Status, StepError, StepRecord};
@@ -129,12 +129,24 @@ fn as_expected(call: &Call) -> Option<(String, Value)> {
     }
 }
 
-/// The calls of `record`, each in the terms of the one that is expected in its place.
+/// For each call of `record`, the index of the first in `expected` that fits its name and is not taken yet.
+fn matched_calls(expected: &[ExpectedCall], record: &Record) -> Vec<Option<usize>> {
+    let mut left: Vec<usize> = (0..expected.len()).collect();
+    let mut matched = Vec::new();
+    for (name, _) in record.calls.iter().filter_map(as_expected) {
+        let place = left.iter().position(|index| fits(&expected[*index].name, &name));
+        matched.push(place.map(|place| left.remove(place)));
+    }
+    matched
+}
+
+/// The calls of `record`, each in the terms of the expected one that it matches.
 fn observed_calls(expected: &[ExpectedCall], record: &Record) -> Vec<ExpectedCall> {
+    let matched = matched_calls(expected, record);
     let mut observed = Vec::new();
     for made in &record.calls {
         let Some((name, args)) = as_expected(made) else { continue };
-        let call = match expected.get(observed.len()).filter(|call| fits(&call.name, &name)) {
+        let call = match matched[observed.len()].map(|index| &expected[index]) {
             Some(call) => ExpectedCall {
                 name: call.name.clone(),
                 args: call.args.as_ref().map(|part| narrowed(&args, part)),
@@ -191,28 +203,50 @@ impl Expectation {
         self.error.as_ref().is_some_and(is_named)
     }
 
-    /// The error of `record`, if it is one of set-up that this does not name.
-    pub(super) fn unnamed_setup_failure<'a>(&self, record: &'a Record) -> Option<&'a StepError> {
-        record.error.as_ref().filter(|error| is_setup_failure(error) && !self.names(error))
+    /// By `error`, or by a result that holds it.
+    fn names_anywhere(&self, error: &StepError) -> bool {
+        let of_steps = self.steps.values().map(|step| &step.result);
+        let mut results = of_steps.chain([&self.result, &self.result_contains]).flatten();
+        self.names(error)
+            || results.any(|result| {
+                result["error"]["name"].as_str() == Some(error.name.as_str())
+                    || result["error"]["message"].as_str() == Some(error.message.as_str())
+            })
     }
 
-    /// A failure of set-up that stands where this expects the run or a step to fail.
+    /// An error of the run or of any step that is one of set-up, and that this does not name.
+    pub(super) fn unnamed_setup_failure<'a>(&self, record: &'a Record) -> Option<&'a StepError> {
+        let of_steps = record.steps.iter().filter_map(|step| step.error.as_ref());
+        // A step is also cancelled when one beside it fails.
+        let of_steps = of_steps.filter(|error| error.kind != ErrorKind::Cancelled);
+        record.error.iter().chain(of_steps).find(|error| is_setup_failure(error) && !self.names_anywhere(error))
+    }
+
+    /// A failure of set-up in a run in which this expects something to fail.
     pub(super) fn mistaken_failure<'a>(&self, record: &'a Record) -> Option<&'a StepError> {
-        if self.wanted_status() == Status::Failed && record.error.is_some() {
-            if let Some(error) = self.unnamed_setup_failure(record) {
-                return Some(error);
-            }
-            // A step may have caught a refusal, and thrown an error of its own.
-            let mut of_calls = record.calls.iter().filter_map(|call| call.error.as_ref());
-            let refusal = of_calls.find(|error| error.kind == ErrorKind::Denied);
-            if refusal.is_some() && !self.error.as_ref().is_some_and(ExpectedError::is_specific) {
-                return refusal;
-            }
+        let must_fail = self.wanted_status() == Status::Failed;
+        if !must_fail && self.steps.values().all(|step| step.status != Some(Status::Failed)) {
+            return None;
         }
-        // A step's error is named in its `result`.
-        let vague = self.steps.iter().filter(|(_, step)| step.status == Some(Status::Failed) && step.result.is_none());
-        let mut errors = vague.filter_map(|(name, _)| step_named(record, name)?.error.as_ref());
-        errors.find(|error| is_setup_failure(error) && !self.names(error))
+        // A step may have caught a refusal, and thrown an error of its own.
+        let is_vague =
+            must_fail && record.error.is_some() && !self.error.as_ref().is_some_and(ExpectedError::is_specific);
+        let mut of_calls = record.calls.iter().filter_map(|call| call.error.as_ref());
+        let refusal = of_calls.find(|error| error.kind == ErrorKind::Denied && !self.names_anywhere(error));
+        self.unnamed_setup_failure(record).or(refusal.filter(|_| is_vague))
+    }
+
+    /// Why `--update` must not write `record` into this.
+    pub(super) fn update_refusal(&self, record: &Record) -> Option<String> {
+        // Written into the case, a missing package would pass from then on.
+        if let Some(error) = self.unnamed_setup_failure(record).or(self.mistaken_failure(record)) {
+            return Some(complaint(error));
+        }
+        let expected = self.calls.as_deref()?;
+        let matched = matched_calls(expected, record);
+        let mut calls = expected.iter().enumerate();
+        let (_, call) = calls.find(|(index, call)| !call.headers.is_empty() && !matched.contains(&Some(*index)))?;
+        Some(format!("no call matches `{}`, whose `headers` would be lost; change or remove it yourself", call.name))
     }
 
     /// The expectation that says what this one says, about `record`. A fuel ceiling is a decision, so it stays.
@@ -256,8 +290,9 @@ impl Expectation {
         // What a case looks for and does not find is for a person to change.
         updated.logs_contain.clone_from(&self.logs_contain);
         // A header may hold a token, which must not reach a file.
-        for (new, old) in updated.calls.iter_mut().flatten().zip(self.calls.iter().flatten()) {
-            new.headers.clone_from(&old.headers);
+        let expected = self.calls.as_deref().unwrap_or_default();
+        for (new, index) in updated.calls.iter_mut().flatten().zip(matched_calls(expected, record)) {
+            new.headers = index.map(|index| expected[index].headers.clone()).unwrap_or_default();
         }
         updated.steps = self
             .steps

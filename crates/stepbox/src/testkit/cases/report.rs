@@ -38,8 +38,9 @@ pub struct CaseReport {
     pub duration_us: u64,
     #[serde(skip)]
     pub(super) pointer: String,
+    /// What `--update` writes, or why it does not.
     #[serde(skip)]
-    pub(super) updated: Option<Expectation>,
+    pub(super) updated: Option<Result<Expectation, String>>,
 }
 
 /// How a case ended.
@@ -88,9 +89,10 @@ impl CaseReport {
 impl TestReport {
     /// Rewrites the expectations that did not hold to what happened, and says how that went for each.
     pub fn update(&self, workspace: &Workspace) -> Vec<Result<(), LoadError>> {
-        let rewrite = |(case, expect): (&CaseReport, &Expectation)| {
+        let rewrite = |(case, expect): (&CaseReport, &Result<Expectation, String>)| {
             let failed =
                 |why: String| LoadError::Unreadable(format!("cannot update {} in {}: {why}", case.name, case.file));
+            let expect = expect.as_ref().map_err(|why| failed(why.clone()))?;
             let root = workspace.root().ok_or_else(|| failed("it is not on disk".to_owned()))?;
             let text = file::with_expectation(
                 &case.file,

@@ -114,10 +114,12 @@ impl CaseReport {
         }
         self.traceback = traceback(&record).filter(|_| self.outcome != CaseOutcome::Passed);
         let lacks_result = case.expect == Expectation::success();
-        // Written into the case, a missing package would pass from then on.
-        let is_set_up = case.expect.unnamed_setup_failure(&record).or(case.expect.mistaken_failure(&record)).is_none();
-        self.updated = Some(case.expect.updated(&record))
-            .filter(|updated| is_set_up && (lacks_result || !self.problems.is_empty()) && *updated != case.expect);
+        if lacks_result || !self.problems.is_empty() {
+            self.updated = match case.expect.update_refusal(&record) {
+                Some(why) => Some(Err(why)),
+                None => Some(case.expect.updated(&record)).filter(|updated| *updated != case.expect).map(Ok),
+            };
+        }
         for call in &mut record.calls {
             call.headers.clear();
         }

@@ -14,7 +14,8 @@ pub(super) fn complaint(error: &StepError) -> String {
     let place = error.step_id.as_ref().map(|id| format!("step {id}: ")).unwrap_or_default();
     format!(
         "the failure is one of set-up, so it tests nothing: {place}{error}\n\
-         mend that, or if it is meant, name it in `expect`, as with `error: {{ name: {} }}`",
+         mend that, or if it is meant, name it in `expect`, as with `error: {{ name: {} }}`, \
+         which for a step that the flow outlives goes in its `result` under `steps`",
         error.name
     )
 }
