@@ -49,6 +49,19 @@ fn an_iteration_that_waits_is_not_folded() {
     assert_eq!(rows(&root, ""), ["each: waiting", "[0-1]: ok", "[2] b: ok"]);
 }
 
+#[test]
+fn an_iteration_whose_call_went_wrong_is_not_folded() {
+    let root = with_a_loop(8, "await fetch(`https://shop.test/${n}`).catch(() => {});", json!({}));
+    let stubs = json!({
+        "GET https://shop.test/*": {"status": 200},
+        "GET https://shop.test/2": {"status": 400},
+        "GET https://shop.test/5": {"throw": "connection reset"},
+    });
+    std::fs::write(root.path().join("stubs.json"), stubs.to_string()).unwrap();
+    assert_eq!(command(&root, "run f/t/main --test --stubs stubs.json").code, 0);
+    assert_eq!(rows(&root, ""), ["each: ok", "[0-1]: ok", "[2] b: ok", "[3-4]: ok", "[5] b: ok", "[6-7]: ok"]);
+}
+
 const FETCHES: &str =
     "const { status } = await fetch(`https://shop.test/${n}`); if (status > 200) throw new Error(`got ${status}`);";
 

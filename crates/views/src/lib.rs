@@ -180,7 +180,7 @@ fn tree(record: &Record, iterations: Iterations, waits: &[&str]) -> String {
             let calls = calls.map(|call| format!("{indent}{below}· {}", call_line(call))).collect();
             drawing.lines.push((step_row(step, format!("{indent}{joint}{}", brief(&name, COLUMN_WIDTH))), calls));
             let folded = match drawing.iterations {
-                Iterations::Folded => folds(step, &record.steps, drawing.waits),
+                Iterations::Folded => folds(step, record, drawing.waits),
                 Iterations::All => Vec::new(),
             };
             draw(drawing, &branches_of(step, record, &folded), &format!("{indent}{below}"));
