@@ -1,7 +1,9 @@
 //! The folders that a case brings along. Each run of it gets a fresh copy.
 
 use std::collections::BTreeMap;
+use std::fs::Permissions;
 use std::io;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path};
 
 use base64::Engine;
@@ -46,7 +48,9 @@ fn write(root: &Path, name: &str, content: Option<&FileContent>) -> io::Result<(
 pub(super) fn lay_out(mounts: &BTreeMap<String, CaseMount>, grants: &mut Grants) -> Result<Vec<TempDir>, String> {
     let mut folders = Vec::new();
     for (guest, CaseMount { writable, files }) in mounts {
-        let folder = tempfile::tempdir().map_err(|error| format!("cannot make a folder for {guest}: {error}"))?;
+        // The files may be a real run's data, and other users share the temporary folder.
+        let folder = tempfile::Builder::new().permissions(Permissions::from_mode(0o700)).tempdir();
+        let folder = folder.map_err(|error| format!("cannot make a folder for {guest}: {error}"))?;
         let access = if *writable { Access::ReadWrite } else { Access::ReadOnly };
         let mount = Mount::new(folder.path(), guest, access).map_err(|error| format!("`mounts`: {error}"))?;
         for (name, content) in files {
@@ -58,4 +62,16 @@ pub(super) fn lay_out(mounts: &BTreeMap<String, CaseMount>, grants: &mut Grants)
         folders.push(folder);
     }
     Ok(folders)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_its_owner_can_enter_a_cases_folder() {
+        let mounts = BTreeMap::from([("/in".to_owned(), CaseMount::default())]);
+        let folders = lay_out(&mounts, &mut Grants::default()).unwrap();
+        assert_eq!(folders[0].path().metadata().unwrap().permissions().mode() & 0o777, 0o700);
+    }
 }
