@@ -25,7 +25,10 @@ pub use artifacts::Notices;
 pub use clock::{Stopped, Time};
 pub use clock_log::{ClockLog, Timeline};
 pub use component::{Components, MAX_COMPONENT_BYTES, PreparedComponent};
-pub use fs::{ChangeLog, Content, Folder, MountAction, MountChange, MountLog, MountRecording, Overlays, SeenFiles};
+pub use fs::{
+    ChangeLog, Content, Fate, Folder, FoundFile, MountAction, MountChange, MountLog, MountRecording, Overlays,
+    SeenFiles,
+};
 pub use host::{Host, HostReply, PureHost, Run, RunOutcome};
 pub use interpreter::{
     FailedImport, FinishedTurn, Interpreters, Language, Libraries, Modules, Package, PreparedScript, Preparing,

@@ -34,6 +34,8 @@ pub enum MountAction {
     MovedFrom(String),
     /// It had this length, and was appended to.
     AppendedAt(u64),
+    /// It was cut short, or some of its bytes were replaced.
+    Overwritten,
 }
 
 impl MountChange {

@@ -30,7 +30,7 @@ pub(crate) use self::memory::{Node, Whereabouts};
 pub use self::mount_log::{MountLog, MountRecording};
 use self::mounted::MountedVolume;
 use self::null::NullDevice;
-pub use self::overlay::{Overlays, SeenFiles};
+pub use self::overlay::{Fate, FoundFile, Overlays, SeenFiles};
 
 pub(crate) use self::packed::{PackedVolume, time_zones};
 use crate::mount::OpenMount;

@@ -76,8 +76,8 @@ impl Volume for MountedVolume {
 
     fn open(&self, path: &str, options: OpenOptions) -> Result<Arc<dyn File>> {
         let folder = if options.changes() { self.for_writing()? } else { &self.mount.folder };
-        let found = self.metadata(path, true).map(|metadata| metadata.kind);
-        match found {
+        let found = self.metadata(path, true);
+        match found.as_ref().map(|metadata| metadata.kind) {
             Ok(Kind::Directory) => return Err(Errno::ISDIR),
             Ok(Kind::Other) => return Err(Errno::NOTSUP),
             Err(_) if options.create => self.quota.take(ENTRY_BYTES)?,
@@ -94,10 +94,20 @@ impl Volume for MountedVolume {
         if found.is_err() && options.create {
             self.note(path, MountAction::Created);
         }
+        if let Some(earlier) = found.as_ref().ok().filter(|_| options.truncate) {
+            self.note(path, if earlier.size == 0 { MountAction::AppendedAt(0) } else { MountAction::Overwritten });
+        }
         let quota = options.write.then(|| self.quota.clone());
-        let is_noted = found.is_ok() && options.write && self.change_log.is_some();
+        let is_noted = found.is_ok() && options.write && !options.truncate && self.change_log.is_some();
         let noted_as = is_noted.then(|| (self.clone(), path.to_owned()));
-        Ok(Arc::new(MountedFile { file: file.into_std(), quota, appends: AtomicBool::new(false), noted_as }))
+        Ok(Arc::new(MountedFile {
+            file: file.into_std(),
+            quota,
+            appends: AtomicBool::new(false),
+            noted_as,
+            was_extended: AtomicBool::new(false),
+            was_overwritten: AtomicBool::new(false),
+        }))
     }
 
     fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
@@ -153,11 +163,28 @@ struct MountedFile {
     quota: Option<Arc<Quota>>,
     /// The descriptor has `O_APPEND` now.
     appends: AtomicBool,
-    /// Its volume and path, if its earlier length goes into a change log.
+    /// Its volume and path, if what happens to its earlier content goes into a change log.
     noted_as: Option<(MountedVolume, String)>,
+    was_extended: AtomicBool,
+    was_overwritten: AtomicBool,
 }
 
 impl MountedFile {
+    /// Notes that it is about to change from `offset` on. Each kind of change is noted once.
+    fn note_change(&self, offset: u64) -> Result<()> {
+        let Some((volume, path)) = &self.noted_as else { return Ok(()) };
+        let length = self.file.metadata()?.len();
+        let (was_noted, action) = if offset < length {
+            (&self.was_overwritten, MountAction::Overwritten)
+        } else {
+            (&self.was_extended, MountAction::AppendedAt(length))
+        };
+        if !was_noted.swap(true, Ordering::Relaxed) {
+            volume.note(path, action);
+        }
+        Ok(())
+    }
+
     /// Charges `written` bytes, and any hole between the end of the file and `offset`.
     fn charge(&self, offset: u64, written: u64) -> Result<()> {
         let hole = offset.saturating_sub(self.file.metadata()?.len());
@@ -187,6 +214,7 @@ impl File for MountedFile {
 
     fn write_at(&self, offset: u64, data: &[u8]) -> Result<()> {
         self.charge(offset, data.len() as u64)?;
+        self.note_change(offset)?;
         self.set_appending(false)?;
         Ok(self.file.write_all_at(data, offset)?)
     }
@@ -194,15 +222,14 @@ impl File for MountedFile {
     /// The kernel finds the end, since other runs may be appending too.
     fn append(&self, data: &[u8]) -> Result<()> {
         self.charge(0, data.len() as u64)?;
-        if let Some((volume, path)) = self.noted_as.as_ref().filter(|_| !self.appends.load(Ordering::Relaxed)) {
-            volume.note(path, MountAction::AppendedAt(self.file.metadata()?.len()));
-        }
+        self.note_change(u64::MAX)?;
         self.set_appending(true)?;
         Ok((&self.file).write_all(data)?)
     }
 
     fn set_length(&self, length: u64) -> Result<()> {
         self.charge(length, 0)?;
+        self.note_change(length)?;
         Ok(self.file.set_len(length)?)
     }
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 
+use super::reads::Reads;
 use super::room::Room;
 use crate::fs::{Errno, File, Kind, MAX_TRANSFER, Metadata, OpenOptions, Result, Volume, locked};
 
@@ -21,6 +22,8 @@ struct Parts {
     kept: u64,
     /// What follows them. It is charged to the room.
     rest: Vec<u8>,
+    /// Where reading it counts as reading `origin`, until it is emptied.
+    reads: Option<Arc<Reads>>,
 }
 
 impl Parts {
@@ -47,8 +50,14 @@ pub(super) fn read_span(volume: &dyn Volume, path: &str, start: u64, end: u64) -
 
 impl Draft {
     /// A file that starts as the first `kept` bytes of `origin`.
-    pub(super) fn new(lower: Arc<dyn Volume>, origin: &str, kept: u64, room: Arc<Room>) -> Arc<Self> {
-        let parts = Mutex::new(Parts { kept, rest: Vec::new() });
+    pub(super) fn new(
+        lower: Arc<dyn Volume>,
+        origin: &str,
+        kept: u64,
+        room: Arc<Room>,
+        reads: Option<Arc<Reads>>,
+    ) -> Arc<Self> {
+        let parts = Mutex::new(Parts { kept, rest: Vec::new(), reads });
         Arc::new(Self { lower, origin: origin.to_owned(), room, parts })
     }
 
@@ -68,6 +77,9 @@ impl Draft {
         let (before, after) = (parts.rest.len() as u64, length.saturating_sub(parts.kept));
         self.room.take(after.saturating_sub(before))?;
         parts.kept = parts.kept.min(length);
+        if length == 0 {
+            parts.reads = None;
+        }
         parts.rest.resize(after as usize, 0);
         if after < before {
             parts.rest.shrink_to_fit();
@@ -87,7 +99,8 @@ impl Draft {
             let mut copied = read_span(&*self.lower, &self.origin, offset, kept)
                 .inspect_err(|_| self.room.give_back(kept - offset))?;
             copied.extend_from_slice(&parts.rest);
-            *parts = Parts { kept: offset, rest: copied };
+            parts.kept = offset;
+            parts.rest = copied;
         }
         if end > length {
             self.resize(&mut parts, end)?;
@@ -99,6 +112,9 @@ impl Draft {
 
     fn read(&self, offset: u64, length: usize) -> Result<Bytes> {
         let parts = locked(&self.parts);
+        if let Some(reads) = &parts.reads {
+            reads.note(&self.origin);
+        }
         let end = offset.saturating_add(length as u64).min(parts.length());
         let mut bytes = Vec::new();
         if offset < parts.kept {

@@ -1,9 +1,10 @@
 //! A volume that shows another, and keeps its own changes to that in memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::draft::Draft;
+use super::reads::Reads;
 use super::room::Room;
 use crate::fs::change_log::MountAction;
 use crate::fs::{
@@ -17,6 +18,7 @@ pub(super) struct Layer {
     entries: Arc<Mutex<Entries>>,
     room: Arc<Room>,
     writable: bool,
+    reads: Arc<Reads>,
 }
 
 /// The paths that differ from the lower volume. What has been removed has no entry.
@@ -59,7 +61,12 @@ fn paths_in(entries: &Entries, folder: &str) -> Vec<String> {
 
 impl Layer {
     pub(super) fn new(lower: Arc<dyn Volume>, room: Arc<Room>, writable: bool) -> Self {
-        Self { lower, entries: Arc::default(), room, writable }
+        Self { lower, entries: Arc::default(), room, writable, reads: Arc::default() }
+    }
+
+    /// The paths of the files that have been read in the lower volume.
+    pub(super) fn paths_read(&self) -> BTreeSet<String> {
+        self.reads.paths()
     }
 
     /// Makes it look as if `action` had not happened. What a removed file held is lost, so it comes back empty.
@@ -70,12 +77,13 @@ impl Layer {
                 let file = self.open(path, OpenOptions { write: true, ..OpenOptions::default() })?;
                 return file.set_length(file.metadata()?.size.min(*length));
             }
+            MountAction::Overwritten => return Ok(()),
             MountAction::Created => None,
             _ if self.metadata(path, false).is_ok() => return Ok(()),
             MountAction::RemovedFolder => Some(Entry::Folder),
             MountAction::RemovedFile => Some(match self.lower.metadata(path, true) {
                 Ok(successor) if successor.kind == Kind::File => Entry::Lower(path.to_owned()),
-                _ => Entry::File(self.draft(path, 0)),
+                _ => Entry::File(self.empty_draft(path)),
             }),
         };
         let mut entries = self.for_writing()?;
@@ -86,8 +94,12 @@ impl Layer {
         if self.writable { Ok(locked(&self.entries)) } else { Err(Errno::ROFS) }
     }
 
+    fn empty_draft(&self, path: &str) -> Arc<Draft> {
+        Draft::new(self.lower.clone(), path, 0, self.room.clone(), None)
+    }
+
     fn draft(&self, origin: &str, kept: u64) -> Arc<Draft> {
-        Draft::new(self.lower.clone(), origin, kept, self.room.clone())
+        Draft::new(self.lower.clone(), origin, kept, self.room.clone(), Some(self.reads.clone()))
     }
 
     /// Replaces `path` with all that is in it.
@@ -152,13 +164,16 @@ impl Volume for Layer {
             Ok(metadata) if metadata.kind == Kind::Directory => return Err(Errno::ISDIR),
             Ok(metadata) => match find(&entries, path)? {
                 Entry::File(draft) => draft,
-                Entry::Lower(origin) if !options.changes() => return self.lower.open(&origin, OpenOptions::default()),
+                Entry::Lower(origin) if !options.changes() => {
+                    let file = self.lower.open(&origin, OpenOptions::default())?;
+                    return Ok(self.reads.clone().watch(origin, file));
+                }
                 Entry::Lower(origin) if metadata.kind == Kind::File => self.draft(&origin, metadata.size),
                 _ => return Err(Errno::NOTSUP),
             },
             Err(Errno::NOENT) if options.create => {
                 self.require_parent(&entries, path)?;
-                self.draft(path, 0)
+                self.empty_draft(path)
             }
             Err(error) => return Err(error),
         };

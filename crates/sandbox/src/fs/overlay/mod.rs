@@ -1,10 +1,12 @@
 //! Mounts that take writes in memory, for running recorded code again.
 //!
 //! Each is a stack. From the bottom: the host folder, opened read-only; a layer that undoes what the recorded run did
-//! to it; a watcher of what is read; and the layer that takes the new writes.
+//! to it; a watcher of what is looked at; and the layer that takes the new writes and notes what is read.
 
 mod draft;
+mod fate;
 mod layer;
+mod reads;
 mod room;
 mod watcher;
 
@@ -13,6 +15,8 @@ use std::sync::Arc;
 
 use stepbox_policy::Access;
 
+pub use self::fate::Fate;
+use self::fate::fate;
 use self::layer::Layer;
 use self::room::Room;
 pub use self::watcher::SeenFiles;
@@ -27,6 +31,19 @@ pub struct Overlays {
     /// By where the guest sees them.
     mounts: BTreeMap<String, (Layer, Arc<Watcher>)>,
     room: Arc<Room>,
+    changes: Vec<MountChange>,
+}
+
+/// A file that a sandbox found in an overlay, and had not made itself.
+pub struct FoundFile {
+    /// Inside the mount.
+    pub path: String,
+    /// As it was found.
+    pub size: u64,
+    /// Otherwise it was only listed, looked up, opened or written to.
+    pub was_read: bool,
+    /// What the recorded run did to it.
+    pub fate: Fate,
 }
 
 impl Overlays {
@@ -46,7 +63,7 @@ impl Overlays {
             let top = Layer::new(watcher.clone(), room.clone(), access == Access::ReadWrite);
             mounts.insert(guest, (top, watcher));
         }
-        Self { mounts, room }
+        Self { mounts, room, changes: changes.to_vec() }
     }
 
     pub(super) fn volume_at(&self, guest: &str) -> Option<Box<dyn Volume>> {
@@ -66,6 +83,20 @@ impl Overlays {
 
     /// What they found there, apart from their own writes. `None` if that has more than `most_bytes` or cannot be read.
     pub fn seen(&self, guest: &str, most_bytes: u64) -> Option<SeenFiles> {
-        self.mounts.get(guest)?.1.seen(most_bytes)
+        let (top, watcher) = self.mounts.get(guest)?;
+        watcher.seen(&top.paths_read(), most_bytes)
+    }
+
+    /// The files that they found there.
+    pub fn found(&self, guest: &str) -> Vec<FoundFile> {
+        let Some((top, watcher)) = self.mounts.get(guest) else { return Vec::new() };
+        let read = top.paths_read();
+        let describe = |(path, size): (String, u64)| FoundFile {
+            size,
+            was_read: read.contains(&path),
+            fate: fate(&self.changes, guest, &path),
+            path,
+        };
+        watcher.files(&read).into_iter().map(describe).collect()
     }
 }

@@ -1,6 +1,6 @@
 //! Notes which files and folders of a volume are looked at, so that a test can be given just those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -10,14 +10,14 @@ use crate::fs::{File, Kind, Metadata, OpenOptions, Result, Volume, locked};
 
 const MAX_SEEN: usize = 1000;
 
-/// By path. A folder has no content, and a file that was never opened is empty.
+/// By path. A folder has no content, and a file that was never read is empty.
 pub type SeenFiles = BTreeMap<String, Option<Vec<u8>>>;
 
 pub(super) struct Watcher {
     lower: Layer,
     was_used: AtomicBool,
-    /// Whether each path was opened. It stops at one more than `MAX_SEEN`.
-    paths: Mutex<BTreeMap<String, bool>>,
+    /// It stops at one more than `MAX_SEEN`.
+    paths: Mutex<BTreeSet<String>>,
 }
 
 impl Watcher {
@@ -29,18 +29,28 @@ impl Watcher {
         self.was_used.load(Relaxed)
     }
 
-    pub(super) fn seen(&self, most_bytes: u64) -> Option<SeenFiles> {
+    /// The path and size of each file that was looked at or is in `read`.
+    pub(super) fn files(&self, read: &BTreeSet<String>) -> Vec<(String, u64)> {
+        let paths = locked(&self.paths).clone();
+        let sized = |path: &String| {
+            let metadata = self.lower.metadata(path, true).ok()?;
+            (metadata.kind == Kind::File).then(|| (path.clone(), metadata.size))
+        };
+        paths.union(read).filter_map(sized).collect()
+    }
+
+    pub(super) fn seen(&self, read: &BTreeSet<String>, most_bytes: u64) -> Option<SeenFiles> {
         let paths = locked(&self.paths).clone();
         if paths.len() > MAX_SEEN {
             return None;
         }
         let (mut seen, mut left) = (SeenFiles::new(), most_bytes);
-        for (path, was_opened) in paths {
+        for path in paths {
             // A link that leads nowhere gave the step nothing either.
             let Ok(metadata) = self.lower.metadata(&path, true) else { continue };
             let content = match metadata.kind {
                 Kind::Directory => None,
-                Kind::File if was_opened => {
+                Kind::File if read.contains(&path) => {
                     left = left.checked_sub(metadata.size)?;
                     Some(read_span(&self.lower, &path, 0, metadata.size).ok()?)
                 }
@@ -51,10 +61,10 @@ impl Watcher {
         Some(seen)
     }
 
-    fn note(&self, path: &str, is_opened: bool) {
+    fn note(&self, path: &str) {
         let mut paths = locked(&self.paths);
         if !path.is_empty() && paths.len() <= MAX_SEEN {
-            *paths.entry(path.to_owned()).or_default() |= is_opened;
+            paths.insert(path.to_owned());
         }
     }
 }
@@ -62,19 +72,19 @@ impl Watcher {
 impl Volume for Watcher {
     fn metadata(&self, path: &str, follow_links: bool) -> Result<Metadata> {
         self.was_used.store(true, Relaxed);
-        self.lower.metadata(path, follow_links).inspect(|_| self.note(path, false))
+        self.lower.metadata(path, follow_links).inspect(|_| self.note(path))
     }
 
     fn open(&self, path: &str, _options: OpenOptions) -> Result<Arc<dyn File>> {
-        self.lower.open(path, OpenOptions::default()).inspect(|_| self.note(path, true))
+        self.lower.open(path, OpenOptions::default()).inspect(|_| self.note(path))
     }
 
     fn list(&self, path: &str) -> Result<Vec<(String, Kind)>> {
         self.was_used.store(true, Relaxed);
         let children = self.lower.list(path)?;
-        self.note(path, false);
+        self.note(path);
         for (name, _) in &children {
-            self.note(&joined(path, name), false);
+            self.note(&joined(path, name));
         }
         Ok(children)
     }
