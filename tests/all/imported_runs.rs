@@ -257,7 +257,7 @@ fn a_loop_or_branch_whose_steps_are_missing_is_taken_over_as_a_whole_unless_one_
     jobs.0.drain(..3);
     let id = shop.import(&jobs, &[]).json(0)["run_id"].as_str().unwrap().to_owned();
     shop.mend();
-    shop.command(&["runs", "save", "last"]).complains(0, "the case passes");
+    shop.command(&["runs", "save", "last"]).complains(0, "does not reproduce the run's failure");
     shop.go_on(&["--rerun", "p"]).complains(2, "and not that of `p` in it");
     let resumed = shop.go_on(&[]);
     resumed.complains(0, "step each: the import lacks steps in it");
@@ -305,7 +305,7 @@ fn a_job_needs_none_of_the_fields_that_openapi_leaves_optional() {
     let [warning] = &imported["warnings"].as_array().unwrap()[..] else { panic!("{imported}") };
     assert!(warning["message"].as_str().unwrap().contains("has no `args`"));
     shop.mend();
-    shop.command(&["runs", "save", "last", "--step", "b"]).complains(0, "the case passes");
+    shop.command(&["runs", "save", "last", "--step", "b"]).complains(0, "does not reproduce the run's failure");
     assert_eq!([shop.step("b", &[]).json(0), shop.go_on(&[]).json(0)], ["mended bad yes q p,q"; 2]);
     assert_eq!(shop.sent().len(), 0);
 }

@@ -1,5 +1,7 @@
 //! Runs that changed their mounts, replayed and saved as cases.
 
+use std::time::{Duration, SystemTime};
+
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -139,6 +141,74 @@ fn a_mount_that_is_too_large_for_a_case_is_named() {
     assert_eq!(command(&root, &format!("run step.py --record {MOUNTS}")).json(0), large.len());
     command(&root, "runs save last step.test.yaml").complains(0, "--mount FOLDER:/in");
     assert_eq!([command(&root, "test").code, command(&root, "test --mount data/in:/in").code], [1, 0]);
+}
+
+#[test]
+fn the_advice_for_a_large_writable_mount_says_that_its_writes_are_real() {
+    let large = "x".repeat(2 << 20);
+    let step = "def main(): return len(open('/out/large').read())";
+    let root = with_data(&[("step.py", step), ("data/out/large", &large)]);
+    assert_eq!(command(&root, &format!("run step.py --record {MOUNTS}")).json(0), large.len());
+    command(&root, "runs save last").complains(0, "--mount FOLDER:/out:rw, whose writes really change FOLDER");
+}
+
+/// Records a run that ends with `code`, of a step with this `body`. The file `/out/n` holds `41`.
+fn with_a_run(body: &str, code: i32) -> TempDir {
+    let step = format!("import os\nfrom pathlib import Path\ndef main():\n  p = Path('/out/n')\n  {body}\n");
+    let root = with_data(&[("step.py", &step), ("data/out/n", "41")]);
+    assert_eq!(command(&root, &format!("run step.py --record {MOUNTS}")).code, code, "{body}");
+    root
+}
+
+#[test]
+fn a_file_whose_content_is_lost_is_named_and_its_case_does_not_pass() {
+    let lost = "their earlier content is lost: /out/n";
+    for (body, code, expected) in [
+        ("n = len(p.read_text()); p.unlink(); return n", 0, "result: 2"),
+        ("n = p.stat().st_size; p.unlink(); return n", 0, "result: 2"),
+        ("n = int(p.read_text()) + 1; p.write_text(str(n)); return n", 0, "result: 42"),
+        ("f = open(p, 'r+'); n = int(f.read()) + 1; f.seek(0); f.write(str(n)); f.close(); return n", 0, "result: 42"),
+        ("text = p.read_text(); p.unlink(); assert not text, 'bad row'", 1, "bad row"),
+    ] {
+        let root = with_a_run(body, code);
+        let replay = command(&root, "runs replay last --json").json(1);
+        assert!(replay["warnings"].to_string().contains(lost), "{body}: {replay}");
+        let saved = command(&root, "runs save last step.test.yaml");
+        saved.complains(0, lost);
+        assert!(!saved.stderr.contains("passes"), "{saved:#?}");
+        let case = std::fs::read_to_string(root.path().join("step.test.yaml")).unwrap();
+        assert!(case.contains(expected), "{body}: {case}");
+        assert_eq!(command(&root, "test").code, 1, "{body}");
+    }
+}
+
+#[test]
+fn a_file_whose_size_alone_counts_is_named_and_the_runs_result_is_expected() {
+    let saved = command(&with_a_run("return p.stat().st_size", 0), "runs save last");
+    saved.complains(0, "saved empty, with the size 0: /out/n");
+    assert!(saved.stdout.contains("result: 2") && !saved.stderr.contains("passes"), "{saved:#?}");
+}
+
+#[test]
+fn a_case_holds_and_names_only_the_files_that_were_read() {
+    let body = "open('/in/unread.txt').close(); f = open('/out/order.txt', 'r+b'); f.write(b'K'); f.close(); \
+        return p.read_text()";
+    let saved = command(&with_a_run(body, 0), "runs save last");
+    saved.complains(0, "the content of these files: /out/n\n");
+    assert!(!saved.stdout.contains("nobody asked") && !saved.stdout.contains("ettle"), "{saved:#?}");
+    assert!(saved.stderr.contains("the case passes;") && !saved.stderr.contains("warning"), "{saved:#?}");
+}
+
+#[test]
+fn a_file_that_was_added_after_the_run_is_named() {
+    let root = with_a_run("return sum(len(file.read_bytes()) for file in Path('/in').iterdir())", 0);
+    let later = root.path().join("data/in/later");
+    std::fs::write(&later, "new").unwrap();
+    // A file system's clock may be coarse.
+    std::fs::File::open(later).unwrap().set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
+    let saved = command(&root, "runs save last");
+    saved.complains(0, "made or changed after the run began: /in/later\n");
+    assert!(saved.stdout.contains("result: 20"), "{saved:#?}");
 }
 
 #[test]

@@ -196,11 +196,16 @@ impl Save {
         if let Some(difference) = &case.difference {
             output::diagnose("warning", &format!("the case does not end as the run did: {difference}"));
         }
-        for guest in &case.needs_mounts {
-            let advice = format!("run it with --mount FOLDER:{guest}, or give it smaller files under `mounts`");
-            output::diagnose("warning", &format!("the files of {guest} do not fit in a case; {advice}"));
-        }
+        describe_files(&case);
         output::inform(match case.passes {
+            true if case.run_failed => {
+                "the case does not reproduce the run's failure, so it proves a fix only if you have made one since; \
+                 it holds the run's data, so read it before you commit it"
+            }
+            false if case.expects_run_outcome => {
+                "the case expects the run's own outcome, and fails: put what the run found into its `mounts`. \
+                 It holds the run's data, so read it before you commit it"
+            }
             true if !case.needs_mounts.is_empty() => {
                 "the case passes with the run's mounts; it holds the run's data, so read it before you commit it"
             }
@@ -208,5 +213,25 @@ impl Save {
             false => "the case fails until the fault is fixed; `stepbox test --update` then adds its result",
         });
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// Names the mounted files that `case` holds, and those that it has wrong or lacks.
+fn describe_files(case: &stepbox::SavedCase) {
+    for (label, what, files) in [
+        ("note", "the case holds the content of these files", &case.files),
+        ("note", "these files were not read, so they are saved empty, with the size 0", &case.emptied_files),
+        ("warning", "the run removed or overwrote these files, so their earlier content is lost", &case.lost_files),
+        ("warning", "these files were made or changed after the run began", &case.changed_files),
+    ] {
+        if !files.is_empty() {
+            output::diagnose(label, &format!("{what}: {}", files.join(", ")));
+        }
+    }
+    for guest in &case.needs_mounts {
+        let access =
+            if case.needs_writable_mounts.contains(guest) { ":rw, whose writes really change FOLDER" } else { "" };
+        let advice = format!("run it with --mount FOLDER:{guest}{access}, or give it smaller files under `mounts`");
+        output::diagnose("warning", &format!("the files of {guest} do not fit in a case; {advice}"));
     }
 }

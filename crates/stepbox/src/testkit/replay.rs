@@ -239,6 +239,7 @@ pub(crate) async fn replay(
     let Findings { differences, mut warnings, .. } = std::mem::take(&mut *locked(&journal.findings));
     record.warnings.append(&mut warnings);
     record.warnings.extend(mounts.as_ref().and_then(RecordedMounts::overflow));
+    record.warnings.extend(mounts.as_ref().and_then(|mounts| mounts.loss(!differences.is_empty())));
     record.mask(&context.secrets());
     record.test = run.test;
     Ok(Replay { record, differences })

@@ -48,12 +48,12 @@ fn content(bytes: &[u8]) -> FileContent {
     }
 }
 
-/// Adds the mounts that a trial on `recorded` has used. Gives the paths of those that a case cannot hold.
-pub(super) fn take_mounts(case: &mut Case, recorded: &RecordedMounts, secrets: &Secrets) -> Vec<String> {
-    let (mut left_out, mut room) = (Vec::new(), MAX_SAVED_BYTES);
+/// Adds the mounts that a trial on `recorded` has used. Says whether a case can hold them all.
+pub(super) fn take_mounts(case: &mut Case, recorded: &RecordedMounts, secrets: &Secrets) -> bool {
+    let (mut all_fit, mut room) = (true, MAX_SAVED_BYTES);
     for mount in recorded.mounts.iter().filter(|mount| recorded.overlays.was_used(&mount.guest)) {
         let Some(seen) = recorded.overlays.seen(&mount.guest, room) else {
-            left_out.push(mount.guest.clone());
+            all_fit = false;
             continue;
         };
         let mut saved = CaseMount { writable: mount.access == Access::ReadWrite, ..CaseMount::default() };
@@ -67,5 +67,5 @@ pub(super) fn take_mounts(case: &mut Case, recorded: &RecordedMounts, secrets: &
         }
         case.mounts.insert(mount.guest.clone(), saved);
     }
-    left_out
+    all_fit
 }

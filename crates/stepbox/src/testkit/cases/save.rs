@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 use stepbox_flow::{Json, split_reference};
 
@@ -11,6 +12,7 @@ use super::file::{Case, to_yaml};
 use super::recorded_files::{known_secrets, take_mounts};
 use super::recorded_stubs::{RecordedStubs, parsed, recorded_stubs};
 use super::run::run_case;
+use super::setup_failure::is_setup_failure;
 use crate::engine::Engine;
 use crate::json::{same, tree};
 use crate::secrets::{MASK, Mask, Secrets};
@@ -18,15 +20,15 @@ use crate::testkit::diff::diff;
 use crate::testkit::probe::probe;
 use crate::testkit::recorded_mounts::{RecordedMounts, read_only};
 use crate::time::{micros, rfc3339};
-use crate::{Author, Flow, Record, RunOptions, StoreError, StoredRun, Target};
+use crate::{Access, Author, Flow, Mount, Record, RunOptions, StoreError, StoredRun, Target};
 
 /// A case that has not been written anywhere yet.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct SavedCase {
     /// The text of a `*.test.yaml` file. Known secrets are masked in it.
     pub yaml: String,
-    /// Whether it passes with the code on disk now. The case of a failure expects success.
+    /// Whether it passes with the code on disk now. The case of a failure expects success, unless `expects_run_outcome`.
     pub passes: bool,
     /// Whether it ends as the run did. Randomness without a seed, the clock, secrets and edits can change that.
     pub repeats_run: bool,
@@ -38,6 +40,32 @@ pub struct SavedCase {
     /// The mounts whose files are too large or too many for a case, by where the steps see them. It was tried on them,
     /// and passes only where it is given them.
     pub needs_mounts: Vec<String>,
+    /// Those of `needs_mounts` that the run could write to.
+    pub needs_writable_mounts: Vec<String>,
+    /// Whether the run or step failed. A case that passes then has not reproduced that.
+    pub run_failed: bool,
+    /// Whether it expects the run's own result or error, and fails, since its files may not be what the run found.
+    pub expects_run_outcome: bool,
+    /// The mounted files whose content it holds, by where the steps see them.
+    pub files: Vec<String>,
+    /// The files that it holds without their content, since they were not read.
+    pub emptied_files: Vec<String>,
+    /// The files that it may depend on and that the run removed or overwrote, so that their earlier content is lost.
+    pub lost_files: Vec<String>,
+    /// The files that it looks at and that have been made or changed since the run began, other than by the run.
+    pub changed_files: Vec<String>,
+}
+
+/// How a run or step ended.
+struct Outcome<'a> {
+    failed: bool,
+    result: &'a RawValue,
+}
+
+impl Outcome<'_> {
+    fn is_repeated_by(&self, record: &Record) -> bool {
+        self.failed == record.error.is_some() && (self.failed || same(self.result.get(), record.result.get()))
+    }
 }
 
 /// The references in `value` that were data, which a case must not turn into more.
@@ -94,20 +122,14 @@ pub(crate) async fn save_case(
         case.resources.values_mut().for_each(mask_password);
     }
     let recorded = run.record()?;
-    let own = recorded.steps.iter().find(|step| step.address == address).map_or(&recorded.result, |step| &step.result);
+    let own_step = recorded.steps.iter().find(|step| step.address == address);
+    let (own, own_error) = own_step.map_or((&recorded.result, &recorded.error), |step| (&step.result, &step.error));
+    let as_recorded = || Expectation::default().updated(&Record::new(Ok(own.clone())));
+    let mut saved = SavedCase { needs_server, run_failed: failed, ..SavedCase::default() };
     if needs_server {
         (case.variables, case.resources) = Default::default();
-        let as_recorded = || Expectation::default().updated(&Record::new(Ok(own.clone())));
         case.expect = if failed { Expectation::success() } else { as_recorded() };
-        let yaml = yaml_of(&case)?;
-        return Ok(SavedCase {
-            yaml,
-            passes: false,
-            repeats_run: false,
-            needs_server,
-            difference: None,
-            needs_mounts: Vec::new(),
-        });
+        return Ok(SavedCase { yaml: yaml_of(&case)?, ..saved });
     }
 
     let offline = RunOptions {
@@ -118,29 +140,61 @@ pub(crate) async fn save_case(
         tools: options.tools.clone(),
         ..RunOptions::default()
     };
-    let (record, needs_mounts) = match RecordedMounts::before(engine, run, &start.grants.mounts, &address)? {
+    let outcome = Outcome { failed, result: own };
+    let (record, doubts_files) = match RecordedMounts::before(engine, run, &start.grants.mounts, &address)? {
         Some(mounts) => {
             let secrets = known_secrets(run, options)?;
-            try_with_mounts(engine, &target, &mut case, &offline, &mounts, &secrets).await?
+            let (on_folders, on_copies) =
+                try_with_mounts(engine, &target, &mut case, &offline, &mounts, &secrets).await?;
+            let repeats_on_folders = outcome.is_repeated_by(&on_folders);
+            let record = on_copies.unwrap_or(on_folders);
+            saved.name_files(&case, &mounts, !outcome.is_repeated_by(&record), &secrets);
+            let lacks_content = repeats_on_folders && !saved.emptied_files.is_empty();
+            (record, lacks_content || !saved.lost_files.is_empty() || !saved.changed_files.is_empty())
         }
-        None => (run_case(engine, &target, &case, &offline).await.map_err(StoreError::Refused)?, Vec::new()),
+        None => (run_case(engine, &target, &case, &offline).await.map_err(StoreError::Refused)?, false),
     };
     case.variables.retain(|path, _| {
         record.warnings.iter().all(|warning| !warning.message.contains(&format!("variable {path} was never")))
     });
-    let repeats_run = failed == record.error.is_some() && (failed || same(own.get(), record.result.get()));
-    case.expect =
-        if failed || record.error.is_some() { Expectation::success() } else { Expectation::default().updated(&record) };
+    let repeats_run = outcome.is_repeated_by(&record);
+    // What it gives on the wrong files must not become what is right.
+    saved.expects_run_outcome = doubts_files && !repeats_run && !own_error.as_ref().is_some_and(is_setup_failure);
+    case.expect = match own_error {
+        Some(error) if saved.expects_run_outcome => Expectation::default().updated(&Record::new(Err(error.clone()))),
+        None if saved.expects_run_outcome => as_recorded(),
+        _ if failed || record.error.is_some() => Expectation::success(),
+        _ => Expectation::default().updated(&record),
+    };
     let difference = (!repeats_run).then(|| match &record.error {
         Some(error) => format!("it fails with {error}"),
         None if failed => "it succeeds, and the run failed".to_owned(),
         None => format!("its result differs (- run, + case):\n{}", diff(&tree(own.get()), &tree(record.result.get()))),
     });
     let passes = case.expect.problems(&record).is_empty();
-    Ok(SavedCase { yaml: yaml_of(&case)?, passes, repeats_run, needs_server, difference, needs_mounts })
+    Ok(SavedCase { yaml: yaml_of(&case)?, passes, repeats_run, difference, ..saved })
 }
 
-/// Tries `case` on the run's folders, and gives it the files that it looked at. Also names the mounts that do not fit.
+impl SavedCase {
+    /// Says what `case` holds of `recorded`, and what it lacks. It `differs` if it does not end as the run did.
+    fn name_files(&mut self, case: &Case, recorded: &RecordedMounts, differs: bool, secrets: &Secrets) {
+        let is_held = |mount: &Mount| case.mounts.contains_key(&mount.guest);
+        for mount in recorded.mounts.iter().filter(|mount| !is_held(mount) && recorded.overlays.was_used(&mount.guest))
+        {
+            self.needs_mounts.push(mount.guest.clone());
+            if mount.access == Access::ReadWrite {
+                self.needs_writable_mounts.push(mount.guest.clone());
+            }
+        }
+        let masked = |paths: Vec<String>| -> Vec<String> { paths.into_iter().map(|path| secrets.mask(path)).collect() };
+        self.files = masked(recorded.files(|mount, file| is_held(mount) && file.was_read));
+        self.emptied_files = masked(recorded.files(|mount, file| is_held(mount) && !file.was_read && file.size > 0));
+        self.lost_files = masked(recorded.lost_files(differs));
+        self.changed_files = masked(recorded.changed_files());
+    }
+}
+
+/// Tries `case` on the run's folders, and gives it the files that it looked at. If all fit, tries it on those too.
 async fn try_with_mounts(
     engine: &Arc<Engine>,
     target: &Target,
@@ -148,17 +202,18 @@ async fn try_with_mounts(
     offline: &RunOptions,
     recorded: &RecordedMounts,
     secrets: &Secrets,
-) -> Result<(Record, Vec<String>), StoreError> {
+) -> Result<(Record, Option<Record>), StoreError> {
     let mut mounted = RunOptions { overlays: Some(recorded.overlays.clone()), ..offline.clone() };
     mounted.grants.mounts = recorded.mounts.iter().map(read_only).collect();
-    let mut record = run_case(engine, target, case, &mounted).await.map_err(StoreError::Refused)?;
-    let left_out = take_mounts(case, recorded, secrets);
-    if left_out.is_empty() && !case.mounts.is_empty() {
-        // What counts is how it ends on its own copies.
-        record = run_case(engine, target, case, offline).await.map_err(StoreError::Refused)?;
+    let mut on_folders = run_case(engine, target, case, &mounted).await.map_err(StoreError::Refused)?;
+    on_folders.mask(secrets);
+    let all_fit = take_mounts(case, recorded, secrets);
+    if !all_fit || case.mounts.is_empty() {
+        return Ok((on_folders, None));
     }
-    record.mask(secrets);
-    Ok((record, left_out))
+    let mut on_copies = run_case(engine, target, case, offline).await.map_err(StoreError::Refused)?;
+    on_copies.mask(secrets);
+    Ok((on_folders, Some(on_copies)))
 }
 
 /// Windmill's resources for databases and mail have this field, which people often fill in without a secret.
