@@ -157,7 +157,7 @@ expect:
 ";
     let fetching = |path: &str| {
         let step = format!("export const main = async () => (await fetch('https://shop.test/{path}')).status");
-        folder(&[("step.js", &step), (CASES, cases)])
+        folder(&[("step.js", step.as_str()), (CASES, cases)])
     };
     let root = fetching("b");
     command(&root, "test --update").complains(1, "updated 1 case");
