@@ -1,9 +1,13 @@
 //! The connection to a server.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow};
 use async_nats::{Client, ConnectOptions, ServerAddr};
+
+/// A node that loses power closes no connection. The client leaves it after three pings with no answer.
+const PING_INTERVAL: Duration = Duration::from_secs(3);
 
 /// What a connection needs besides its URL.
 #[derive(Default)]
@@ -18,7 +22,7 @@ pub struct Credentials {
 
 pub(crate) async fn client(url: &str, credentials: &Credentials) -> Result<Client> {
     let servers = url.split(',').map(str::parse).collect::<Result<Vec<ServerAddr>, _>>()?;
-    let mut options = ConnectOptions::new().name("stepbox");
+    let mut options = ConnectOptions::new().name("stepbox").ping_interval(PING_INTERVAL);
     if let Some(first) = servers.first() {
         let decoded = |text: &str| {
             url::form_urlencoded::parse(text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D").as_bytes())

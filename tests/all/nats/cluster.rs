@@ -61,6 +61,20 @@ fn a_batch_outlives_the_node_that_leads_a_stream_and_holds_the_connections() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_batch_leaves_a_node_that_has_gone_silent() {
+    let (nodes, gate) = (cluster(3), Gate::new());
+    let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(200, |n| n == 100))]);
+    let _worker = nodes[0].worker(&["--jobs", "1", "--allow-private", &gate.authority]);
+    let batch = nodes[0].batch(&root, &["double.js", "rows.jsonl", "--nats-timeout", "2m"]);
+    let held = gate.call();
+    nodes[0].process.as_ref().unwrap().signal("STOP");
+    held.answer();
+    let output = batch.finish_while(|| gate.answer_any());
+    assert!(output.code == 0 && output.stdout == doubled(200), "{}", output.stderr);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn without_replicas_the_loss_of_the_streams_node_stops_the_batch_and_names_the_cause() {
     let (mut nodes, gate) = (cluster(3), Gate::new());
     let root = folder(&[DOUBLE, ("rows.jsonl", &gate.rows(2000, |n| n == 1000))]);
