@@ -26,6 +26,7 @@ fn options(decimal_mark: Option<DecimalMark>) -> ReadOptions {
         map: Vec::new(),
         keep: Vec::new(),
         keeps_cells: true,
+        is_resumed: false,
         sheet: None,
         encoding: None,
         decimal_mark,

@@ -8,7 +8,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedRowGroupWriter};
 use rust_xlsxwriter::{ExcelDateTime, Format, Formula, Workbook};
 use serde_json::json;
 
-use crate::batch::{fails, lines, piped, results};
+use crate::batch::{fails, lines, piped, read, results};
 use crate::support::{folder, stepbox};
 
 const WHEN: (&str, &str) = ("when.ts", "export const main = (at: Date) => at.toISOString();");
@@ -79,6 +79,22 @@ fn a_row_of_data_does_not_become_the_header() {
         piped(&root, &["person.ts"], rows).complains(2, "this may be the header");
     }
     piped(&root, &["person.ts"], "Report\nname,city\nA,B\n").complains(0, "what stands above it is skipped");
+}
+
+#[test]
+fn a_doubt_about_the_header_stops_no_batch_that_was_begun() {
+    let (rows, side_file) = ("Report,July\ncity,note\nUlm,\nRom,\n", ".out.jsonl.stepbox");
+    let root = folder(&[PERSON, ("rows.csv", "city\nUlm\n")]);
+    let resume = || stepbox(&root, &["batch", "person.ts", "rows.csv", "-o", "out.jsonl", "--resume"]);
+    assert_eq!(resume().code, 0);
+    // As the first release, which had no such doubt, would have left it after one row.
+    let mut origin: serde_json::Value = serde_json::from_str(&read(root.path().join(side_file))).unwrap();
+    origin["input"] = blake3::hash(rows.as_bytes()).to_string().into();
+    std::fs::write(root.path().join(side_file), origin.to_string()).unwrap();
+    std::fs::write(root.path().join("rows.csv"), rows).unwrap();
+
+    stepbox(&root, &["batch", "person.ts", "rows.csv"]).complains(2, "this may be the header");
+    resume().complains(0, "2 rows, 1 of them from before");
 }
 
 #[test]

@@ -24,6 +24,8 @@ pub struct ReadOptions {
     pub keep: Vec<String>,
     /// Rows carry all of their cells, for an output that is a table.
     pub keeps_cells: bool,
+    /// An earlier batch has numbered the rows from the same header, so a doubt about it stops nothing.
+    pub is_resumed: bool,
     /// The sheet of a workbook.
     pub sheet: Option<String>,
     /// The encoding of text that is not Unicode.

@@ -149,7 +149,7 @@ impl Header {
         let is_beyond_chance = self.columns.len() + self.kept.len() >= 2 || !options.map.is_empty();
         let first = skipped[0];
         ensure!(
-            is_beyond_chance || !may_be_table,
+            is_beyond_chance || !may_be_table || options.is_resumed,
             "this may be the header, or a row of a table that begins in {unit} {} with {}. Tie the true header's columns to \
              parameters with {}, or remove what stands above the header",
             first.line,

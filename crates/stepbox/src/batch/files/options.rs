@@ -116,6 +116,7 @@ impl BatchFiles {
             map: self.map.clone(),
             keep: self.keep.clone(),
             keeps_cells: false,
+            is_resumed: false,
             sheet: self.sheet.clone(),
             encoding: encoding.transpose()?,
             decimal_mark: marks.into_iter().find_map(|(is_given, mark)| is_given.then_some(mark)),

@@ -33,7 +33,7 @@ enum Sink {
 }
 
 /// Removing an output starts afresh. But what a killed batch left of a table may look useless, while its rows are not.
-fn is_resumed(path: &Path, files: &BatchFiles) -> bool {
+pub(super) fn is_resumed(path: &Path, files: &BatchFiles) -> bool {
     let has_content = |path: &Path| path.metadata().is_ok_and(|existing| existing.len() > 0);
     files.resume && (has_content(path) || (has_content(&rows_path(path)) && Origin::says_unfinished_table(path)))
 }

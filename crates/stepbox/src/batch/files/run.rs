@@ -15,7 +15,7 @@ use stepbox_rows::{Input, MAX_EXCEL_ROWS, Notes, Spelling, TableFormat};
 use super::early_stop::EarlyStop;
 use super::line::Finished;
 use super::options::BatchFiles;
-use super::output::{Opening, Output, table_format};
+use super::output::{Opening, Output, is_resumed, table_format};
 use super::summary::{BatchSummary, Progress, Tally};
 use super::threads::{ReadRow, Writer, read_ahead};
 use crate::batch::request::{BatchRequest, RowOutcome};
@@ -96,6 +96,7 @@ impl FileBatch {
             unknown.iter().flat_map(UnknownArguments::warnings).for_each(&*reading.notes);
             files.check(request, format.is_some(), spelling)?;
             reading.keeps_cells = format.is_some();
+            reading.is_resumed = files.output_path().is_some_and(|path| is_resumed(path, files));
             let input = Input::open(&files.input, &reading)?;
             let may_overflow = format == Some(TableFormat::Excel)
                 && input.is_file
