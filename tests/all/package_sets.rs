@@ -340,6 +340,15 @@ fn install_fills_the_folders_that_runs_read_and_goes_on_after_one_fails() {
 }
 
 #[test]
+fn install_guesses_no_name_for_what_a_refused_requirement_may_give() {
+    let source = "# requirements:\n# git+https://git.test/a/inhouse\nimport inhouse\ndef main(): pass";
+    let root = workspace(&[("f/a/own.py", source)]);
+    let output = Output::of(Output::command(&root).env("PATH", "").args(["install", "f/a/own"]), b"");
+    output.complains(1, "nothing is installed for the imports inhouse, which git+https://git.test/a/inhouse may give");
+    assert_eq!(output.stdout.matches(" into ").count(), 1, "{output:?}");
+}
+
+#[test]
 fn a_comment_names_a_package_before_a_guess_does_and_its_pin_is_checked() {
     let root = workspace(&[
         ("f/a/jobs.py", "# requirements:\n# python-crontab==2 # newer\nimport crontab\ndef main(): pass"),

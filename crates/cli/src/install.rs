@@ -102,7 +102,7 @@ impl Install {
         // Which modules a package gives is known only once it is installed.
         if needs.iter().any(|need| !need.beyond_lock.is_empty()) {
             for need in located.home.reopened()?.requirements(&located.path)? {
-                is_complete &= need.beyond_lock.is_empty() || install(installer, &need, &need.beyond_lock)?;
+                is_complete &= need.beyond_lock.is_empty() || install_guessed(installer, &need)?;
             }
         }
         Ok(is_complete)
@@ -145,6 +145,16 @@ fn warn_of_unreadable(located: &Located, unreadable: &[(String, LoadError)]) {
 
 fn announce(need: &Requirements, packages: &[String]) -> Result<()> {
     output::show(&format!("{} into {}", packages.join(" "), need.folder.display()))
+}
+
+/// A package that was refused may be what gives these modules. Those of their names in the registry are then a stranger's.
+fn install_guessed(installer: &mut PythonInstaller, need: &Requirements) -> Result<bool> {
+    let Some(refused) = need.packages.iter().find(|package| require_registry_name(package).is_err()) else {
+        return install(installer, need, &need.beyond_lock);
+    };
+    let names = need.beyond_lock.join(", ");
+    output::diagnose("warning", &format!("nothing is installed for the imports {names}, which {refused} may give"));
+    Ok(false)
 }
 
 /// Whether all of `packages` that are needed could be installed.
