@@ -4,6 +4,7 @@ mod compiler;
 mod cpython;
 mod downloads;
 mod intrinsics;
+mod packages;
 mod quickjs;
 mod quickjs_compiled;
 mod quickjs_runtime;
@@ -40,10 +41,12 @@ const PREBUILT: [&str; 6] = [
 
 #[expect(clippy::print_stdout, reason = "cargo reads a build script's output")]
 fn main() -> Result<()> {
-    for input in ["build", "glue", "js", "python"] {
+    for input in ["build", "glue", "js", "packages", "python"] {
         println!("cargo::rerun-if-changed={input}");
     }
-    println!("cargo::rerun-if-env-changed={COMPILER_VARIABLE}");
+    for variable in [COMPILER_VARIABLE, packages::PACKAGES_VARIABLE] {
+        println!("cargo::rerun-if-env-changed={variable}");
+    }
     let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo did not set OUT_DIR")?);
     let [javascript, python] =
         ["JAVASCRIPT", "PYTHON"].map(|name| env::var_os(format!("CARGO_FEATURE_{name}")).is_some());
@@ -56,6 +59,7 @@ fn main() -> Result<()> {
         libraries = build_libraries(&compiler, &downloads, javascript, python)?;
         if javascript {
             read_sources(Path::new("js"), "", ".js", &mut js_runtime)?;
+            packages::add(&mut js_runtime, &cache_dir)?;
             intrinsics::bind(&mut js_runtime);
         }
         if python {
@@ -80,7 +84,7 @@ fn main() -> Result<()> {
 fn build_libraries(compiler: &Compiler, downloads: &Downloads, javascript: bool, python: bool) -> Result<Files> {
     let mut libraries = Files::from([("builtins.so".to_owned(), compiler.builtins()?)]);
     if javascript {
-        libraries.insert("quickjs.so".to_owned(), quickjs::build(compiler, &downloads.folder("rquickjs-sys")?)?);
+        libraries.insert("quickjs.so".to_owned(), quickjs::build(compiler, downloads)?);
     }
     if python {
         libraries.insert("python-glue.so".to_owned(), cpython::glue(compiler, cpython::GLUE_FOLDERS)?);

@@ -1,15 +1,18 @@
-//! Builds QuickJS-ng and its glue from source.
+//! Builds QuickJS-ng, its glue and zlib from source.
 
 use std::fs;
-use std::path::Path;
 
 use anyhow::{Result, ensure};
 
 use crate::compiler::{Compiler, GLUE_FLAGS, c_files, flags};
+use crate::downloads::Downloads;
 use crate::{quickjs_compiled, quickjs_runtime};
 
 /// `glue/javascript/` includes the other two, for their private parts.
 const SOURCES: [&str; 2] = ["dtoa.c", "libunicode.c"];
+
+const ZLIB_SOURCES: [&str; 8] =
+    ["adler32.c", "crc32.c", "deflate.c", "inffast.c", "inflate.c", "inftrees.c", "trees.c", "zutil.c"];
 
 /// Vectors only where the glue asks for them, and every copy through `glue/javascript/bytes.c`.
 const INSTRUCTIONS: [&str; 5] =
@@ -38,17 +41,18 @@ fn patched(mut source: String) -> Result<String> {
     quickjs_runtime::make_room(source)
 }
 
-/// `package` is the crate that carries the source.
-pub(crate) fn build(compiler: &Compiler, package: &Path) -> Result<Vec<u8>> {
-    let folder = package.join("quickjs");
+pub(crate) fn build(compiler: &Compiler, downloads: &Downloads) -> Result<Vec<u8>> {
+    let folder = downloads.folder("rquickjs-sys")?.join("quickjs");
+    let zlib = downloads.folder("libz-sys")?.join("src/zlib");
     let changed = compiler.folder("quickjs")?;
     fs::write(changed.join("quickjs.c"), patched(fs::read_to_string(folder.join("quickjs.c"))?)?)?;
     let mut sources = c_files(&["glue", "glue/javascript", "glue/javascript/regexp"])?;
     sources.extend(SOURCES.map(|file| folder.join(file)));
+    sources.extend(ZLIB_SOURCES.map(|file| zlib.join(file)));
     // `EMSCRIPTEN` only selects dispatch by `switch`, which in Wasm is cheaper than computed jumps.
     let mut flags =
         flags(GLUE_FLAGS.into_iter().chain(INSTRUCTIONS).chain(["-O3", "-D_GNU_SOURCE", "-DEMSCRIPTEN", "-w"]));
-    for folder in [changed, folder] {
+    for folder in [changed, folder, zlib] {
         flags.extend([format!("-I{}", folder.display()), format!("-ffile-prefix-map={}=", folder.display())]);
     }
     compiler.shared_library(&compiler.objects(&sources, &flags)?, &["-Bsymbolic".to_owned()])

@@ -1,9 +1,11 @@
 // Evaluated once, as a script, when the interpreter starts. Its value is called with the natives.
 
 /** @type {Boot} */ (
-  (call, ask, fill, wait, runJobs, evaluate, input, onlyDeclares, plan, plainJson, loosen, halt, register) => {
+  (call, ask, fill, wait, runJobs, evaluate, input, onlyDeclares, plan, plainJson, loosen, halt, register, zlib) => {
     const [LOOKUP, LOG_FILE] = [0, 2];
-    globalThis.__natives = { call, ask, fill, wait, runJobs, evaluate, input, onlyDeclares, plan, plainJson, loosen, halt };
+    globalThis.__natives = {
+      call, ask, fill, wait, runJobs, evaluate, input, onlyDeclares, plan, plainJson, loosen, halt, zlib,
+    };
     import("stepbox:core/main.js").then(
       ({ enter, trackRejection }) => {
         register(enter, trackRejection);

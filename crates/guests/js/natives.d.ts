@@ -27,6 +27,23 @@ interface Natives {
   loosen(): void;
   /** Throws what nothing can catch. The runtime is then entered once more, to end the run. */
   halt(): never;
+  zlib: Zlib;
+}
+
+/** zlib's own functions, with its numbers for options, flushes and statuses. A codec is freed with its last reference. */
+interface Zlib {
+  /** `deflateInit2` or `inflateInit2`. */
+  open(deflates: boolean, windowBits: number, level?: number, memLevel?: number, strategy?: number): object;
+  /** `deflate` or `inflate`. */
+  step(
+    codec: object,
+    flush: number,
+    input: Uint8Array,
+    output: Uint8Array,
+  ): [status: number, read: number, written: number, message: string | undefined];
+  setDictionary(codec: object, dictionary: Uint8Array): number;
+  reset(codec: object): number;
+  crc32(data: Uint8Array, before: number): number;
 }
 
 type Boot = (
@@ -46,6 +63,7 @@ type Boot = (
     enter: (phase: number, value?: unknown) => void,
     trackRejection: (promise: Promise<unknown>, reason: unknown, handled: number) => void,
   ) => void,
+  zlib: Zlib,
 ) => void;
 
 /** Exists only while the runtime loads. */

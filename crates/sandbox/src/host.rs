@@ -17,7 +17,8 @@ use crate::scheduler::Queueing;
 /// The host calls that have no effect, and so can be made while a step is prepared too.
 pub trait PureHost: Send + Sync {
     /// Answers a pure JSON query within milliseconds, or says what is wrong with it.
-    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String>;
+    /// Adds the cost of its work to `fuel`: about a unit for a nanosecond, and always the same for the same query.
+    fn query(&self, query: &[u8], attachment: &[u8], fuel: &mut u64) -> Result<Vec<u8>, String>;
 }
 
 /// Answers the calls of a guest. Every argument comes from the guest and is untrusted.

@@ -6,6 +6,7 @@
 
 #include "abi.h"
 #include "compiling.h"
+#include "deflate.h"
 #include "engine.h"
 #include "run.h"
 
@@ -173,15 +174,16 @@ static void boot(void) {
   JSContext *context = the_context = new_context(runtime);
   prepare_compiling(context);
 
-  JSValue natives[COUNT];
+  JSValue natives[COUNT + 1];
   for (int index = 0; index < COUNT; index++) {
     natives[index] = JS_NewCFunction(context, NATIVES[index], "", NATIVE_PARAMETERS);
   }
+  natives[COUNT] = new_zlib(context);
   size_t length = abi_call_with_number(OP_INPUT, 0);
   char *source = abi_receive_text(length);
   JSValue script = JS_Eval(context, source, length, "stepbox:boot.js", JS_EVAL_TYPE_GLOBAL);
   free(source);
-  JS_Call(context, script, JS_UNDEFINED, COUNT, natives);
+  JS_Call(context, script, JS_UNDEFINED, COUNT + 1, natives);
 }
 
 // The runtime catches what a step throws, so this is a fault of its own.

@@ -2,6 +2,7 @@
 
 const natives = /** @type {Natives} */ (globalThis.__natives);
 export const { call, ask, fill, wait, runJobs, evaluate, input, onlyDeclares, plan, plainJson, loosen, halt } = natives;
+export const { zlib } = natives;
 
 // A step may replace these.
 export const { parse, stringify } = JSON;

@@ -76,6 +76,8 @@ pub(super) struct Dispatcher {
     pub(super) outcome: Option<Result<Delivery, StepError>>,
     pub(super) reply: Bytes,
     pub(super) slice: Slice,
+    /// What the host's work has cost, until it is taken from the run's fuel.
+    pub(super) fuel_owed: u64,
     input: Bytes,
     instructions: Bytes,
     clock: Clock,
@@ -100,6 +102,7 @@ impl Dispatcher {
             outcome: None,
             reply: Bytes::new(),
             slice: Slice::new(),
+            fuel_owed: 0,
             input,
             instructions: Bytes::new(),
             attachment: Bytes::new(),
@@ -284,7 +287,7 @@ impl Dispatcher {
                 self.attachment = Bytes::copy_from_slice(data);
                 DONE
             }
-            Op::Query => match self.run.host.query(data, &std::mem::take(&mut self.attachment)) {
+            Op::Query => match self.run.host.query(data, &std::mem::take(&mut self.attachment), &mut self.fuel_owed) {
                 Ok(reply) => Returned::Bytes(reply.into()),
                 Err(message) => {
                     self.answer.json = message;

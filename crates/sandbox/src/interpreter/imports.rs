@@ -91,8 +91,20 @@ async fn call(mut caller: Call<'_>, (op, a, b, address, length): (u32, i64, i64,
     let (data, state) = borrow(&mut caller, address, length as usize)?;
     let dispatcher = state.dispatcher()?;
     let result = dispatcher.call(op, a, b, data);
+    let owed = std::mem::take(&mut dispatcher.fuel_owed);
     dispatcher.slice.yield_if_over().await;
+    if owed > 0 {
+        charge(caller, owed).await?;
+    }
     Ok(result?)
+}
+
+/// As a charge in the guest's own code.
+async fn charge(mut caller: Call<'_>, units: u64) -> Result<()> {
+    let fuel = caller.data().guest()?.fuel;
+    let left = fuel.get(&mut caller).unwrap_i64().saturating_sub_unsigned(units);
+    fuel.set(&mut caller, Val::I64(left))?;
+    if left < 0 { next_slice(caller).await } else { Ok(()) }
 }
 
 fn reply(mut caller: Call<'_>, address: u32) -> Result<()> {

@@ -45,11 +45,11 @@ impl NoGrants {
 }
 
 impl PureHost for NoGrants {
-    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String> {
+    fn query(&self, query: &[u8], attachment: &[u8], fuel: &mut u64) -> Result<Vec<u8>, String> {
         self.pure_host
             .as_ref()
             .ok_or("the host answers no queries while an interpreter starts")?
-            .query(query, attachment)
+            .query(query, attachment, fuel)
     }
 }
 

@@ -9,7 +9,6 @@ mod calls;
 mod client_cache;
 mod clients;
 mod environment;
-mod hashing;
 mod job;
 mod jobs;
 mod logs;
@@ -215,8 +214,8 @@ impl Drop for StepHost {
 }
 
 impl PureHost for StepHost {
-    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String> {
-        queries::answer(query, attachment, self.caller.source_maps.as_deref(), Some(self))
+    fn query(&self, query: &[u8], attachment: &[u8], fuel: &mut u64) -> Result<Vec<u8>, String> {
+        queries::answer(query, attachment, fuel, self.caller.source_maps.as_deref(), Some(self))
     }
 }
 

@@ -1,5 +1,8 @@
 //! Pure questions that the runtimes leave to the host's libraries.
 
+mod brotli;
+mod hashing;
+
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
@@ -8,8 +11,8 @@ use serde_json::json;
 use stepbox_source::SourceMaps;
 use url::{Url, quirks};
 
+use self::hashing::{Hashing, hash};
 use super::StepHost;
-use super::hashing::{Hashing, hash};
 use crate::Tool;
 
 /// A query cannot be interrupted, so these bound how late it can make a timeout.
@@ -18,10 +21,20 @@ const MAX_ATTACHMENT_BYTES: usize = 32 << 20;
 const MAX_STACK_BYTES: usize = 256 << 10;
 const MAX_SEARCH_BYTES: usize = 1024;
 const MAX_PBKDF2_ROUNDS: u32 = 8192;
+/// What every query pays. Those that do more than pass over their input add to it.
+const FUEL_PER_QUERY: u64 = 500;
+const FUEL_PER_QUERY_BYTE: u64 = 8;
+const FUEL_PER_ATTACHED_BYTE: u64 = 1;
 
 #[derive(Deserialize)]
 #[serde(tag = "query", rename_all = "snake_case")]
 enum Query {
+    Crypto(stepbox_crypto::Query),
+    Intl(stepbox_intl::Query),
+    BrotliCompress {
+        quality: u8,
+    },
+    BrotliDecompress,
     Url {
         input: String,
         base: Option<String>,
@@ -74,12 +87,15 @@ enum Query {
 pub(super) fn answer(
     query: &[u8],
     attachment: &[u8],
+    fuel: &mut u64,
     source_maps: Option<&SourceMaps>,
     host: Option<&StepHost>,
 ) -> Result<Vec<u8>, String> {
     if query.len() > MAX_QUERY_BYTES || attachment.len() > MAX_ATTACHMENT_BYTES {
         return Err("the input is too large: a URL may have 1MiB, and data to hash or decode 32MiB".to_owned());
     }
+    *fuel +=
+        FUEL_PER_QUERY + FUEL_PER_QUERY_BYTE * query.len() as u64 + FUEL_PER_ATTACHED_BYTE * attachment.len() as u64;
     let encoding = |label: &str| {
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| format!("there is no encoding `{label}`"))
     };
@@ -88,6 +104,10 @@ pub(super) fn answer(
     let host = host.ok_or("tools and stubs are not known while a step is prepared");
     let tools = host.map(|host| &host.context.options.tools);
     let text = match serde_json::from_slice(query).map_err(|error| error.to_string())? {
+        Query::Crypto(query) => return query.answer(attachment, fuel),
+        Query::Intl(query) => return query.answer(attachment, fuel),
+        Query::BrotliCompress { quality } => return brotli::compress(attachment, quality, fuel),
+        Query::BrotliDecompress => return brotli::decompress(attachment, fuel),
         Query::Url { input, base } => {
             let base = base.map(|base| Url::parse(&base)).transpose();
             describe(
@@ -184,7 +204,7 @@ fn zone(name: &str, at_ms: f64) -> Result<String, String> {
 pub(crate) struct Queries(pub(crate) Arc<SourceMaps>);
 
 impl stepbox_sandbox::PureHost for Queries {
-    fn query(&self, query: &[u8], attachment: &[u8]) -> Result<Vec<u8>, String> {
-        answer(query, attachment, Some(&self.0), None)
+    fn query(&self, query: &[u8], attachment: &[u8], fuel: &mut u64) -> Result<Vec<u8>, String> {
+        answer(query, attachment, fuel, Some(&self.0), None)
     }
 }
