@@ -2,9 +2,21 @@
 
 use anyhow::{Result, bail};
 
+const SEARCH_AND_NOTE: &str = "search_and_note(ctx, capture, re->bytecode, str, last_index)";
+
 /// A text, how often it occurs, and what takes its place.
-pub(crate) const PATCHES: [(&str, usize, &str); 4] = [
+pub(crate) const PATCHES: [(&str, usize, &str); 6] = [
     ("dr = fmod(d1, d2);", 1, "dr = remainder_of(d1, d2);"),
+    (
+        "lre_exec(capture, re_bytecode,\n                      str_buf, last_index, str->len,\n                      shift, ctx)",
+        1,
+        SEARCH_AND_NOTE,
+    ),
+    (
+        "lre_exec(capture, re_bytecode,\n                       str_buf, last_index, str->len, shift, ctx)",
+        1,
+        SEARCH_AND_NOTE,
+    ),
     // `printf` took most of the time of making an error.
     (r#"dbuf_printf(&dbuf, "    at %s", "#, 2, r#"dbuf_putstr(&dbuf, "    at "), dbuf_putstr(&dbuf, "#),
     (r#"dbuf_printf(&dbuf, " (%s", "#, 1, r#"dbuf_putstr(&dbuf, " ("), dbuf_putstr(&dbuf, "#),

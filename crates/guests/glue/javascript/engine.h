@@ -3,6 +3,9 @@
 
 #include "quickjs.h"
 
+// Whether the source that is being parsed is a module of our runtime, and not the step's.
+extern bool is_parsing_runtime;
+
 // The runtime's only context.
 JSContext *new_context(JSRuntime *runtime);
 

@@ -14,6 +14,8 @@ enum { SPARE_HEAP = 1 << 20 };
 // Not phases of the host: the runtime is entered again after it has halted a run, or to end a planned one.
 enum { PHASE_HALTED = -1, PHASE_RETURNED = -2, PHASE_THREW = -3 };
 
+static const char RUNTIME_SCHEME[] = "stepbox:";
+
 static JSContext *the_context;
 static JSValue entry_point;
 static JSValue rejection_hook;
@@ -154,7 +156,10 @@ static JSModuleDef *load_module(JSContext *context, const char *name, [[maybe_un
     return NULL;
   }
   char *source = abi_receive_text(length);
+  // The modules that it imports are loaded after it has been parsed.
+  is_parsing_runtime = strncmp(name, RUNTIME_SCHEME, strlen(RUNTIME_SCHEME)) == 0;
   JSValue module = JS_Eval(context, source, length, name, JS_EVAL_TYPE_MODULE | JS_EVAL_FLAG_COMPILE_ONLY);
+  is_parsing_runtime = false;
   free(source);
   return JS_IsException(module) ? NULL : JS_VALUE_GET_PTR(module);
 }

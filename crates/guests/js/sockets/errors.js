@@ -25,23 +25,26 @@ const CERTIFICATE_CODES = [
   [/not valid yet|NotValidYet/, "CERT_NOT_YET_VALID"],
 ];
 
-/** @param {Error} cause @param {string} syscall */
-function codeOf({ name }, syscall) {
+/** @param {string} name @param {string} syscall */
+function codeOf(name, syscall) {
   if (name in NUMBERS) return name;
   if (name === "TlsError") return "EPROTO";
   // What is left is a refusal or a limit.
   return syscall === "connect" ? "EACCES" : "EIO";
 }
 
-/** @param {Error} cause @param {string} syscall @param {Peer} peer */
-export function socketError(cause, syscall, { host, port }) {
+/**
+ * @param {Error} cause @param {string} syscall @param {Peer} peer
+ * @param {string} [name] What the host would call that failure of a socket.
+ */
+export function socketError(cause, syscall, { host, port }, name = cause.name) {
   /** @param {string} message @param {object} fields */
   const error = (message, fields) => Object.assign(new Error(message, { cause }), fields);
-  if (cause.name === "CertificateError") {
+  if (name === "CertificateError") {
     const known = CERTIFICATE_CODES.find(([pattern]) => pattern.test(cause.message));
     return error(cause.message, { code: known?.[1] ?? "UNABLE_TO_VERIFY_LEAF_SIGNATURE" });
   }
-  const code = codeOf(cause, syscall);
+  const code = codeOf(name, syscall);
   const fields = { errno: NUMBERS[code], code, syscall };
   if (code === "ENOTFOUND") {
     return error(`getaddrinfo ${code}: ${cause.message}`, { ...fields, syscall: "getaddrinfo", hostname: host });

@@ -1,21 +1,12 @@
 // What becomes of a step's TLS options, given that the host makes and verifies every connection.
 
-import { warn } from "../core/abi.js";
 import { environment } from "../core/environment.js";
 import { unsupported } from "../core/errors.js";
 import { decodeUtf8, viewOf } from "../support/bytes.js";
 import { refuseOptions } from "../support/missing.js";
+import { warnOnce } from "../support/warn-once.js";
 
 const ADVICE = "to trust a private certificate authority, pass --ca-file";
-
-/** @type {Set<string>} */
-const warned = new Set();
-
-/** @param {string} message */
-function warnOnce(message) {
-  if (!warned.has(message)) warn(message);
-  warned.add(message);
-}
 
 /** It only keeps its options until a connection is made with it. */
 export class SecureContext {

@@ -3,8 +3,15 @@
 
 #include "cutils.h"
 #include "dtoa.h"
+#include "quickjs.h"
+
+struct JSString;
 
 static double remainder_of(double left, double right);
+
+// As `lre_exec`, and a match becomes the one that `RegExp.$1` reads.
+static int search_and_note(JSContext *context, uint8_t **slots, struct JSString *bytecode, struct JSString *text,
+                           int index);
 
 // The `:line:column` of a frame in a stack trace.
 static void put_position(DynBuf *text, int line, int column) {

@@ -1,6 +1,7 @@
 // The methods of regular expressions that are as they were made, without the look-ups and result objects between them.
 #pragma once
 
+#include "last_match.h"
 #include "regexps.h"
 #include "string_methods.h"
 
@@ -39,8 +40,7 @@ ALWAYS_INLINE uint32_t index_of_slot(const Search *search, int slot) {
 static int search_from(Search *search, uint32_t index) {
   JSString *text = search->text;
   if (index > text->len) return false;
-  int found = lre_exec(search->slots, str8(search->bytecode), str8(text), (int)index, text->len, text->is_wide_char,
-                       search->context);
+  int found = search_and_note(search->context, search->slots, search->bytecode, text, (int)index);
   // There is no interrupt handler, and the bytecode is the engine's own.
   if (found < 0) JS_ThrowOutOfMemory(search->context);
   if (found <= 0) return found;

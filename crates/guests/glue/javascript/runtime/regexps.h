@@ -5,6 +5,11 @@
 
 enum { REMEMBERED_PATTERNS = 32, LONGEST_REMEMBERED_PATTERN = 512, MOST_BUILT_IN_PROPERTIES = 32 };
 
+// Beside QuickJS's flags. The runtime's own searches leave `RegExp.$1` as the step's last one has set it.
+enum { FLAG_OF_RUNTIME = 1 << 15 };
+
+bool is_parsing_runtime;
+
 // `split` and `matchAll` compile their pattern in every call, as does a `new RegExp` in a loop.
 static struct {
   JSValue pattern, flags, bytecode;
@@ -14,7 +19,7 @@ static JSValue js_compile_regexp(JSContext *ctx, JSValueConst pattern, JSValueCo
   JSString *text = flat_string(pattern);
   bool is_remembered = text && text->len <= LONGEST_REMEMBERED_PATTERN && (flat_string(flags) || JS_IsUndefined(flags));
   typeof(*compiled_patterns) *known = NULL;
-  if (is_remembered) {
+  if (is_remembered && !is_parsing_runtime) {
     known = &compiled_patterns[js_string_hash(ctx->rt, text) % REMEMBERED_PATTERNS];
     if (js_same_value_zero(ctx, known->pattern, pattern) && js_same_value_zero(ctx, known->flags, flags)) {
       return js_dup(known->bytecode);
@@ -22,7 +27,9 @@ static JSValue js_compile_regexp(JSContext *ctx, JSValueConst pattern, JSValueCo
   }
   JSValue bytecode = original_js_compile_regexp(ctx, pattern, flags);
   if (JS_IsException(bytecode)) return bytecode;
-  *program_slot(str8(JS_VALUE_GET_STRING(bytecode))) = NULL;
+  uint8_t *bytes = str8(JS_VALUE_GET_STRING(bytecode));
+  *program_slot(bytes) = NULL;
+  if (is_parsing_runtime) put_u16(bytes, get_u16(bytes) | FLAG_OF_RUNTIME);
   if (known) {
     set_value(ctx, &known->pattern, js_dup(pattern));
     set_value(ctx, &known->flags, js_dup(flags));

@@ -20,5 +20,6 @@ JSContext *new_context(JSRuntime *runtime) {
   JSContext *context = JS_NewContext(runtime);
   make_common_methods(context);
   remember_regexp_prototype(context);
+  define_last_match(context);
   return context;
 }
