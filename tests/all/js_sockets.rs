@@ -11,8 +11,7 @@ use stepbox::{ErrorKind, Language, Record, RunOptions, Step, Workspace};
 use self::peer::Peer;
 use crate::alone::{column, command};
 use crate::support::{
-    EXECUTOR, MySql, Output, PASSWORD, Postgres, Redis, Server, failure, folder, js, repository, result, session,
-    snippet,
+    EXECUTOR, MySql, Output, PASSWORD, Postgres, Redis, failure, folder, js, repository, result, session, snippet,
 };
 
 fn script(name: &str) -> String {
@@ -257,7 +256,7 @@ async fn a_packages_own_stand_ins_come_before_our_modules() {
     assert_eq!(result(&record), json!([["own", "undefined"], ["function", "placeholder"]]));
 }
 
-async fn run_with_packages(source: &str, args: Value, mut options: RunOptions) -> Record {
+pub(crate) async fn run_with_packages(source: &str, args: Value, mut options: RunOptions) -> Record {
     let packages = PathBuf::from(std::env::var_os("STEPBOX_TEST_PACKAGES").unwrap());
     let workspace = Workspace::empty().with_packages([packages.join("node_modules")]);
     let step = workspace.outside_step(Language::JavaScript, "step.js", source).unwrap();
@@ -297,16 +296,4 @@ async fn mysql2_and_ioredis_run_unchanged() {
     }
     let args = json!({"port": redis.port, "password": PASSWORD});
     assert_eq!(result(&run_with_packages(&script("ioredis.js"), args, redis.options()).await), expected("ioredis"));
-}
-
-#[tokio::test]
-#[ignore = "needs real packages"]
-async fn supabase_makes_a_client_and_a_query() {
-    let server = Server::start();
-    let seen = result(&run_with_packages(&script("supabase.js"), json!({"base": server.base}), server.allowed()).await);
-    // The server answers with the request.
-    let Value::Object(request) = &seen["data"] else { panic!("{seen}") };
-    assert_eq!((&request["path"], &request["body"]), (&json!("/rest/v1/notes?select=id"), &json!(r#"{"body":"é"}"#)));
-    assert_eq!(request["headers"]["apikey"], "anon-key");
-    assert!(seen["realtime"].as_str().unwrap().contains("WebSocket is not available"), "{seen}");
 }

@@ -32,6 +32,7 @@ mod imported_runs;
 mod imports;
 mod input_limits;
 mod isolation;
+mod js_sdks;
 mod js_sockets;
 mod limits;
 mod manual;

@@ -13,9 +13,10 @@ use futures::future::join_all;
 use serde_json::{Value, json};
 use stepbox::ErrorKind::{self, BadArgs, Exception, Fuel, Memory, Stack, Timeout};
 use stepbox::Language::{Component, JavaScript, Python, TypeScript};
-use stepbox::{Executor, PreparedStep, RunOptions, Step};
+use stepbox::{Executor, PreparedStep, RunOptions, Step, Workspace};
 
 use crate::hostile::{FILES, LIMITS};
+use crate::native::write_packages;
 use crate::support::{Server, config, failure, folder, result, step};
 
 const NAME: &str = "soak::memory_descriptors_and_threads_stay_flat";
@@ -33,7 +34,8 @@ struct Mix {
     /// Each gives back its `x`.
     good: Vec<PreparedStep>,
     files: PreparedStep,
-    fetch: PreparedStep,
+    /// Each gives the three bytes that the server sends.
+    clients: Vec<PreparedStep>,
     /// With no kind, the run is cancelled.
     bad: Vec<(PreparedStep, Option<ErrorKind>)>,
 }
@@ -44,12 +46,17 @@ impl Mix {
         config.slots = TASKS as u32;
         let executor = Executor::new(config).unwrap();
         options.grants.network.allow_private(authority).unwrap();
+        options.grants.network.allow_tcp(authority).unwrap();
         options.grants.mounts.push(stepbox::Mount::new(data, "/data", stepbox::Access::ReadOnly).unwrap());
         options.variables.set_secret("f/a/token", "a secret to mask", &[]).unwrap();
         options.tools.add("echo", "", json!({}), async |args| Ok::<_, String>(args)).unwrap();
 
         let export = |name| Step::new(Component, LIMITS).with_entrypoint(name);
         let ready = async |step: Step| executor.prepare(&step, &RunOptions::default()).await.unwrap();
+        let site = data.join("site-packages");
+        write_packages(&site);
+        let native = "from probe import core\ndef main(x):\n    core.counts()\n    return x";
+        let native = Workspace::empty().with_packages([site]).outside_step(Python, "step.py", native).unwrap();
         let mut good = Vec::new();
         for step in [
             step(JavaScript, "console.log('a secret to mask'); return x;"),
@@ -57,6 +64,7 @@ impl Mix {
             step(Python, "print(x)\nreturn x"),
             step(Python, "import os\nos.open('/data/file', os.O_RDONLY); open('a', 'w').write('a' * 9999)\nreturn x"),
             Step::new(Component, include_str!("../../guest-examples/components/add.wat")),
+            native,
         ] {
             good.push(ready(step).await);
         }
@@ -78,10 +86,25 @@ impl Mix {
         ] {
             bad.push((ready(step).await, kind));
         }
-        let fetch =
-            ready(step(JavaScript, &format!("return (await fetch('http://{authority}/bytes/3')).text();"))).await;
+        let (host, port) = authority.split_once(':').unwrap();
+        let request = r"GET /bytes/3 HTTP/1.1\r\n\r\n";
+        let js_socket = format!(
+            "const socket = (await import('node:net')).connect({port}, '{host}');
+            socket.write('{request}');
+            return String(Buffer.concat(await socket.toArray())).slice(-3);"
+        );
+        // It leaves its socket open.
+        let python_socket = format!(
+            "import socket\npeer = socket.create_connection(('{host}', {port}))\npeer.sendall(b'{request}')\n\
+            return peer.makefile().read()[-3:]"
+        );
+        let clients = vec![
+            ready(step(JavaScript, &format!("return (await fetch('http://{authority}/bytes/3')).text();"))).await,
+            ready(step(JavaScript, &js_socket)).await,
+            ready(step(Python, &python_socket)).await,
+        ];
         let files = ready(Step::new(Component, FILES)).await;
-        Self { executor: executor.clone(), options, good, files, fetch, bad }
+        Self { executor: executor.clone(), options, good, files, clients, bad }
     }
 
     async fn run(&self, number: usize) {
@@ -93,11 +116,24 @@ impl Mix {
                 let fresh = step(JavaScript, &format!("return {number};"));
                 (self.executor.run(&fresh, "{}", &self.options).await, json!(number))
             }
-            (_, 1, _) => (self.fetch.run("{}", &self.options).await, json!("xxx")),
+            (_, 1, _) => (self.clients[number / 100 % self.clients.len()].run("{}", &self.options).await, json!("xxx")),
+            (_, 2, _) => return self.run_session(number).await,
             (8, ..) => (self.files.run(&args, &self.options).await, json!(1)),
             _ => (self.good[number % 7 % self.good.len()].run(&args, &self.options).await, Value::from(number)),
         };
         assert_eq!(result(&record), expected);
+    }
+
+    /// With a turn that is undone, and a fork.
+    async fn run_session(&self, number: usize) {
+        let session = self.executor.session([JavaScript, Python][number / 100 % 2]).unwrap();
+        result(&session.run(&format!("kept = {number}"), "{}", &self.options).await);
+        let mut short = self.options.clone();
+        short.limits.fuel = 1_000_000;
+        let endless = if session.language() == Python { "while True: kept = 0" } else { "for (;;) kept = 0;" };
+        failure(&session.run(endless, "{}", &short).await, Fuel, "");
+        let fork = session.fork().await.unwrap();
+        assert_eq!(result(&fork.run("kept", "{}", &self.options).await), json!(number));
     }
 
     async fn run_bad(&self, number: usize) {
