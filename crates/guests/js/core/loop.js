@@ -17,7 +17,7 @@ const TIMER = operation("timer");
 const callbacks = new Map();
 /** The ids of the requests among them. @type {Set<number>} */
 const requests = new Set();
-/** The ids of those that wait for a socket's input, which may never come. @type {Set<number>} */
+/** The ids of those that wait for a socket's input or more of a response, which may never come. @type {Set<number>} */
 const receives = new Set();
 /** The ids of the timers and receives that do not keep a snippet running. @type {Set<number>} */
 const unreferenced = new Set();
@@ -34,6 +34,9 @@ export function runTicksAndJobs() {
 
 /** How often the loop has been woken. */
 export let rounds = 0;
+
+/** How many turns of a session have begun. */
+export let turns = 0;
 
 export const hasRequests = () => requests.size > 0;
 export const hasWork = () => callbacks.size > unreferenced.size;
@@ -61,6 +64,7 @@ export function abandonWork() {
 
 /** The host drops all at the end of a turn. Timers start again, but keep no later turn running. */
 export function resumeTimers() {
+  turns++;
   ticks.length = 0;
   if (callbacks.size === 0) return;
   for (const [id, callback] of Array.from(callbacks)) {
@@ -168,6 +172,22 @@ export function startRequest(request, body) {
         reject(error);
       }
     });
+  });
+  return { id, answer };
+}
+
+/**
+ * As `startRequest`, for input that may never come, so that a script's end does not wait for it.
+ * @param {HostRequest} request
+ * @param {() => Error} lateFailure Makes the error that it fails with in a session's next turn.
+ * @returns {{id: number, answer: Promise<Answer>}}
+ */
+export function startReceive(request, lateFailure) {
+  const id = start(request);
+  receives.add(id);
+  const answer = new Promise((resolve, reject) => {
+    const deliver = () => resolve(Promise.try(takeAnswer));
+    callbacks.set(id, Object.assign(deliver, { resume: () => reject(lateFailure()) }));
   });
   return { id, answer };
 }
