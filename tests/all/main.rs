@@ -63,6 +63,7 @@ mod soak;
 mod sockets;
 mod sql_steps;
 mod stored_formats;
+mod streaming;
 mod stubs;
 mod support;
 mod synced_layouts;

@@ -1,22 +1,28 @@
 // What requests and responses share. A body stays plain bytes until someone asks for its stream.
 
 import { parse } from "../core/abi.js";
-import { unsupported } from "../core/errors.js";
 import { concatenate, decodeUtf8, encodeUtf8, isBinary, viewOf } from "../support/bytes.js";
 import { Blob, bytesOfBlob } from "./blob.js";
 import { FormData, toMultipart } from "./form-data.js";
 import { Headers } from "./headers.js";
-import { disturbed, ReadableStream, streamOf } from "./streams.js";
+import { IncomingBody } from "./incoming-body.js";
+import { fromMultipart } from "./multipart.js";
+import { isDisturbed, ReadableStream, streamOf } from "./streams.js";
 import { URLSearchParams } from "./url.js";
 
+const MULTIPART = "multipart/form-data";
 const URL_ENCODED = "application/x-www-form-urlencoded";
 
-/** @typedef {Uint8Array<ArrayBuffer> | ReadableStream | null} Content */
+/** @typedef {Uint8Array<ArrayBuffer> | IncomingBody | ReadableStream | null} Content */
 
 /** @param {any} source @returns {{content: Content, type?: string}} */
 function extract(source) {
   if (source === undefined || source === null) return { content: null };
-  if (source instanceof ReadableStream) return { content: source };
+  if (source instanceof IncomingBody) return { content: source };
+  if (source instanceof ReadableStream) {
+    if (source.locked || isDisturbed(source)) throw new TypeError("the stream of a body is locked or has been read");
+    return { content: source };
+  }
   if (source instanceof FormData) return extract(toMultipart(source));
   if (source instanceof Blob) return { content: bytesOfBlob(source).slice(), type: source.type };
   if (isBinary(source)) return { content: viewOf(source).slice() };
@@ -32,6 +38,7 @@ export let copyContent;
 
 /** @param {Content} content */
 export async function readAll(content) {
+  if (content instanceof IncomingBody) return content.whole ?? content.gather();
   if (!(content instanceof ReadableStream)) return content ?? new Uint8Array();
   const chunks = await Array.fromAsync(content);
   return concatenate(chunks.map((chunk) => (typeof chunk === "string" ? encodeUtf8(chunk) : viewOf(chunk))));
@@ -52,6 +59,7 @@ export class Body {
     };
     copyContent = (body) => {
       body.#checkUnused();
+      if (body.#content instanceof IncomingBody) body.#content = body.#content.whole ?? body.#content.toStream();
       if (!(body.#content instanceof ReadableStream)) return body.#content;
       const [kept, copy] = body.#content.tee();
       body.#content = kept;
@@ -76,12 +84,14 @@ export class Body {
   }
 
   get body() {
-    if (this.#content instanceof Uint8Array) this.#content = streamOf(this.#isTaken ? new Uint8Array() : this.#content);
-    return this.#content;
+    const content = this.#content;
+    if (content === null || content instanceof ReadableStream) return content;
+    if (this.#isTaken) return (this.#content = streamOf(new Uint8Array()));
+    return (this.#content = content instanceof IncomingBody ? content.toStream() : streamOf(content));
   }
 
   get bodyUsed() {
-    return this.#isTaken || (this.#content instanceof ReadableStream && disturbed.has(this.#content));
+    return this.#isTaken || (this.#content instanceof ReadableStream && isDisturbed(this.#content));
   }
 
   async bytes() {
@@ -105,8 +115,10 @@ export class Body {
   }
 
   async formData() {
-    const type = this.#headers.get("content-type");
-    if (!type?.startsWith(URL_ENCODED)) throw unsupported(`formData() of a body of the type ${type}`);
+    const type = this.#headers.get("content-type") ?? "";
+    const essence = type.split(";")[0].trim().toLowerCase();
+    if (essence === MULTIPART) return fromMultipart(await this.bytes(), type);
+    if (essence !== URL_ENCODED) throw new TypeError(`Content-Type was not one of "${MULTIPART}" or "${URL_ENCODED}".`);
     const form = new FormData();
     for (const [name, value] of new URLSearchParams(await this.text())) form.append(name, value);
     return form;

@@ -4,10 +4,11 @@ import { unsupported } from "../core/errors.js";
 import { showAs } from "../core/inspect.js";
 import { markMissing } from "../support/missing.js";
 
-/** @typedef {{start?: Function, pull?: Function, cancel?: Function}} Source */
+/** @typedef {{type?: string, start?: Function, pull?: Function, cancel?: Function}} Source */
 
 /** Streams that have been read from or cancelled. @type {WeakSet<ReadableStream>} */
-export const disturbed = new WeakSet();
+const disturbed = new WeakSet();
+export const isDisturbed = (/** @type {ReadableStream} */ stream) => disturbed.has(stream);
 
 export class ReadableStream {
   /** @type {unknown[]} */

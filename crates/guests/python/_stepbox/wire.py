@@ -12,6 +12,7 @@ from typing import Any
 
 from _stepbox import host, tls
 from _stepbox.errors import StepError, unsupported
+from _stepbox.open_response import OpenResponse
 
 type Headers = list[tuple[str, str]]
 
@@ -24,6 +25,8 @@ def http_request(method: str, url: str, headers: Headers, timeout: float | None)
     for name, value in headers:
         if name.lower() == "host" and not url.split("/")[2].lower().startswith(value.lower()):
             tls.warn_once("the step's own Host header is not sent; it always comes from the URL")
+    # The call log expects it last.
+    request["stream"] = True
     return request
 
 
@@ -45,6 +48,39 @@ def _whole_body(headers: Headers, data: bytearray) -> bytes | None:
     return None
 
 
+class _Answer:
+    """The host's answer, written out as a response."""
+
+    def __init__(self, head: dict[str, Any], content: bytes) -> None:
+        self._rest = OpenResponse(head["open"]) if "open" in head else None
+        headers = [(name, value) for name, value in head["headers"] if name.lower() != "transfer-encoding"]
+        # Libraries hand on each chunk as it comes, where they would otherwise wait to fill a buffer.
+        self._is_chunked = self._rest is not None and all(name != "content-length" for name, _ in headers)
+        if self._is_chunked:
+            headers.append(("transfer-encoding", "chunked"))
+        lines = [f"HTTP/1.1 {head['status']} {head['status_text']}", *(f"{name}: {value}" for name, value in headers)]
+        self._unread = io.BytesIO("\r\n".join([*lines, "", ""]).encode("latin-1") + (content and self._framed(content)))
+
+    def _framed(self, piece: bytes) -> bytes:
+        return b"%x\r\n%b\r\n" % (len(piece), piece) if self._is_chunked else piece
+
+    def readinto(self, buffer: Buffer) -> int:
+        if (count := self._unread.readinto(buffer)) or self._rest is None:
+            return count
+        piece = self._rest.read()
+        if not piece:
+            self._rest = None
+        self._unread = io.BytesIO(self._framed(piece))
+        return self._unread.readinto(buffer)
+
+    def read_ready(self) -> bytes:
+        return self._unread.read()
+
+    def close(self) -> None:
+        if self._rest is not None:
+            self._rest.close()
+
+
 class Wire:
     """Carries one request."""
 
@@ -57,7 +93,8 @@ class Wire:
         self._timeout = timeout if isinstance(timeout, int | float | None) else socket.getdefaulttimeout()
         self._written = bytearray()
         self._head: tuple[str, str, Headers] | None = None
-        self._outcome: io.BytesIO | StepError | None = None
+        self._outcome: _Answer | StepError | None = None
+        self._has_reader = False
 
     def settimeout(self, timeout: float | None) -> None:
         self._timeout = timeout
@@ -69,7 +106,13 @@ class Wire:
         """The host tunes its own connections."""
 
     def close(self) -> None:
-        """There is nothing to release, and a response outlives its connection."""
+        """A response that is being read outlives its connection."""
+        if not self._has_reader:
+            self.close_response()
+
+    def close_response(self) -> None:
+        if isinstance(self._outcome, _Answer):
+            self._outcome.close()
 
     def sendall(self, data: Buffer) -> None:
         self._written += data
@@ -81,12 +124,13 @@ class Wire:
             self.response()
 
     def makefile(self, _mode: str) -> io.BufferedReader[_Response]:
+        self._has_reader = True
         return io.BufferedReader(_Response(self))
 
-    def response(self) -> io.BytesIO:
+    def response(self) -> _Answer:
         if self._outcome is None:
             self._exchange()
-        if isinstance(self._outcome, io.BytesIO):
+        if isinstance(self._outcome, _Answer):
             return self._outcome
         try:
             raise self._outcome or ConnectionError("the request is shorter than its headers say")
@@ -124,9 +168,7 @@ class Wire:
         except StepError as error:
             self._outcome = error
         else:
-            lines = [f"HTTP/1.1 {answer['status']} {answer['status_text']}"]
-            lines += [f"{name}: {value}" for name, value in answer["headers"] if name.lower() != "transfer-encoding"]
-            self._outcome = io.BytesIO("\r\n".join([*lines, "", ""]).encode("latin-1") + content)
+            self._outcome = _Answer(answer, content)
         return True
 
 
@@ -140,7 +182,15 @@ class _Response(io.RawIOBase):
         return True
 
     def readinto(self, buffer: Buffer) -> int:
-        return self._wire.response().readinto(buffer)
+        answer = self._wire.response()
+        try:
+            return answer.readinto(buffer)
+        except StepError as error:
+            raise self._wire.failure(error) from error
 
     def readall(self) -> bytes:
-        return self._wire.response().read()
+        return self._wire.response().read_ready() + io.RawIOBase.readall(self)
+
+    def close(self) -> None:
+        self._wire.close_response()
+        super().close()

@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::Serialize;
 
 use super::Response;
-use super::calls::{ConnectionUse, HostCall, ShownResult};
-use crate::json::{Json, to_json};
+use super::calls::{ConnectionUse, HostCall, ShownResult, open_response};
+use crate::json::{Json, to_json, tree};
 use crate::secrets::Secrets;
 use crate::{Call, ErrorKind, Mode, Status, StepError};
 
@@ -21,6 +21,8 @@ pub(super) struct CallList {
     listed: Vec<(u64, Call)>,
     /// Those that are listed, by their number in the guest.
     connections: HashMap<u32, Traffic>,
+    /// The positions in `listed` of the requests whose responses were left open, by the numbers of those.
+    responses: HashMap<u64, usize>,
 }
 
 /// The `result` of the call that opened a connection.
@@ -99,6 +101,9 @@ impl CallList {
                 call.status = Status::Ok;
                 call.error = None;
                 call.result = shown.map(|shown| secrets.shown(&shown(response), MAX_SHOWN_BYTES)).unwrap_or_default();
+                if call.kind == "http" {
+                    self.responses.extend(open_response(&response.value).map(|open| (open, position)));
+                }
             }
             Err(error) => call.error = Some(shown_error(error, secrets)),
         }
@@ -121,6 +126,26 @@ impl CallList {
             (ConnectionUse::Receive, Ok(response)) => traffic.received_bytes += response.body.len() as u64,
             (ConnectionUse::StartTls, Ok(_)) => traffic.tls = true,
             (_, Err(error)) => {
+                call.status = Status::Failed;
+                call.error.get_or_insert_with(|| shown_error(error, secrets));
+            }
+        }
+    }
+
+    /// A request's entry lasts until its latest read, and has the error that ended its body.
+    pub(super) fn add_to_response(&mut self, open: u64, piece: &Result<Response, StepError>, secrets: &Secrets) {
+        let Some(position) = self.responses.get(&open) else { return };
+        let call = &mut self.listed[*position].1;
+        call.duration_us = crate::time::now_us().saturating_sub(call.started_at_us);
+        match piece {
+            Ok(piece) => {
+                let mut result = tree(call.result.get());
+                if let Some(bytes) = result.get_mut("body_bytes") {
+                    *bytes = (bytes.as_u64().unwrap_or_default() + piece.body.len() as u64).into();
+                }
+                call.result = to_json(&result);
+            }
+            Err(error) => {
                 call.status = Status::Failed;
                 call.error.get_or_insert_with(|| shown_error(error, secrets));
             }

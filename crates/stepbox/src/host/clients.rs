@@ -26,6 +26,8 @@ use crate::StepError;
 const MAX_IDLE_PER_HOST: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
 const KEEPALIVE: Duration = Duration::from_secs(15);
+/// Each unread response takes up to 2 MiB of it, so three would use up the default, and stall the rest.
+const HTTP2_CONNECTION_WINDOW: u32 = 1 << 30;
 
 pub(super) type RequestBody = BoxBody<Bytes, Infallible>;
 /// It uses no proxy, follows no redirect, and sends a request's target as it is given.
@@ -62,6 +64,7 @@ fn build(permit: Permit, mut tls: ClientConfig) -> Client {
     let connector = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http().enable_all_versions();
     hyper_util::client::legacy::Client::builder(TokioExecutor::new())
         .timer(TokioTimer::new())
+        .http2_initial_connection_window_size(HTTP2_CONNECTION_WINDOW)
         .pool_timer(TokioTimer::new())
         .pool_max_idle_per_host(MAX_IDLE_PER_HOST)
         .pool_idle_timeout(IDLE_TIMEOUT)

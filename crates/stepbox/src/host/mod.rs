@@ -31,7 +31,7 @@ use tokio::sync::Semaphore;
 
 use self::activity::Activity;
 pub(crate) use self::call_log::{CallLog, RecordedCall, Recording};
-use self::calls::Connections;
+use self::calls::{Connections, OpenResponses};
 pub(crate) use self::clients::HttpClients;
 pub(crate) use self::job::{InFlow, Job};
 use self::jobs::Jobs;
@@ -103,6 +103,7 @@ pub(crate) struct StepHost {
     /// What it has written to object storage.
     written: AtomicU64,
     connections: Connections,
+    responses: OpenResponses,
     jobs: Jobs,
     has_given_environment: AtomicBool,
     in_flight: Semaphore,
@@ -127,6 +128,7 @@ impl StepHost {
             traffic: AtomicU64::new(0),
             written: AtomicU64::new(0),
             connections: Connections::default(),
+            responses: OpenResponses::default(),
             jobs: Jobs::default(),
             has_given_environment: AtomicBool::new(false),
             in_flight: Semaphore::new(CALLS_IN_FLIGHT),
@@ -144,6 +146,7 @@ impl StepHost {
     /// Moves the logs, warnings and calls into `record`, masked. The connections end here.
     pub(crate) fn complete(&self, record: &mut Record) {
         self.connections.close_all();
+        self.responses.close_all();
         self.close_jobs();
         let mut logs = std::mem::take(&mut *locked(&self.activity.logs));
         self.stream(logs.unstreamed(self.job.limits.max_logs, true));

@@ -8,8 +8,8 @@
 //! 6. It is performed.
 //! 7. Its response is charged, logged and listed.
 //!
-//! What a step does with an open connection takes the same stages, but is charged only as traffic, and is listed in
-//! the entry of the call that opened it.
+//! What a step does with an open connection or response takes the same stages, but is charged only as traffic, and is
+//! listed in the entry of the call that opened it.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -30,7 +30,7 @@ use crate::{Mode, StepError, binary};
 /// A call that has passed the first three stages.
 struct Accepted {
     call: Box<dyn HostCall>,
-    /// From 1. An operation on an open connection has none.
+    /// From 1. An operation on an open connection or response has none.
     number: Option<u64>,
     logged: Logged,
 }
@@ -65,6 +65,7 @@ fn accept(host: &StepHost, request: &[u8], body: Bytes) -> Result<Accepted, Step
 
 async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) -> Result<Response, StepError> {
     let (started, shown, connection_use) = (Instant::now(), call.shown_result(), call.connection_use());
+    let response_read = call.response_read();
     let (mode, response) = match logged {
         // In a replay the code may not be the recorded code, so what no record shows needs its grant again.
         Logged::Answered(response) if shown.is_none() || host.job.is_strangers_replay() => {
@@ -73,7 +74,7 @@ async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) ->
         Logged::Answered(response) => (Mode::Replayed, response),
         Logged::Unanswered => std::future::pending().await,
         Logged::No | Logged::At(_) => {
-            // Idle connections must not hold up calls, and have a limit of their own.
+            // Idle connections and responses must not hold up calls, and have a limit of their own.
             let _turn = if number.is_some() { Some(host.in_flight.acquire().await) } else { None };
             let (mode, response) = match call.stub(&host.context) {
                 Some(response) => (Mode::Stubbed, response),
@@ -87,10 +88,11 @@ async fn answer(host: &StepHost, Accepted { call, number, logged }: Accepted) ->
         }
     };
     let (mut calls, secrets) = (locked(&host.activity.calls), host.context.secrets());
-    match (number, connection_use) {
-        (Some(number), _) => calls.end(number, mode, &response, shown, started.elapsed(), &secrets),
-        (None, Some((connection, how))) => calls.add_to_connection(connection, how, &response, &secrets),
-        (None, None) => {}
+    match (number, connection_use, response_read) {
+        (Some(number), ..) => calls.end(number, mode, &response, shown, started.elapsed(), &secrets),
+        (None, Some((connection, how)), _) => calls.add_to_connection(connection, how, &response, &secrets),
+        (None, None, Some(open)) => calls.add_to_response(open, &response, &secrets),
+        (None, None, None) => {}
     }
     response
 }

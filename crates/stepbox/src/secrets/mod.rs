@@ -249,6 +249,20 @@ impl Secrets {
         start_of(&start, start.len().saturating_sub(self.longest), json.len())
     }
 
+    /// How much of `bytes` can be masked and passed on, whatever follows: all whole lines, and all but the length of a
+    /// secret. Holding back only what starts a secret would let a reader guess one byte by byte.
+    pub(crate) fn settled_length(&self, bytes: &[u8]) -> usize {
+        let lines = &bytes[..memchr::memrchr(b'\n', bytes).map_or(0, |last| last + 1)];
+        let goes_on = |form: &String| {
+            let mut line_ends = memchr::memchr_iter(b'\n', form.as_bytes()).map(|at| at + 1);
+            line_ends.any(|end| end < form.len() && lines.ends_with(&form.as_bytes()[..end]))
+        };
+        let settled_lines = if self.forms.keys().any(goes_on) { 0 } else { lines.len() };
+        let length = bytes.len().saturating_sub(self.longest.saturating_sub(1)).max(settled_lines);
+        let last = self.matcher().joined_matches(bytes).find(|(span, _)| span.end > length);
+        last.map_or(length, |(span, _)| span.start.min(length))
+    }
+
     /// How many bytes at the end of `text` could be the start of a secret.
     pub(crate) fn open_end(&self, text: &str) -> usize {
         let mut ends = text.char_indices().map(|(at, _)| &text[at..]).skip_while(|end| end.len() >= self.longest);

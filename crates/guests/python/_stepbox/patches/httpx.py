@@ -2,12 +2,13 @@
 
 import asyncio  # noqa: F401 - an async client needs it, so it belongs in the image
 import ssl
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from _stepbox import host, tls, waiting
 from _stepbox.errors import StepError, unsupported
+from _stepbox.open_response import OpenResponse
 from _stepbox.wire import http_request
 
 _ERROR_NAMES = {
@@ -50,11 +51,42 @@ def _message(transport: Any, request: Any) -> dict[str, Any]:
     return http_request(request.method, address, headers, request.extensions.get("timeout", {}).get("read"))
 
 
-def _response(httpx: Any, answer: dict[str, Any], body: bytes) -> Any:
+class _ArrivingBody:
+    """`apply` gives it the library's two kinds of stream as bases."""
+
+    def __init__(self, httpx: Any, start: bytes, rest: OpenResponse) -> None:
+        self._httpx = httpx
+        self._start = start
+        self._rest = rest
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self._start:
+            yield self._start
+        with _attempt(self._httpx, 0):
+            while piece := self._rest.read():
+                yield piece
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        if self._start:
+            yield self._start
+        with _attempt(self._httpx, 0):
+            while piece := await self._rest.read_async():
+                yield piece
+
+    def close(self) -> None:
+        self._rest.close()
+
+    async def aclose(self) -> None:
+        self._rest.close()
+
+
+def _response(transport: Any, answer: dict[str, Any], body: bytes) -> Any:
+    httpx = transport._library
+    is_open = "open" in answer
     return httpx.Response(
         answer["status"],
         headers=[(name.encode("latin-1"), value.encode("latin-1")) for name, value in answer["headers"]],
-        stream=httpx.ByteStream(body),
+        stream=transport._body_type(httpx, body, OpenResponse(answer["open"])) if is_open else httpx.ByteStream(body),
         extensions={"http_version": b"HTTP/1.1", "reason_phrase": answer["status_text"].encode()},
     )
 
@@ -73,7 +105,7 @@ def _handle(transport: Any, request: Any) -> Any:
     message, body = _message(transport, request), b"".join(request.stream)
     for retries_left in range(transport._options.get("retries", 0), -1, -1):
         with _attempt(transport._library, retries_left):
-            return _response(transport._library, *host.request_now(message, body))
+            return _response(transport, *host.request_now(message, body))
     raise ValueError("retries must not be negative")
 
 
@@ -81,11 +113,12 @@ async def _handle_async(transport: Any, request: Any) -> Any:
     message, body = _message(transport, request), b"".join([chunk async for chunk in request.stream])
     for retries_left in range(transport._options.get("retries", 0), -1, -1):
         with _attempt(transport._library, retries_left):
-            return _response(transport._library, *await waiting.request(message, body))
+            return _response(transport, *await waiting.request(message, body))
     raise ValueError("retries must not be negative")
 
 
 def apply(module: Any) -> None:
+    body_type = type("ArrivingBody", (_ArrivingBody, module.SyncByteStream, module.AsyncByteStream), {})
     module.HTTPTransport.handle_request = _handle
     module.AsyncHTTPTransport.handle_async_request = _handle_async
     for transport, pool_methods in (
@@ -93,6 +126,7 @@ def apply(module: Any) -> None:
         (module.AsyncHTTPTransport, ("__aenter__", "__aexit__", "aclose")),
     ):
         transport._library = module
+        transport._body_type = body_type
         transport.__init__ = _initialize
         # There is no pool to open or close, and the base classes' methods do neither.
         for name in pool_methods:

@@ -20,7 +20,8 @@ use futures::future::BoxFuture;
 use serde::Deserialize;
 use stepbox_policy::format_size;
 
-pub(super) use self::tcp::{Connections, parse_operation};
+pub(super) use self::http::{OpenResponses, open_response};
+pub(super) use self::tcp::Connections;
 pub(super) use self::tool::parsing_budget;
 use super::{Response, StepHost};
 use crate::context::{RunContext, invalid_call};
@@ -30,6 +31,7 @@ use crate::secrets::Secrets;
 use crate::{ErrorKind, StepError};
 
 const MAX_REQUEST_BYTES: usize = 8 << 20;
+const MAX_OPERATION_BYTES: usize = 2048;
 const MAX_NAME_BYTES: usize = 255;
 
 /// Reads a request, and makes the name in it canonical.
@@ -93,6 +95,11 @@ pub(super) trait HostCall: Send + Sync {
 
     /// The number of the connection that it concerns, and what it does with that.
     fn connection_use(&self) -> Option<(u32, ConnectionUse)> {
+        None
+    }
+
+    /// The number of the open response that it reads on in. The record has one entry for a request and its reads.
+    fn response_read(&self) -> Option<u64> {
         None
     }
 
@@ -161,6 +168,12 @@ fn whole_value(response: &Response) -> Cow<'_, str> {
 /// The `args` of a call whose value the record leaves out.
 fn action(is_set: bool) -> Cow<'static, str> {
     if is_set { r#"{"action":"set"}"# } else { r#"{"action":"get"}"# }.into()
+}
+
+/// What `json` asks of an open connection or response, if anything. It is too short for parsing it to need a charge.
+pub(super) fn parse_operation(json: &[u8], body: &Bytes) -> Option<Box<dyn HostCall>> {
+    let json = Some(json).filter(|json| json.len() <= MAX_OPERATION_BYTES)?;
+    tcp::parse_operation(json, body).or_else(|| http::parse_operation(json))
 }
 
 pub(super) fn parse(json: &[u8], body: &Bytes, host: &StepHost) -> Result<Box<dyn HostCall>, StepError> {

@@ -110,7 +110,7 @@ pub(super) fn recorded_stubs(run: &StoredRun, address: &str) -> Result<RecordedS
                 (format!("step:{name}"), answer)
             });
             let stubs = stood_in.map_or_else(
-                || recording.calls.iter().filter_map(|call| stub_for(call, &jobs)).collect(),
+                || recording.into_whole_calls().iter().filter_map(|call| stub_for(call, &jobs)).collect(),
                 |it| vec![it],
             );
             found.push((turn_of(key, &mut ranks), stubs));

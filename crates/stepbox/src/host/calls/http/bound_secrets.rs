@@ -8,12 +8,18 @@ use url::Url;
 use crate::context::RunContext;
 use crate::secrets::{Secrets, json_escaped, placeholder};
 
+pub(super) const BASIC: &str = "Basic ";
+
 /// The secrets that one host may have.
 pub(super) struct BoundSecrets {
     /// The placeholder and value of each that the run has been given.
     usable: Vec<(String, String)>,
     /// All of them, since the host may repeat one that it got from another run.
     all: Secrets,
+}
+
+pub(super) fn is_base64(sign: char) -> bool {
+    sign.is_ascii_alphanumeric() || "+/=".contains(sign)
 }
 
 fn percent_encoded(value: &str) -> String {
@@ -36,6 +42,15 @@ impl BoundSecrets {
         Self { usable, all: Secrets::bound(context.secrets_bound_to(url)) }
     }
 
+    #[cfg(test)]
+    pub(super) fn only_to_remove(secrets: &[(&str, &str)]) -> Self {
+        Self { usable: Vec::new(), all: Secrets::bound(secrets.iter().copied()) }
+    }
+
+    pub(super) fn all(&self) -> &Secrets {
+        &self.all
+    }
+
     fn insert(&self, text: &str, encode: impl Fn(&str) -> String) -> String {
         self.usable.iter().fold(text.to_owned(), |text, (placeholder, value)| text.replace(placeholder, &encode(value)))
     }
@@ -50,9 +65,8 @@ impl BoundSecrets {
     }
 
     pub(super) fn insert_in_header(&self, value: &str) -> String {
-        let credentials = value
-            .strip_prefix("Basic ")
-            .and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
+        let credentials =
+            value.strip_prefix(BASIC).and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
         match credentials.filter(|_| !self.usable.is_empty()) {
             Some(credentials) => format!("Basic {}", BASE64_STANDARD.encode(self.insert(&credentials, str::to_owned))),
             None => self.insert(value, str::to_owned),
@@ -81,15 +95,14 @@ impl BoundSecrets {
 
     /// Base64 hides where a secret starts and ends, so `Basic` credentials are decoded.
     fn remove_from_credentials(&self, text: &str) -> String {
-        let mut parts = text.split("Basic ");
+        let mut parts = text.split(BASIC);
         let mut restored = parts.next().unwrap_or_default().to_owned();
         for part in parts {
-            let is_base64 = |sign: char| sign.is_ascii_alphanumeric() || "+/=".contains(sign);
             let (token, rest) = part.split_at(part.find(|sign| !is_base64(sign)).unwrap_or(part.len()));
             let credentials = BASE64_STANDARD.decode(token).ok().and_then(|bytes| String::from_utf8(bytes).ok());
             let token = credentials
                 .map_or_else(|| token.to_owned(), |credentials| BASE64_STANDARD.encode(self.all.mask(credentials)));
-            restored.extend(["Basic ", &token, rest]);
+            restored.extend([BASIC, &token, rest]);
         }
         restored
     }
@@ -99,12 +112,7 @@ impl BoundSecrets {
         if self.all.is_empty() { text.to_owned() } else { self.all.mask(self.remove_from_credentials(text)) }
     }
 
-    /// `None` if the body would then be longer than `limit`.
-    pub(super) fn remove_from_body(&self, body: Vec<u8>, limit: u64) -> Option<Bytes> {
-        if self.all.is_empty() {
-            return Some(body.into());
-        }
-        let body = edit_text(&body, |text| self.remove_from_credentials(text));
-        self.all.replace_in_bytes(&body, usize::try_from(limit).unwrap_or(usize::MAX)).map(Bytes::from)
+    pub(super) fn remove_from_all_credentials(&self, bytes: &[u8]) -> Vec<u8> {
+        edit_text(bytes, |text| self.remove_from_credentials(text))
     }
 }

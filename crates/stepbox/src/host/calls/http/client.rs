@@ -6,24 +6,21 @@ use bytes::Bytes;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderName, HeaderValue, LOCATION, USER_AGENT};
 use http::uri::PathAndQuery;
 use http::{Method, Request, StatusCode};
-use hyper::body::Incoming;
 use serde::Deserialize;
-use serde_json::json;
 use stepbox_policy::Limit;
 use url::{Position, Url};
 
 use super::bound_secrets::BoundSecrets;
 use super::failure::{failure, invalid, origin};
+use super::response::Arrival;
 use super::transfer::Transfer;
-use crate::host::{Response, StepHost};
-use crate::json::to_json;
+use crate::host::StepHost;
 use crate::{ErrorKind, StepError};
 
 /// As in the standard of `fetch`.
 const MAX_REDIRECTS: usize = 20;
 /// They describe the connection, which is the host's.
 const HOST_HEADERS: &[&str] = &[
-    "accept-encoding",
     "connection",
     "content-length",
     "expect",
@@ -55,6 +52,8 @@ pub(super) struct Hop {
     target: String,
     headers: Vec<(String, String)>,
     body: Bytes,
+    /// The step's library asks for compression and undoes it by itself.
+    leaves_compressed: bool,
 }
 
 /// The path and query of `url` as they are written, if HTTP can carry them so. A URL parser would rewrite some.
@@ -74,6 +73,7 @@ impl Hop {
         url: &str,
         mut headers: Vec<(String, String)>,
         body: Bytes,
+        leaves_compressed: bool,
     ) -> Result<Self, StepError> {
         let written = written_target(url);
         let url = Url::parse(url).map_err(|error| invalid(format!("`{url}` is not a URL: {error}")))?;
@@ -85,7 +85,7 @@ impl Hop {
             name.make_ascii_lowercase();
         }
         headers.retain(|(name, _)| !HOST_HEADERS.contains(&name.as_str()));
-        Ok(Self { method, url, target, headers, body })
+        Ok(Self { method, url, target, headers, body, leaves_compressed })
     }
 
     /// AWS's clients take an object as it was stored, and check it against the checksum of that.
@@ -105,12 +105,13 @@ impl Hop {
     }
 }
 
+/// Gives the last response of the chain, once its head has come.
 pub(super) async fn fetch(
     host: &StepHost,
     mut hop: Hop,
     redirect: Redirect,
     timeout: Option<Duration>,
-) -> Result<Response, StepError> {
+) -> Result<Arrival, StepError> {
     let options = &host.context.options;
     for hops in 0..=MAX_REDIRECTS {
         let permit = options.grants.network.check(&hop.url)?;
@@ -120,7 +121,8 @@ pub(super) async fn fetch(
         let response = transfer.send(&client, request(host, &hop, &secrets)?).await?;
         let is_redirect = matches!(response.status().as_u16(), 301..=303 | 307 | 308) && redirect != Redirect::Manual;
         let Some(location) = response.headers().get(LOCATION).filter(|_| is_redirect) else {
-            return receive(host, &hop, &transfer, response, hops > 0, &secrets).await;
+            let decompresses = decompresses(&hop, &secrets);
+            return Ok(Arrival { url: hop.url, redirected: hops > 0, response, transfer, secrets, decompresses });
         };
         if redirect == Redirect::Error {
             return Err(failure(
@@ -167,7 +169,7 @@ fn go_on_to(host: &StepHost, hop: &mut Hop, status: StatusCode, location: &str) 
 
 /// A bound secret is looked for in the response, which therefore cannot stay compressed.
 fn decompresses(hop: &Hop, secrets: &BoundSecrets) -> bool {
-    !(hop.is_signed_for_aws() && secrets.is_empty())
+    !(secrets.is_empty() && (hop.leaves_compressed || hop.is_signed_for_aws()))
 }
 
 fn request(host: &StepHost, hop: &Hop, secrets: &BoundSecrets) -> Result<Request<Bytes>, StepError> {
@@ -181,8 +183,10 @@ fn request(host: &StepHost, hop: &Hop, secrets: &BoundSecrets) -> Result<Request
     headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(concat!("stepbox/", env!("CARGO_PKG_VERSION"))));
     // A range of compressed bytes could not be decompressed.
     let takes_compressed = decompresses(hop, secrets) && !headers.contains_key("range");
-    headers
-        .insert(ACCEPT_ENCODING, HeaderValue::from_static(if takes_compressed { "gzip,deflate" } else { "identity" }));
+    if !(hop.leaves_compressed && secrets.is_empty()) {
+        let encodings = if takes_compressed { "gzip,deflate" } else { "identity" };
+        headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(encodings));
+    }
     if !body.is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&hop.method) {
         headers.insert(CONTENT_LENGTH, body.len().into());
     }
@@ -192,46 +196,4 @@ fn request(host: &StepHost, hop: &Hop, secrets: &BoundSecrets) -> Result<Request
     *request.uri_mut() = uri.parse().map_err(|error| invalid(format!("the URL cannot be sent: {error}")))?;
     (*request.method_mut(), *request.headers_mut()) = (hop.method.clone(), headers);
     Ok(request)
-}
-
-/// Counts the body as it arrives, after decompression, whatever length was announced.
-async fn receive(
-    host: &StepHost,
-    hop: &Hop,
-    transfer: &Transfer<'_>,
-    mut response: http::Response<Incoming>,
-    redirected: bool,
-    secrets: &BoundSecrets,
-) -> Result<Response, StepError> {
-    let (mut body, listener) = (Vec::new(), host.listener.as_ref().filter(|_| response.status().is_success()));
-    let take = |piece: &[u8]| {
-        if (body.len() + piece.len()) as u64 > host.job.limits.max_body {
-            return Err(host.job.limits.exceeded(Limit::Body));
-        }
-        host.charge(piece.len())?;
-        if let Some(listener) = listener {
-            listener(piece);
-        }
-        body.extend_from_slice(piece);
-        Ok(())
-    };
-    transfer.receive(&mut response, decompresses(hop, secrets), take).await?;
-    let received = body.len();
-    let body = secrets
-        .remove_from_body(body, host.job.limits.max_body)
-        .ok_or_else(|| host.job.limits.exceeded(Limit::Body))?;
-    host.charge(body.len().saturating_sub(received))?;
-    let latin1 =
-        |value: &HeaderValue| secrets.remove(&value.as_bytes().iter().copied().map(char::from).collect::<String>());
-    let still_true =
-        |name: &&HeaderName| *name != "transfer-encoding" && (*name != "content-length" || received == body.len());
-    let headers = response.headers().iter().filter(|(name, _)| still_true(name));
-    let head = json!({
-        "status": response.status().as_u16(),
-        "status_text": response.status().canonical_reason().unwrap_or_default(),
-        "url": hop.url.as_str(),
-        "redirected": redirected,
-        "headers": headers.map(|(name, value)| (name.as_str(), latin1(value))).collect::<Vec<_>>(),
-    });
-    Ok(Response { value: to_json(&head), body })
 }

@@ -1,8 +1,14 @@
 //! HTTP requests.
 
+mod body;
 mod bound_secrets;
 mod client;
+mod compression;
 mod failure;
+mod open_responses;
+mod reading;
+mod response;
+mod scrubber;
 mod transfer;
 
 use std::borrow::Cow;
@@ -18,6 +24,9 @@ use url::Url;
 
 use self::client::{Hop, Redirect};
 use self::failure::invalid;
+pub(in crate::host) use self::open_responses::OpenResponses;
+pub(in crate::host) use self::reading::open_response;
+pub(super) use self::reading::parse_operation;
 use super::{HostCall, Request, ShownResult};
 use crate::StepError;
 use crate::context::RunContext;
@@ -43,6 +52,10 @@ struct HttpCall {
     #[serde(default)]
     redirect: Redirect,
     timeout_ms: Option<f64>,
+    decompresses: Option<bool>,
+    /// The step can read on in a body that has not ended.
+    #[serde(default)]
+    stream: bool,
     /// One spelling for stubs and records, whichever library wrote the URL.
     #[serde(skip)]
     canonical_url: String,
@@ -107,15 +120,16 @@ impl HostCall for HttpCall {
     }
 
     /// The client checks the allowlist, for this URL and for each that it is redirected to.
-    fn perform(self: Box<Self>, host: &StepHost, _number: u64) -> BoxFuture<'_, Result<Response, StepError>> {
+    fn perform(self: Box<Self>, host: &StepHost, number: u64) -> BoxFuture<'_, Result<Response, StepError>> {
         Box::pin(async move {
             if self.body.len() as u64 > host.job.limits.max_body {
                 return Err(host.job.limits.exceeded(Limit::Body));
             }
             let timeout =
                 self.timeout_ms.and_then(|milliseconds| Duration::try_from_secs_f64(milliseconds / 1000.0).ok());
-            let first = Hop::first(&self.method, &self.url, self.headers, self.body)?;
-            client::fetch(host, first, self.redirect, timeout).await
+            let first = Hop::first(&self.method, &self.url, self.headers, self.body, self.decompresses == Some(false))?;
+            let arrival = client::fetch(host, first, self.redirect, timeout).await?;
+            arrival.deliver(host, self.stream.then_some(number)).await
         })
     }
 }

@@ -19,8 +19,6 @@ use crate::json::Json;
 use crate::secrets::{PLACEHOLDER_PREFIX, Secrets};
 use crate::{ErrorKind, StepError};
 
-const MAX_OPERATION_BYTES: usize = 2048;
-
 /// `code` is the name of an errno, which the runtimes turn into their own exceptions.
 fn failure(code: &str, message: String) -> StepError {
     StepError::new(ErrorKind::Exception, message).named(code)
@@ -119,9 +117,8 @@ struct Operation {
     body: Bytes,
 }
 
-/// The operation that `json` asks for, if it is one. It is too short for parsing it to need a charge.
-pub(in crate::host) fn parse_operation(json: &[u8], body: &Bytes) -> Option<Box<dyn HostCall>> {
-    let operation = serde_json::from_slice(Some(json).filter(|json| json.len() <= MAX_OPERATION_BYTES)?).ok()?;
+pub(super) fn parse_operation(json: &[u8], body: &Bytes) -> Option<Box<dyn HostCall>> {
+    let operation = serde_json::from_slice(json).ok()?;
     Some(Box::new(Operation { body: body.clone(), ..operation }))
 }
 

@@ -1,15 +1,20 @@
 //! Writes down the calls of one sandbox, or answers them from what was written.
 
+mod recorded_call;
+mod streamed;
+
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use stepbox_policy::json::{fields, quoted, unquoted};
+use stepbox_policy::json::fields;
 use stepbox_sandbox::{ChangeLog, ClockLog, MountAction, MountChange, Timeline};
 
+use self::recorded_call::Body;
+pub(crate) use self::recorded_call::RecordedCall;
+use self::streamed::{join_pieces, split_into_pieces, streamed_responses, without_stream_flag};
 use super::Response;
-use crate::json::{Json, from_text, same};
+use crate::json::{Json, same};
 use crate::secrets::{Mask, Secrets};
 use crate::tasks::locked;
 use crate::{ErrorKind, Files, StepError};
@@ -32,53 +37,6 @@ pub(crate) struct Recording {
     pub(crate) mount_changes: Vec<MountChange>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     overflowed: bool,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct RecordedCall {
-    pub(crate) request: Json,
-    body: Body,
-    /// `None` if the step did not wait for it.
-    pub(crate) reply: Option<Result<(Json, Body), StepError>>,
-}
-
-/// Bytes as a string, in which secrets can be found.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(untagged)]
-pub(crate) enum Body {
-    Text(String),
-    Binary { latin1: String },
-}
-
-impl Body {
-    fn of(bytes: &[u8]) -> Self {
-        let binary = |_| Self::Binary { latin1: bytes.iter().copied().map(char::from).collect() };
-        str::from_utf8(bytes).map_or_else(binary, |text| Self::Text(text.to_owned()))
-    }
-
-    pub(crate) fn bytes(&self) -> Bytes {
-        match self {
-            Self::Text(text) => text.clone().into(),
-            Self::Binary { latin1 } => latin1.chars().map(|character| character as u8).collect(),
-        }
-    }
-
-    fn size(&self) -> usize {
-        let (Self::Text(text) | Self::Binary { latin1: text }) = self;
-        text.len()
-    }
-
-    /// What `bytes` count for in a recording. A control character takes six bytes there, and so counts for more.
-    fn cost(bytes: &[u8]) -> usize {
-        bytes.len().max(3 * bytes.iter().filter(|byte| **byte < b' ').count())
-    }
-}
-
-impl Mask for Body {
-    fn mask(&mut self, secrets: &Secrets) {
-        let (Self::Text(text) | Self::Binary { latin1: text }) = self;
-        text.mask(secrets);
-    }
 }
 
 impl Mask for Recording {
@@ -140,6 +98,24 @@ impl Recording {
         self.calls.iter().any(|call| matches!(call.reply, Some(Ok(_))) && call.field("kind") == "tcp_connect")
     }
 
+    /// The calls as if no response had been read in pieces: a request has the failure of any of its reads.
+    pub(crate) fn into_whole_calls(self) -> Vec<RecordedCall> {
+        let mut calls = self.calls;
+        for positions in streamed_responses(&calls) {
+            let failure = match positions.last().and_then(|last| calls[*last].reply.as_ref()) {
+                Some(Err(error)) => Some(error.clone()),
+                Some(Ok((value, _))) if fields(value.get()).any(|(key, value)| key == "done" && value == "true") => {
+                    None
+                }
+                _ => self.overflowed.then(not_recorded),
+            };
+            if let Some(failure) = failure {
+                calls[positions[0]].reply = Some(Err(failure));
+            }
+        }
+        calls
+    }
+
     pub(crate) fn has_files(&self) -> bool {
         !self.files.is_empty()
     }
@@ -156,38 +132,6 @@ impl Recording {
         };
         let of_changes: usize = self.mount_changes.iter().map(MountChange::size).sum();
         self.time.size() + of_changes + self.calls.iter().map(of_call).sum::<usize>()
-    }
-}
-
-impl RecordedCall {
-    /// The field `key` of the request, if that is text.
-    pub(crate) fn field(&self, key: &str) -> String {
-        let found = fields(self.request.get()).find(|(own, value)| own == key && value.starts_with('"'));
-        found.map(|(_, value)| unquoted(value).into_owned()).unwrap_or_default()
-    }
-
-    /// The request with its body, for a person to compare.
-    fn shown(&self) -> Json {
-        let (Body::Text(text) | Body::Binary { latin1: text }) = &self.body;
-        let given = fields(self.request.get()).filter(|(_, value)| *value != "null");
-        let mut shown = given.fold("{".to_owned(), |shown, (key, value)| shown + &quoted(&key) + ":" + value + ",");
-        if !text.is_empty() {
-            shown.extend(["\"body\":", &quoted(text)]);
-        }
-        from_text(shown.trim_end_matches(',').to_owned() + "}")
-    }
-
-    /// Where it goes, whatever it sends.
-    fn destination(&self) -> String {
-        const KEYS: [&str; 10] =
-            ["kind", "method", "url", "name", "path", "host", "port", "connection", "action", "key"];
-        let own = |key: &str| fields(self.request.get()).find(|(own, _)| own == key).map_or("null", |(_, value)| value);
-        KEYS.map(own).join(" ")
-    }
-
-    fn digest(&self) -> blake3::Hash {
-        let (Body::Text(text) | Body::Binary { latin1: text }) = &self.body;
-        blake3::Hasher::new().update(self.request.get().as_bytes()).update(text.as_bytes()).finalize()
     }
 }
 
@@ -272,7 +216,8 @@ impl CallLog {
         }
     }
 
-    pub(crate) fn playing(Recording { time, calls, .. }: Recording, to_stranger: bool) -> Arc<Self> {
+    pub(crate) fn playing(Recording { time, mut calls, .. }: Recording, to_stranger: bool) -> Arc<Self> {
+        split_into_pieces(&mut calls);
         let of_client = calls.iter().filter(|call| call.field("kind") == "client");
         let client_calls = of_client.map(|call| call.field("name")).collect();
         let state = LogState { calls: calls.into_iter().map(Some).collect(), ..LogState::default() };
@@ -307,9 +252,10 @@ impl CallLog {
             return Logged::No;
         }
         let call = RecordedCall {
-            request: serde_json::from_slice(request).unwrap_or_default(),
+            request: without_stream_flag(serde_json::from_slice(request).unwrap_or_default()),
             body: Body::of(body),
             reply: None,
+            piece_bytes: None,
         };
         if self.is_playing() {
             return state.play(&call);
@@ -336,7 +282,8 @@ impl CallLog {
 
     pub(crate) fn recording(&self) -> Recording {
         let LogState { calls, files, bytes, .. } = std::mem::take(&mut *locked(&self.state));
-        let calls = calls.into_iter().flatten().collect();
+        let mut calls: Vec<_> = calls.into_iter().flatten().collect();
+        join_pieces(&mut calls);
         let mount_changes = self.change_log.as_ref().map(|log| log.take()).unwrap_or_default();
         Recording { time: self.clock_log.take(), calls, files, mount_changes, overflowed: bytes > self.most_bytes }
     }
