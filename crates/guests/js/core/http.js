@@ -69,7 +69,9 @@ export class Exchange {
    * @returns {Promise<Uint8Array<ArrayBuffer> | undefined>}
    */
   read(mustFinish = false) {
-    return (this.#latestRead = this.#latestRead.then(() => this.#nextPiece(mustFinish)));
+    const piece = this.#latestRead.then(() => this.#nextPiece(mustFinish));
+    this.#latestRead = piece;
+    return piece;
   }
 
   /** Closes the connection. What is waiting for the host never settles, and later reads fail or never settle. */
