@@ -12,6 +12,7 @@ import { tools } from "./support/tools.js";
 import { AbortController, AbortSignal } from "./web/abort.js";
 import { Blob, File } from "./web/blob.js";
 import { structuredClone } from "./web/clone.js";
+import { CompressionStream, DecompressionStream } from "./web/compression.js";
 import { console } from "./web/console.js";
 import { crypto, CryptoKey } from "./web/crypto.js";
 import { TextDecoder, TextEncoder } from "./web/encoding.js";
@@ -22,22 +23,26 @@ import { Headers } from "./web/headers.js";
 import { performance } from "./web/performance.js";
 import { Request } from "./web/request.js";
 import { Response } from "./web/response.js";
-import { ReadableStream } from "./web/streams.js";
+import { streamClasses } from "./web/streams.js";
+import { TextDecoderStream, TextEncoderStream } from "./web/text-streams.js";
 import { timers } from "./web/timers.js";
 import { URL, URLSearchParams } from "./web/url.js";
 import { WebSocket } from "./web/websocket.js";
 
 defineHidden(globalThis, {
+  ...streamClasses,
   ...timers,
   AbortController,
   AbortSignal,
   Blob,
   Buffer,
   Bun,
+  CompressionStream,
   console,
   crypto,
   CryptoKey,
   CustomEvent,
+  DecompressionStream,
   Deno,
   Event,
   EventTarget,
@@ -49,13 +54,14 @@ defineHidden(globalThis, {
   Intl,
   performance,
   process,
-  ReadableStream,
   Request,
   Response,
   self: globalThis,
   structuredClone,
   TextDecoder,
+  TextDecoderStream,
   TextEncoder,
+  TextEncoderStream,
   tools,
   URL,
   URLSearchParams,

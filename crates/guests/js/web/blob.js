@@ -55,7 +55,7 @@ export class Blob {
   }
 
   stream() {
-    return streamOf(bytesOfBlob(this).slice());
+    return streamOf(bytesOfBlob(this));
   }
 }
 

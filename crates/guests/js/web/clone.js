@@ -1,8 +1,13 @@
 import { refuseOptions } from "../support/missing.js";
 import { Blob } from "./blob.js";
+import { ReadableStream, TransformStream, WritableStream } from "./streams.js";
+import { URL, URLSearchParams } from "./url.js";
 
 const ERROR_TYPES = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
-const UNCLONEABLE = [Function, Promise, WeakMap, WeakSet, WeakRef, Symbol];
+const UNCLONEABLE = [
+  [Function, Promise, WeakMap, WeakSet, WeakRef, Symbol],
+  [ReadableStream, TransformStream, WritableStream, URL, URLSearchParams],
+].flat();
 
 /** @param {unknown} value @param {{transfer?: unknown[]}} [options] */
 export function structuredClone(value, options) {

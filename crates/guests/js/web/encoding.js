@@ -1,10 +1,10 @@
 import { queryText } from "../core/abi.js";
-import { unsupported } from "../core/errors.js";
-import { showAs } from "../core/inspect.js";
 import { concatenate, decodeUtf8, encodeUtf8, viewOf } from "../support/bytes.js";
 import { codedError } from "../support/coded-error.js";
+import { defineInterface } from "./interfaces.js";
+import { splitterFor } from "./splitting.js";
 
-const SINGLE_BYTE = /^(windows-|iso-8859-|koi8-|ibm|macintosh|x-mac-)/;
+const NO_BYTES = /** @type {Uint8Array} */ (new Uint8Array());
 
 /**
  * The length of `bytes` without a last UTF-8 character that is cut short.
@@ -24,12 +24,15 @@ export class TextEncoder {
   }
 
   encode(text = "") {
-    return encodeUtf8(String(text));
+    return encodeUtf8(`${text}`);
   }
 
   /** @param {string} text @param {Uint8Array} target */
   encodeInto(text, target) {
-    const bytes = encodeUtf8(text).subarray(0, target.length);
+    if (!(target instanceof Uint8Array)) {
+      throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "the destination must be a Uint8Array");
+    }
+    const bytes = encodeUtf8(`${text}`).subarray(0, target.length);
     const whole = bytes.subarray(0, wholeLength(bytes));
     target.set(whole);
     return { read: decodeUtf8(whole).length, written: whole.length };
@@ -47,29 +50,53 @@ function encodingOf(label) {
 }
 
 export class TextDecoder {
-  #held = new Uint8Array();
-  #isMidStream = false;
+  #encoding;
+  #fatal;
+  #ignoreBOM;
+  /** The start of a character whose other bytes have not come yet. */
+  #held = NO_BYTES;
+  #isPastStart = false;
+  /** Only while a stream is being decoded. @type {import("./splitting.js").Splitter | undefined} */
+  #splitter;
 
   /** @param {string} label @param {{fatal?: boolean, ignoreBOM?: boolean}} [options] */
-  constructor(label = "utf-8", options) {
-    this.encoding = encodingOf(String(label));
-    this.fatal = Boolean(options?.fatal);
-    this.ignoreBOM = Boolean(options?.ignoreBOM);
+  constructor(label = "utf-8", options = undefined) {
+    this.#encoding = encodingOf(`${label}`);
+    this.#fatal = Boolean(options?.fatal);
+    this.#ignoreBOM = Boolean(options?.ignoreBOM);
+  }
+
+  get encoding() {
+    return this.#encoding;
+  }
+
+  get fatal() {
+    return this.#fatal;
+  }
+
+  get ignoreBOM() {
+    return this.#ignoreBOM;
   }
 
   /** @param {unknown} input @param {{stream?: boolean}} [options] */
-  decode(input = new Uint8Array(), options) {
-    const { encoding, fatal } = this;
-    const isStream = Boolean(options?.stream) && !SINGLE_BYTE.test(encoding);
-    if (isStream && encoding !== "utf-8") throw unsupported(`decoding ${encoding} with { stream: true }`);
-    const bytes = this.#held.length > 0 ? concatenate([this.#held, viewOf(input)]) : viewOf(input);
-    const end = isStream ? wholeLength(bytes) : bytes.length;
-    const keepsMark = this.ignoreBOM || this.#isMidStream;
-    this.#held = bytes.slice(end);
-    this.#isMidStream = isStream && (this.#isMidStream || end > 0);
-    return queryText({ query: "decode", label: encoding, fatal, ignore_bom: keepsMark }, bytes.subarray(0, end));
+  decode(input = NO_BYTES, options = undefined) {
+    const isStream = Boolean(options?.stream);
+    const keepsMark = this.#ignoreBOM || this.#isPastStart;
+    let bytes = this.#held.length > 0 ? concatenate([this.#held, viewOf(input)]) : viewOf(input);
+    if (isStream || this.#splitter) {
+      this.#splitter ??= splitterFor(this.#encoding);
+      [bytes, this.#held] = this.#splitter(bytes, !isStream);
+      this.#isPastStart = isStream && (this.#isPastStart || bytes.length > 0);
+      if (!isStream) this.#splitter = undefined;
+    }
+    try {
+      return queryText({ query: "decode", label: this.#encoding, fatal: this.#fatal, ignore_bom: keepsMark }, bytes);
+    } catch (/** @type {any} */ error) {
+      if (/not valid/.test(error.message)) error.code = "ERR_ENCODING_INVALID_ENCODED_DATA";
+      throw error;
+    }
   }
 }
 
-showAs(TextEncoder);
-showAs(TextDecoder);
+defineInterface(TextEncoder, ({ encoding }) => ({ encoding }));
+defineInterface(TextDecoder, ({ encoding, fatal, ignoreBOM }) => ({ encoding, fatal, ignoreBOM }));

@@ -1,10 +1,10 @@
 // URLs are parsed by the host. Query strings are handled here.
 
 import { parse, queryText } from "../core/abi.js";
-import { showAs } from "../core/inspect.js";
 import { codedError } from "../support/coded-error.js";
 import { markMissing } from "../support/missing.js";
 import { percentDecode } from "../support/percent.js";
+import { defineInterface, requireArguments } from "./interfaces.js";
 import { Iteration, Pairs, pairsIn } from "./pairs.js";
 
 const SETTABLE = ["protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"];
@@ -25,6 +25,13 @@ function parseQuery(query) {
     const [name, ...value] = field.split("=");
     return [percentDecode(name), percentDecode(value.join("="))];
   });
+}
+
+/** @param {any} source A record, or an iterable of pairs. */
+function pairsOf(source) {
+  const pairs = pairsIn(source).map(([name, value]) => /** @type {[string, string]} */ ([text(name), text(value)]));
+  // Keys of a record that differ only in lone surrogates have become one.
+  return source[Symbol.iterator] ? pairs : [...new Map(pairs)];
 }
 
 /**
@@ -50,8 +57,7 @@ export class URLSearchParams extends Iteration {
   /** @param {unknown} source */
   constructor(source = "") {
     super();
-    if (Object(source) !== source) this.#pairs.list = parseQuery(text(source ?? ""));
-    else for (const [name, value] of pairsIn(source)) this.#pairs.list.push([text(name), text(value)]);
+    this.#pairs.list = Object(source) === source ? pairsOf(source) : parseQuery(text(source ?? ""));
   }
 
   get size() {
@@ -60,33 +66,39 @@ export class URLSearchParams extends Iteration {
 
   /** @param {string} name */
   get(name) {
+    requireArguments(arguments.length, 1);
     return this.getAll(name)[0] ?? null;
   }
 
   /** @param {string} name */
   getAll(name) {
+    requireArguments(arguments.length, 1);
     return this.#pairs.valuesOf(text(name));
   }
 
   /** @param {string} name @param {unknown} [value] */
-  has(name, value) {
+  has(name, value = undefined) {
+    requireArguments(arguments.length, 1);
     return this.getAll(name).some((known) => value === undefined || known === text(value));
   }
 
   /** @param {string} name @param {unknown} value */
   append(name, value) {
+    requireArguments(arguments.length, 2);
     this.#pairs.list.push([text(name), text(value)]);
     this.#onChange?.();
   }
 
   /** @param {string} name @param {unknown} value */
   set(name, value) {
+    requireArguments(arguments.length, 2);
     this.#pairs.replace(text(name), text(value));
     this.#onChange?.();
   }
 
   /** @param {string} name @param {unknown} [value] */
-  delete(name, value) {
+  delete(name, value = undefined) {
+    requireArguments(arguments.length, 1);
     this.#pairs.remove(text(name), value === undefined ? undefined : text(value));
     this.#onChange?.();
   }
@@ -135,16 +147,19 @@ export class URL {
         },
       });
     }
-    showAs(this, (url) => Object.fromEntries(["href", "origin", ...SETTABLE].map((name) => [name, url.#parts[name]])));
+    const shown = ["href", "origin", ...SETTABLE];
+    defineInterface(this, (url) => Object.fromEntries(shown.map((name) => [name, url.#parts[name]])));
   }
 
   /** @param {unknown} input @param {unknown} [base] */
-  constructor(input, base) {
+  constructor(input, base = undefined) {
+    requireArguments(arguments.length, 1);
     this.#parts = partsOf(input, base);
   }
 
   /** @param {unknown} input @param {unknown} [base] */
-  static parse(input, base) {
+  static parse(input, base = undefined) {
+    requireArguments(arguments.length, 1);
     try {
       return new URL(input, base);
     } catch {
@@ -153,7 +168,8 @@ export class URL {
   }
 
   /** @param {unknown} input @param {unknown} [base] */
-  static canParse(input, base) {
+  static canParse(input, base = undefined) {
+    requireArguments(arguments.length, 1);
     return URL.parse(input, base) !== null;
   }
 
@@ -198,6 +214,6 @@ export class URL {
 }
 
 markMissing("URL", URL, "createObjectURL revokeObjectURL");
-showAs(URLSearchParams, (parameters) => {
+defineInterface(URLSearchParams, (parameters) => {
   return new Map([...parameters.keys()].map((name) => [name, parameters.getAll(name).join(", ")]));
 });
