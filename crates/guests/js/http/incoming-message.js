@@ -13,6 +13,7 @@ export class IncomingMessage extends /** @type {any} */ (stream.Readable) {
   httpVersionMajor = 1;
   httpVersionMinor = 1;
   method = null;
+  /** @type {string[]} */
   rawTrailers = [];
   trailers = {};
   url = "";

@@ -9,7 +9,7 @@ import { URL } from "../web/url.js";
 import { makesConnections } from "./agent.js";
 import { validateHeaderName } from "./headers.js";
 
-/** @param {URL} url */
+/** @param {any} url */
 function optionsOf({ protocol, hostname, port, pathname, search, username, password }) {
   const auth = username || password ? `${decodeURIComponent(username)}:${decodeURIComponent(password)}` : undefined;
   return { protocol, hostname, port, path: pathname + search, auth };
@@ -53,6 +53,7 @@ export function targetOf(options, defaultAgent) {
   if (!path.startsWith("/")) throw unsupported("a request for a proxy, or with another path that lacks its first `/`,");
   const host = String(options.hostname || options.host || "localhost").replace(/^\[(.*)\]$/, "$1");
   const port = Number(options.port || options.defaultPort || defaultAgent.defaultPort);
+  /** @type {any} */
   const origin = new URL(`${protocol}//${host.includes(":") ? `[${host}]` : host}:${port}`);
   if (origin.href !== `${origin.origin}/`) throw codedError(TypeError, "ERR_INVALID_URL", `"${host}" is not a host`);
   return { agent, method: method.toUpperCase(), protocol, host, port, path, origin };
