@@ -11,3 +11,11 @@ test("the manual's examples run in order, as one module", async () => {
   const { stdout } = await runProgram([start, ...blocks, 'console.log("the end");'].join("\n"));
   assert.match(stdout, /the end\n$/);
 });
+
+test("the agent guide's program prints what the guide shows", async () => {
+  const page = readFileSync(repository("docs/guides/agent-sandbox.md"), "utf8");
+  const [, program] = /^```js\n(\/\/ agent\.mjs\n.*?)^```/ms.exec(page);
+  const [, shown] = /^\$ node agent\.mjs\n(.*?)^```/ms.exec(page);
+  const { stdout } = await runProgram(program);
+  assert.equal(stdout, shown);
+});

@@ -1,6 +1,8 @@
 import re
+import subprocess
+import sys
 
-from conftest import EXAMPLES
+from conftest import EXAMPLES, PATIENCE
 
 
 def test_the_manuals_examples_run_in_order(monkeypatch):
@@ -11,3 +13,13 @@ def test_the_manuals_examples_run_in_order(monkeypatch):
     names = {}
     for block in blocks:
         exec(block, names)
+
+
+def test_the_agent_guides_program_prints_what_the_guide_shows(tmp_path):
+    page = (EXAMPLES.parent / "docs/guides/agent-sandbox.md").read_text(encoding="utf-8")
+    [program] = re.findall(r"^```python\n(# agent\.py\n.*?)^```", page, re.MULTILINE | re.DOTALL)
+    [shown] = re.findall(r"^\$ python agent\.py\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    (tmp_path / "agent.py").write_text(program, encoding="utf-8")
+
+    printed = subprocess.check_output([sys.executable, "agent.py"], cwd=tmp_path, text=True, timeout=PATIENCE)
+    assert printed == shown

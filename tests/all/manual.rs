@@ -8,7 +8,7 @@
 //! | `console` | Each `$` line prints what follows it, where `…` is any text. If nothing follows, as `sh` |
 //! | `rust` | Is also in this file, and so is compiled and run |
 //! | With a first line such as `# step.py` | Is saved as that file |
-//! | With a second word such as `needs-network` | Is not run |
+//! | With a second word such as `needs-network` | Is not run here. The packages' own tests run `needs-wheel` and `needs-npm-package` |
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
@@ -35,7 +35,8 @@ struct Example {
 }
 
 fn pages() -> Vec<PathBuf> {
-    let docs = std::fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let entries = ["docs", "docs/guides"].into_iter().flat_map(|name| std::fs::read_dir(repository(name)).unwrap());
+    let docs = entries.map(|entry| entry.unwrap().path());
     docs.filter(|file| file.extension().is_some_and(|ending| ending == "md")).chain([repository("README.md")]).collect()
 }
 
