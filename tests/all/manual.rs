@@ -8,7 +8,7 @@
 //! | `console` | Each `$` line prints what follows it, where `…` is any text. If nothing follows, as `sh` |
 //! | `rust` | Is also in this file, and so is compiled and run |
 //! | With a first line such as `# step.py` | Is saved as that file |
-//! | With a second word such as `needs-network` | Is not run here. The packages' own tests run `needs-wheel` and `needs-npm-package` |
+//! | With a second word such as `needs-network` | Is not run here. The packages' tests run the agent guide |
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
