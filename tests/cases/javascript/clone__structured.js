@@ -10,6 +10,8 @@ export function main() {
   } catch (error) {
     refusal = error.name;
   }
+  const given = Uint8Array.of(9);
+  const moved = [structuredClone(given, { transfer: [given.buffer] })[0], given.buffer.detached];
   const values = [copy.shared, copy.date.getTime(), copy.bytes[0], String(copy.pattern), String(copy.error)];
-  return [...values, copy.self === copy, copy.map.get(copy.shared).has(1n), refusal];
+  return [...values, copy.self === copy, copy.map.get(copy.shared).has(1n), refusal, moved];
 }

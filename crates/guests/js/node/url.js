@@ -1,3 +1,4 @@
+import { format, parse, resolve, Url } from "../support/legacy-url.js";
 import { guarded } from "../support/missing.js";
 import { fileURLToPath } from "../support/paths.js";
 import { URL, URLSearchParams } from "../web/url.js";
@@ -9,4 +10,4 @@ function pathToFileURL(file) {
   return new URL(`file://${encodeURI(absolute).replace(/[?#]/g, encodeURIComponent)}`);
 }
 
-export default guarded("node:url", { fileURLToPath, pathToFileURL, URL, URLSearchParams });
+export default guarded("node:url", { fileURLToPath, format, parse, pathToFileURL, resolve, Url, URL, URLSearchParams });

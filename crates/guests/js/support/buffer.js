@@ -1,7 +1,7 @@
 // Node's `Buffer`.
 
 import { CUSTOM_INSPECT, showBytes } from "../core/inspect.js";
-import { wholeLength } from "../web/encoding.js";
+import { wholeUtf8 } from "../web/splitting.js";
 import { concatenate, viewOf } from "./bytes.js";
 import { codedError } from "./coded-error.js";
 import { encodingNamed, isEncoding, toBytes } from "./encodings.js";
@@ -125,7 +125,7 @@ export class Buffer extends Bytes {
     const encoding = encodingNamed(typeof rest.at(-1) === "string" ? rest.pop() : undefined);
     const [offset = 0, length = Infinity] = rest;
     const bytes = encoding.toBytes(text).subarray(0, Math.min(length, this.length - offset));
-    const whole = encoding === encodingNamed("utf8") ? bytes.subarray(0, wholeLength(bytes)) : bytes;
+    const whole = encoding === encodingNamed("utf8") ? bytes.subarray(0, wholeUtf8(bytes)) : bytes;
     this.set(whole, offset);
     return whole.length;
   }

@@ -1,6 +1,6 @@
 // Node's `StringDecoder`, which holds back a character until all of its bytes have come.
 
-import { wholeLength } from "../web/encoding.js";
+import { wholeUtf8 } from "../web/splitting.js";
 import { concatenate, viewOf } from "./bytes.js";
 import { callable } from "./callable.js";
 import { encodingNamed } from "./encodings.js";
@@ -14,7 +14,7 @@ const NAMES = ["utf8", "utf16le", "latin1", "base64", "base64url", "ascii", "hex
  * @param {Uint8Array} bytes
  */
 function completeLength(encoding, bytes) {
-  if (encoding === "utf8") return wholeLength(bytes);
+  if (encoding === "utf8") return wholeUtf8(bytes);
   if (encoding.startsWith("base64")) return bytes.length - (bytes.length % 3);
   if (encoding !== "utf16le") return bytes.length;
   const even = bytes.length - (bytes.length % 2);

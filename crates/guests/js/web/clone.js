@@ -1,4 +1,4 @@
-import { refuseOptions } from "../support/missing.js";
+import { unsupported } from "../core/errors.js";
 import { Blob } from "./blob.js";
 import { ReadableStream, TransformStream, WritableStream } from "./streams.js";
 import { URL, URLSearchParams } from "./url.js";
@@ -11,8 +11,19 @@ const UNCLONEABLE = [
 
 /** @param {unknown} value @param {{transfer?: unknown[]}} [options] */
 export function structuredClone(value, options) {
-  refuseOptions("structuredClone", { transfer: options?.transfer?.length }, ["transfer"]);
-  return clone(value, new Map());
+  const buffers = [...(options?.transfer ?? [])].map(transferable);
+  const copy = clone(value, new Map());
+  for (const buffer of buffers) buffer.transfer(0);
+  return copy;
+}
+
+/** @param {unknown} value @param {number} index @param {unknown[]} all */
+function transferable(value, index, all) {
+  if ([ReadableStream, TransformStream, WritableStream].some((type) => value instanceof type)) {
+    throw unsupported("transferring a stream with structuredClone");
+  }
+  if (value instanceof ArrayBuffer && !value.detached && all.indexOf(value) === index) return value;
+  throw new DOMException("only an ArrayBuffer can be transferred, and only once", "DataCloneError");
 }
 
 /** @param {any} value @param {Map<object, unknown>} copies @returns {any} */

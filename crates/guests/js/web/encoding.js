@@ -2,21 +2,9 @@ import { queryText } from "../core/abi.js";
 import { concatenate, decodeUtf8, encodeUtf8, viewOf } from "../support/bytes.js";
 import { codedError } from "../support/coded-error.js";
 import { defineInterface } from "./interfaces.js";
-import { splitterFor } from "./splitting.js";
+import { splitterFor, wholeUtf8 } from "./splitting.js";
 
 const NO_BYTES = /** @type {Uint8Array} */ (new Uint8Array());
-
-/**
- * The length of `bytes` without a last UTF-8 character that is cut short.
- * @param {Uint8Array} bytes
- */
-export function wholeLength(bytes) {
-  for (let back = 1; back <= Math.min(3, bytes.length); back++) {
-    const leadingOnes = Math.clz32(~(bytes[bytes.length - back] << 24));
-    if (leadingOnes !== 1) return leadingOnes > back && leadingOnes <= 4 ? bytes.length - back : bytes.length;
-  }
-  return bytes.length;
-}
 
 export class TextEncoder {
   get encoding() {
@@ -33,7 +21,7 @@ export class TextEncoder {
       throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "the destination must be a Uint8Array");
     }
     const bytes = encodeUtf8(`${text}`).subarray(0, target.length);
-    const whole = bytes.subarray(0, wholeLength(bytes));
+    const whole = bytes.subarray(0, wholeUtf8(bytes));
     target.set(whole);
     return { read: decodeUtf8(whole).length, written: whole.length };
   }

@@ -6,6 +6,7 @@ import { showAs } from "../core/inspect.js";
 const stopped = new WeakSet();
 
 export class Event {
+  type;
   /** @type {EventTarget | null} */
   target = null;
   /** @type {EventTarget | null} */

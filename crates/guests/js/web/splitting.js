@@ -13,8 +13,11 @@ const within = (byte, low, high) => byte >= low && byte <= high;
 /** UTF-8's second byte is from 0x80 to 0xbf, but for these first ones. @type {Record<number, [number, number]>} */
 const SECOND_BYTES = { 0xe0: [0xa0, 0xbf], 0xed: [0x80, 0x9f], 0xf0: [0x90, 0xbf], 0xf4: [0x80, 0x8f] };
 
-/** Bytes that no others could make valid are not held back. @param {Uint8Array} bytes */
-function wholeUtf8(bytes) {
+/**
+ * The length of `bytes` without a last character that is cut short, and that more bytes could still make valid.
+ * @param {Uint8Array} bytes
+ */
+export function wholeUtf8(bytes) {
   let start = bytes.length - 1;
   while (start > bytes.length - 3 && within(bytes[start], 0x80, 0xbf)) start--;
   const [first, present] = [bytes[start], bytes.length - start];

@@ -61,6 +61,12 @@ export function streamOf(bytes) {
   });
 }
 
+// Node takes a string as an iterable too.
+const { from } = ReadableStream;
+Object.assign(ReadableStream, {
+  from: (/** @type {any} */ chunks) => from(typeof chunks === "string" ? Object(chunks) : chunks),
+});
+
 showAs(ReadableStream, (stream) => ({ locked: stream.locked, state: stateOf(stream) }));
 showAs(WritableStream, (stream) => ({ locked: stream.locked, state: stateOf(stream) }));
 showAs(TransformStream, ({ readable, writable }) => ({ readable, writable }));

@@ -134,18 +134,17 @@ export class URL {
 
   static {
     for (const field of SETTABLE) {
-      Object.defineProperty(this.prototype, field, {
-        configurable: true,
-        /** @this {URL} */
-        get() {
+      /** @type {ThisType<URL>} */
+      const accessors = {
+        get [field]() {
           return this.#parts[field];
         },
-        /** @this {URL} @param {unknown} value */
-        set(value) {
+        set [field](value) {
           this.#change(field, text(value));
           this.#connect();
         },
-      });
+      };
+      Object.defineProperties(this.prototype, Object.getOwnPropertyDescriptors(accessors));
     }
     const shown = ["href", "origin", ...SETTABLE];
     defineInterface(this, (url) => Object.fromEntries(shown.map((name) => [name, url.#parts[name]])));
@@ -205,11 +204,11 @@ export class URL {
   }
 
   toString() {
-    return this.href;
+    return this.#parts.href;
   }
 
   toJSON() {
-    return this.href;
+    return this.#parts.href;
   }
 }
 
