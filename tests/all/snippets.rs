@@ -8,8 +8,8 @@ use stepbox::{ErrorKind, Language, RunOptions, Status};
 
 use crate::support::{Sent, failure, folder, repository, result, snippet, with_limits};
 
-/// They need streams and threads, and must say so.
-const UNSUPPORTED: [&str; 2] = ["fs_promises_and_readline.js", "main_in_thread_with_pool.py"];
+/// They need threads, and must say so.
+const UNSUPPORTED: [&str; 1] = ["main_in_thread_with_pool.py"];
 
 /// The name, source and native output of each file in `tests/snippets`.
 fn corpus() -> Vec<(String, String, String)> {

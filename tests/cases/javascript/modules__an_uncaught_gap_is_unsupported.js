@@ -1,3 +1,3 @@
 import fs from "fs";
 
-export const main = () => fs.createReadStream("data.csv");
+export const main = () => fs.watchFile("data.csv");

@@ -40,7 +40,7 @@ const scenarios = {
       stream.write("cd"),
       stream.writableLength,
     );
-    stream.once("drain", () => stream.end("e", (error) => note("ended", error)));
+    stream.once("drain", () => stream.end("e", (error) => note("ended", error ?? null)));
   },
   corked(watch, note) {
     const stream = watch(new Writable({ writev: (all, done) => (note(all.map(({ chunk }) => chunk).join()), done()) }));

@@ -47,7 +47,8 @@ export async function main() {
   const open = sink([]);
   await pipeline(Readable.from([1]), open, { end: false });
   seen.leftOpen = open.writable;
-  seen.closedEarly = await outcomeOf(pipeline(new PassThrough(), new PassThrough().destroy()));
+  const closing = new PassThrough();
+  seen.closedEarly = (await Promise.all([outcomeOf(pipeline(new PassThrough(), closing)), closing.destroy()]))[0];
   seen.endedEarly = await outcomeOf(pipeline(new PassThrough(), sink([]).end()));
   seen.finishedLate = await outcomeOf(
     finished(open.end())

@@ -6,7 +6,7 @@ const DEFAULT_MAX_LISTENERS = 10;
 
 /**
  * @typedef {string | symbol} Name
- * @typedef {{listener: Function, once: boolean}} Registration
+ * @typedef {{listener: Function, call: Function}} Registration `call` is the listener, or its wrapper from `once`.
  */
 
 /**
@@ -34,30 +34,55 @@ function remove(emitter, name, registration) {
   if (registered(emitter, "removeListener").length > 0) emitter.emit("removeListener", name, registration.listener);
 }
 
-/** @param {{once: boolean, first: boolean}} how */
-const adder = ({ once, first }) =>
-  /** @this {any} @param {Name} name @param {Function} listener */
-  function (name, listener) {
-    if (typeof listener !== "function")
-      throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "a listener must be a function");
+/** @param {unknown} listener */
+function checkListener(listener) {
+  if (typeof listener !== "function")
+    throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "a listener must be a function");
+}
+
+/** @param {{first: boolean}} how */
+const adder = ({ first }) =>
+  /** @this {any} @param {Name} name @param {Function & {listener?: Function}} call */
+  function (name, call) {
+    checkListener(call);
+    const listener = call.listener ?? call;
     if (registered(this, "newListener").length > 0) this.emit("newListener", name, listener);
     const others = registered(this, name);
-    stateOf(this).events.set(name, others.toSpliced(first ? 0 : others.length, 0, { listener, once }));
+    stateOf(this).events.set(name, others.toSpliced(first ? 0 : others.length, 0, { listener, call }));
+    return this;
+  };
+
+/**
+ * It goes through the emitter's own methods, which a stream overrides to start and stop its flow.
+ * @param {"on" | "prependListener"} add
+ */
+const onceAdder = (add) =>
+  /** @this {any} @param {Name} name @param {Function} listener */
+  function (name, listener) {
+    checkListener(listener);
+    let hasFired = false;
+    const call = (/** @type {unknown[]} */ ...values) => {
+      if (hasFired) return;
+      hasFired = true;
+      this.removeListener(name, call);
+      listener.apply(this, values);
+    };
+    this[add](name, Object.assign(call, { listener }));
     return this;
   };
 
 const methods = {
-  on: adder({ once: false, first: false }),
-  once: adder({ once: true, first: false }),
-  prependListener: adder({ once: false, first: true }),
-  prependOnceListener: adder({ once: true, first: true }),
+  on: adder({ first: false }),
+  once: onceAdder("on"),
+  prependListener: adder({ first: true }),
+  prependOnceListener: onceAdder("prependListener"),
 
   /** @param {Name} name @param {Function} listener */
   off(name, listener) {
     remove(
       this,
       name,
-      registered(this, name).findLast((known) => known.listener === listener),
+      registered(this, name).findLast((known) => known.listener === listener || known.call === listener),
     );
     return this;
   },
@@ -77,10 +102,7 @@ const methods = {
       if (values[0] instanceof Error) throw values[0];
       throw codedError(Error, "ERR_UNHANDLED_ERROR", `Unhandled error. (${inspect(values[0])})`);
     }
-    for (const registration of registrations) {
-      if (registration.once) remove(this, name, registration);
-      registration.listener.apply(this, values);
-    }
+    for (const { call } of registrations) call.apply(this, values);
     return registrations.length > 0;
   },
 
@@ -127,7 +149,20 @@ const once = (emitter, name, options) =>
     if (name !== "error") emitter.once("error", reject);
   });
 
+/** @param {any} signal @param {Function} listener */
+function addAbortListener(signal, listener) {
+  if (signal.aborted) queueMicrotask(() => listener());
+  else signal.addEventListener("abort", listener, { once: true });
+  return { [Symbol.dispose]: () => signal.removeEventListener("abort", listener) };
+}
+
 const events = guarded("node:events", EventEmitter);
 defineHidden(EventEmitter.prototype, { constructor: events });
 
-export default Object.assign(events, { EventEmitter: events, once, defaultMaxListeners: DEFAULT_MAX_LISTENERS });
+export default Object.assign(events, {
+  addAbortListener,
+  captureRejectionSymbol: Symbol.for("nodejs.rejection"),
+  defaultMaxListeners: DEFAULT_MAX_LISTENERS,
+  EventEmitter: events,
+  once,
+});

@@ -1,6 +1,7 @@
 import { closeSync, ftruncateSync, openSync, readSync, writeSync } from "../support/descriptors.js";
+import { fileStreams } from "../support/file-streams.js";
 import { calls, constants } from "../support/files.js";
-import { guarded } from "../support/missing.js";
+import { defineLazy, guarded } from "../support/missing.js";
 import { Dirent, fstatSync, Stats } from "../support/stats.js";
 import promises from "./fs/promises.js";
 
@@ -33,10 +34,14 @@ const forms = Object.entries(calls).flatMap(([name, perform]) => [
   [`${name}Sync`, perform],
 ]);
 
-export default guarded("node:fs", {
+const fs = guarded("node:fs", {
   ...Object.fromEntries(forms),
   closeSync,
   constants,
+  /** @param {unknown} file @param {unknown} [options] */
+  createReadStream: (file, options) => new (fileStreams().ReadStream)(file, options),
+  /** @param {unknown} file @param {unknown} [options] */
+  createWriteStream: (file, options) => new (fileStreams().WriteStream)(file, options),
   Dirent,
   existsSync,
   fstatSync,
@@ -46,4 +51,9 @@ export default guarded("node:fs", {
   readSync,
   Stats,
   writeSync,
+});
+
+export default defineLazy(fs, {
+  ReadStream: () => fileStreams().ReadStream,
+  WriteStream: () => fileStreams().WriteStream,
 });

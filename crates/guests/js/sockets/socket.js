@@ -1,20 +1,23 @@
 // Node's `net.Socket`, as a client.
 
 import { cancel, setReferenced, startTimer } from "../core/loop.js";
-import { Duplex } from "../streams/duplex.js";
-import { addAbortSignal, mark, nextTick } from "../streams/state.js";
 import { asBuffer } from "../support/buffer.js";
 import { concatenate, viewOf } from "../support/bytes.js";
 import { codedError } from "../support/coded-error.js";
 import { toBytes } from "../support/encodings.js";
 import { markMissing, refuseOptions } from "../support/missing.js";
+import { process } from "../support/process.js";
+import { nodeStreams } from "../support/readable-stream.js";
 import { isIPv6 } from "./addresses.js";
 import { Connection } from "./connection.js";
 import { DirectReader } from "./direct-reader.js";
 import { connectArguments, peerOf } from "./options.js";
 
-/** @typedef {import("../streams/state.js").Callback} Callback */
-/** @typedef {import("../streams/writing.js").Entry} Entry */
+/** @typedef {(error?: any) => void} Callback */
+/** @typedef {{chunk: unknown, encoding: string}} Entry A write that waits its turn. */
+
+const { addAbortSignal, Duplex } = nodeStreams();
+const { nextTick } = process;
 
 const MAX_TIMEOUT = 2 ** 31 - 1;
 
@@ -112,8 +115,10 @@ export class Socket extends Base {
     return {
       received: (bytes) => this.#received(bytes),
       failed: (error) => this.destroy(error),
-      queued: () => (this.destroyed ? [] : this._writableState.buffer.map(bytesOf)),
-      abandon: () => mark(this, { destroyed: true, closed: true }),
+      queued: () => (this.destroyed ? [] : this.writableBuffer.map(bytesOf)),
+      abandon: () => {
+        for (const state of [this._readableState, this._writableState]) state.destroyed = state.closed = true;
+      },
     };
   }
 
@@ -289,7 +294,7 @@ export class Socket extends Base {
 
   get bytesWritten() {
     /** @type {Entry[]} */
-    const queued = this._writableState.buffer;
+    const queued = this.writableBuffer;
     return queued.reduce((count, entry) => count + bytesOf(entry).length, this.#bytesHandedOn);
   }
 }

@@ -60,6 +60,20 @@ export function defineHidden(target, members) {
 }
 
 /**
+ * Adds members that cost nothing until they are read. They are not enumerable, so `import *` does not read them.
+ * @template {object} T
+ * @param {T} target
+ * @param {Record<string, () => unknown>} makers
+ */
+export function defineLazy(target, makers) {
+  for (const [name, make] of Object.entries(makers)) {
+    const set = (/** @type {unknown} */ value) => defineHidden(target, { [name]: value });
+    Object.defineProperty(target, name, { get: make, set, configurable: true });
+  }
+  return target;
+}
+
+/**
  * Throws if `options` sets one of `names`, which would otherwise be ignored.
  * @param {string} owner
  * @param {any} options

@@ -51,7 +51,7 @@ pub(super) fn classify(specifier: &str) -> Specifier<'_> {
 /// Whether a package's `browser` field may put something else, or nothing, in the place of this module of ours.
 /// Its build for browsers expects that, and takes a module that it finds for a sign of Node.
 pub(super) fn is_replaceable(specifier: &str) -> bool {
-    ["dns", "net", "stream", "string_decoder", "tls", "zlib"].contains(&specifier)
+    ["dns", "net", "readline", "stream", "string_decoder", "tls", "zlib"].contains(&specifier)
 }
 
 fn provided(name: &str) -> Specifier<'static> {
