@@ -150,7 +150,7 @@ async fn what_is_missing_fails_the_step_wherever_it_is_used() {
         ("set +e; echo a | xargs docker", "the program `docker`"),
         ("timeout 60 bash -c 'git log' &", "the program `git`"),
         ("echo '#!/usr/bin/env perl' > p; chmod +x p; ./p || :", "the program `perl`"),
-        ("echo a | gzip | wc -c", "the program `gzip`"),
+        ("echo a | bzip2 | wc -c", "the program `bzip2`"),
         ("sort --random-sort /dev/null | cat", "--random-sort"),
         ("jq -n 'try input_line_number' | cat", "`input_line_number/0` of jq"),
         ("curl --unix-socket s http://a.invalid || :", "`--unix-socket` of curl"),

@@ -54,7 +54,7 @@ fn a_failure_of_set_up_is_not_the_failure_that_a_case_expects() {
         ("step.py", "def main(): import absent_package", "message: absent_package"),
         ("step.js", "import 'absent-package'; export const main = () => 1", "name: ImportError"),
         ("step.js", "export const main = () => import('absent-package')", "message: absent-package"),
-        ("step.js", "export const main = () => import('node:zlib')", "kind: unsupported"),
+        ("step.js", "export const main = () => import('node:child_process')", "kind: unsupported"),
         ("step.js", "import './absent.js'; export const main = () => 1", "name: ImportError"),
         ("step.js", "export const main = () => import('absent' + String(1))", "message: absent1"),
         ("step.py", "from json import absent\ndef main(): pass", "name: ImportError"),

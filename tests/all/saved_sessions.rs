@@ -41,6 +41,24 @@ async fn another_executor_with_another_cache_restores_the_memory_itself() {
 }
 
 #[tokio::test]
+async fn streams_and_their_codecs_go_on_in_later_turns() {
+    let (session, options) = (session(JavaScript), RunOptions::default());
+    let start = "const gzip = require('zlib').createGzip(); gzip.write('one ');\n\
+        const web = new CompressionStream('deflate'), writer = web.writable.getWriter();\n\
+        await writer.write(Buffer.from('uno '))";
+    turn(&session, start).await;
+    // The runtime keeps its own, whatever a turn declares.
+    turn(&session, "class Promise {}; gzip.write('two '); await writer.write(Buffer.from('dos'))").await;
+    let finish = "const { buffer, text } = require('stream/consumers'); await writer.close();\n\
+        [String(require('zlib').gunzipSync(await buffer(gzip.end('three')))),\n\
+        await text(web.readable.pipeThrough(new DecompressionStream('deflate')))]";
+    let restored = EXECUTOR.restore(&session.save().await.unwrap(), &options).await.unwrap();
+    for session in [restored, session] {
+        assert_eq!(turn(&session, finish).await, json!(["one two three", "uno dos"]));
+    }
+}
+
+#[tokio::test]
 async fn another_interpreter_replays_the_turns_and_repeats_no_effect() {
     let python = [
         "import random, time, asyncio\nrows = open('in.txt').read()",

@@ -1,3 +1,3 @@
 export async function main() {
-  await import("node:zlib");
+  await import("node:child_process");
 }

@@ -26,8 +26,6 @@ const SHELL: &str = "node_modules/.bash.js";
 const SHELL_SOURCE: &str =
     r#"import step from "runtime"; import { Bash } from "just-bash"; export default step(Bash);"#;
 const RUNTIME: &str = "stepbox:bash/step.js";
-/// Stands in for `node:zlib`, which other steps are still told that we lack.
-const ZLIB: &str = "stepbox:bash/zlib.js";
 const LAUNCHER: &str = "(bash).js";
 
 pub(crate) fn requirement() -> String {
@@ -61,10 +59,10 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
 
 /// The JavaScript step that calls the runtime's `function` with the script.
 pub(crate) fn launcher(bundle: &Bundle, function: &str) -> Result<Bundle, StepError> {
-    let Some(package) = bundle.imports.get(SHELL).and_then(|imports| imports.get(PACKAGE)) else {
+    if !bundle.imports.get(SHELL).is_some_and(|imports| imports.contains_key(PACKAGE)) {
         let message = format!("{} is a Bash step and needs {}, which is not installed", bundle.entry, requirement());
         return Err(StepError::new(ErrorKind::Exception, message).named("ImportError").with_fix(Fix::InstallPackage));
-    };
+    }
     let parameters: Vec<_> = signature(bundle)?.parameters.into_iter().map(|parameter| parameter.name).collect();
     let script = json!({ "path": bundle.entry, "source": bundle.text(&bundle.entry)?, "parameters": parameters });
     let source = format!("import shell from 'shell'; export const main = () => shell.{function}({script});");
@@ -74,8 +72,7 @@ pub(crate) fn launcher(bundle: &Bundle, function: &str) -> Result<Bundle, StepEr
     launcher.files.extend(packages.map(|(path, content)| (path.clone(), content.clone())));
     launcher.files.insert(SHELL.to_owned(), Content(SHELL_SOURCE.into()));
     launcher.imports.clone_from(&bundle.imports);
-    let links = [(LAUNCHER, "shell", SHELL), (SHELL, "runtime", RUNTIME), (package, "node:zlib", ZLIB)];
-    for (file, specifier, target) in links {
+    for (file, specifier, target) in [(LAUNCHER, "shell", SHELL), (SHELL, "runtime", RUNTIME)] {
         launcher.imports.entry(file.to_owned()).or_default().insert(specifier.to_owned(), target.to_owned());
     }
     Ok(launcher)

@@ -11,8 +11,8 @@ import { bash, env, printenv, timeout, xargs } from "./launchers.js";
 import { UsageError } from "./options.js";
 import { sleep } from "./sleep.js";
 
-/** They need zlib, a DOM or links, would run without end, or ignore their options. */
-const REMOVED = ["gzip", "gunzip", "zcat", "html-to-markdown", "ln", "yes", "od"];
+/** They need a DOM or links, would run without end, or ignore their options. */
+const REMOVED = ["html-to-markdown", "ln", "yes", "od"];
 /** What these write to their standard error is not their own. */
 const RELAYS = new Set(["bash", "curl", "env", "jq", "sh", "time", "timeout", "xargs"]);
 
