@@ -139,6 +139,7 @@ export class URL {
         get [field]() {
           return this.#parts[field];
         },
+        /** @param {unknown} value */
         set [field](value) {
           this.#change(field, text(value));
           this.#connect();
