@@ -70,7 +70,7 @@ const IN_PYTHON: &[Mischief] = &[
     ("answer = []; answer.append(answer)", BadResult, "cycle"),
     ("print('x' * 2 * 10**6); raise ValueError('loud')", Exception, "loud"),
     ("open('/tmp/big', 'wb').write(bytes(2 * 10**6))", Exception, "No space"),
-    ("while True: os.open('/tmp/mark', os.O_RDONLY)", Exception, "Errno 33"),
+    ("while True: os.open('/tmp/mark', os.O_RDONLY)", Exception, "Errno 24"),
     ("open('/tmp/../../etc/passwd')", Exception, "No such file"),
     ("import wmill; wmill.get_variable('f/a/token')", Denied, "--allow-var"),
     ("os.system('true')", Unsupported, ""),

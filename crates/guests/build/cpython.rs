@@ -10,8 +10,15 @@ use ruzstd::decoding::StreamingDecoder;
 use crate::Files;
 use crate::compiler::{Compiler, GLUE_FLAGS, c_files, flags};
 
-pub(crate) const GLUE_FOLDERS: &[&str] =
-    &["glue", "glue/python", "glue/python/builtins", "glue/python/compiled", "glue/python/json", "glue/python/regex"];
+pub(crate) const GLUE_FOLDERS: &[&str] = &[
+    "glue",
+    "glue/python",
+    "glue/python/builtins",
+    "glue/python/compiled",
+    "glue/python/json",
+    "glue/python/linux",
+    "glue/python/regex",
+];
 
 /// Parts of the standard library that need a screen, a terminal or an installation.
 const LEFT_OUT: &[&str] = &["curses/", "ensurepip/", "idlelib/", "pydoc_data/", "tkinter/", "turtle", "venv/"];

@@ -45,6 +45,7 @@ enum {
   FREE_TUPLES_OFFSET = INTERPRETER_OFFSET + 5808,
   FREE_LISTS_OFFSET = INTERPRETER_OFFSET + 5968,
   FREE_DICT_KEYS_OFFSET = INTERPRETER_OFFSET + 6000,
+  ERROR_CLASSES_OFFSET = INTERPRETER_OFFSET + 41336,
   MONITOR_NAMES_OFFSET = INTERPRETER_OFFSET + 114500,
   INTERNED_STRINGS_OFFSET = INTERPRETER_OFFSET + 114564,
 };
@@ -57,6 +58,9 @@ static inline FreeList *free_floats(void) { return (FreeList *)(python_runtime +
 
 // Integers of at most one digit.
 static inline FreeList *free_longs(void) { return (FreeList *)(python_runtime + FREE_LONGS_OFFSET); }
+
+// A dict of the subclasses of `OSError`, by error number.
+static inline PyObject *error_classes(void) { return *(PyObject **)(python_runtime + ERROR_CLASSES_OFFSET); }
 
 // The name of each tool of `sys.monitoring`, or NULL if its number is free.
 static inline PyObject **monitor_names(void) { return (PyObject **)(python_runtime + MONITOR_NAMES_OFFSET); }

@@ -32,6 +32,20 @@ def family_of(host: str) -> int | None:
     return family
 
 
+def inet_ntop(family: int, packed: bytes, /) -> str:
+    """musl does not always shorten an IPv6 address as RFC 5952 says, so the text would differ from that on Linux."""
+    text = _socket.inet_ntop(family, packed)
+    if family != _socket.AF_INET6:
+        return text
+    from ipaddress import IPv6Address
+
+    packed = bytes(packed)
+    # glibc keeps the old notation for an address that is compatible with IPv4.
+    if not any(packed[:12]) and any(packed[12:14]):
+        return "::" + _socket.inet_ntoa(packed[12:])
+    return str(IPv6Address(packed))
+
+
 def socket_address(family: int, host: str, port: int) -> tuple[Any, ...]:
     return (host, port, 0, 0) if family == _socket.AF_INET6 else (host, port)
 

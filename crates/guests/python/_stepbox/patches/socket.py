@@ -9,6 +9,8 @@ from _stepbox.net import descriptors, names, tcp_socket, transfer
 # Drivers name these, and WASI lacks them or has other numbers than those that scripts write out.
 _CONSTANTS = {
     "AF_UNIX": tcp_socket.AF_UNIX,
+    "INADDR_BROADCAST": 0xFFFFFFFF,
+    "INADDR_NONE": 0xFFFFFFFF,
     "MSG_MORE": 0x8000,
     "MSG_OOB": transfer.MSG_OOB,
     "SHUT_RD": tcp_socket.SHUT_RD,
@@ -30,6 +32,7 @@ def apply(module: Any) -> None:
     module.dup = descriptors.duplicate
     # The module's own function puts enums into what this one gives.
     vars(_socket)["getaddrinfo"] = names.getaddrinfo
+    module.inet_ntop = names.inet_ntop
     module.gethostname = names.gethostname
     module.gethostbyname = names.gethostbyname
     module.gethostbyaddr = names.gethostbyaddr

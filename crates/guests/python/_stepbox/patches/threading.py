@@ -1,5 +1,6 @@
 """There is one thread: no other can start, and none can end a wait."""
 
+import os
 import time
 from typing import Any
 
@@ -21,5 +22,7 @@ def _wait(condition: Any, timeout: float | None = None) -> bool:
 
 
 def apply(module: Any) -> None:
+    # On Linux too, the main thread has the id of its process.
+    module.get_native_id = os.getpid
     module.Thread.start = _start
     module.Condition.wait = _wait
