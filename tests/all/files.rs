@@ -27,6 +27,20 @@ async fn a_read_only_mount_can_be_read_and_nothing_else() {
 }
 
 #[tokio::test]
+async fn a_run_that_leaves_a_database_open_does_not_leave_it_locked() {
+    let data = folder(&[]);
+    let options = mounted(RunOptions::default(), &data, Access::ReadWrite);
+    let run = async |code: &str| {
+        let connect = "import sqlite3\nglobal db, rows\ndb = sqlite3.connect('/data/shop.db', timeout=0)";
+        python(&format!("{connect}\n{code}"), &options).await
+    };
+    result(&run("db.executescript('create table t(a); insert into t values (1), (2), (3)')").await);
+    failure(&run("db.execute('delete from t')\n1 / 0").await, ErrorKind::Exception, "division");
+    assert_eq!(result(&run("rows = db.execute('select a from t')\nreturn next(rows)").await), json!([1]));
+    assert_eq!(result(&run("return db.execute('delete from t').rowcount").await), json!(3));
+}
+
+#[tokio::test]
 async fn no_path_link_or_special_file_leads_out_of_a_mount() {
     let root = folder(&[("secret.txt", "x"), ("data/inside.txt", "y")]);
     let data = root.path().join("data");

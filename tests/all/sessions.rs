@@ -33,6 +33,8 @@ async fn python_keeps_everything_between_turns() {
             json!(1),
         ),
         ("gone.seek(0)\n[os.getcwd(), gone.read().decode()]", json!(["/tmp/sub", "x"])),
+        ("import sqlite3\ndb = sqlite3.connect('a.db')\ndb.execute('create table t(a)').execute('begin'); 0", json!(0)),
+        ("db.execute('insert into t values (1)'); db.in_transaction", json!(true)),
         ("import time\nthen = time.monotonic(); time.sleep(0.02)", json!(null)),
         ("time.monotonic() - then >= 0.02", json!(true)),
         ("if p.x:\n    return 'early'\n'late'", json!("early")),
