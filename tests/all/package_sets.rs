@@ -105,6 +105,29 @@ async fn packages_may_import_missing_parts_of_the_standard_library_but_not_use_t
     failure(&snippet(&root, "import graphs, bz2", json!({})).await, ErrorKind::Unsupported, "_bz2");
 }
 
+#[tokio::test]
+async fn any_package_may_ask_ctypes_for_the_size_of_a_simple_type() {
+    let root = workspace(&[]);
+    let limits = "import ctypes\nbits = 8 * ctypes.sizeof(ctypes.c_long)\ndef other(): ctypes.sizeof(ctypes.Structure)";
+    install(root.path(), "limits", &[], &[("limits.py", limits)]);
+
+    assert_eq!(result(&snippet(&root, "import limits\nlimits.bits", json!({})).await), json!(32));
+    failure(&snippet(&root, "import limits\nlimits.other()", json!({})).await, ErrorKind::Unsupported, "ctypes.sizeof");
+}
+
+#[tokio::test]
+async fn a_private_name_of_a_foreign_module_is_a_placeholder_or_names_the_module() {
+    let root = workspace(&[]);
+    let files = [("trees/__init__.py", ""), ("trees/parser.cpython-314-x86_64-linux-gnu.so", "ELF")];
+    install(root.path(), "trees", &[], &files);
+    install(root.path(), "typed", &["trees"], &[("typed.py", "from trees.parser import _Element\nanswer = 1")]);
+    install(root.path(), "nosy", &["trees"], &[("nosy.py", "from trees.parser import _table")]);
+
+    assert_eq!(result(&snippet(&root, "import typed\ntyped.answer", json!({})).await), json!(1));
+    let record = snippet(&root, "import nosy", json!({})).await;
+    failure(&record, ErrorKind::Unsupported, "'trees.parser': it is native code for another platform");
+}
+
 #[test]
 fn steps_with_the_same_libraries_share_one_image_and_the_cache_keeps_its_size() {
     let root = workspace(&[("node_modules/table/index.js", "exports.size = 3;"), ("node_modules/other/index.js", "")]);

@@ -1,9 +1,9 @@
 """What the stand-ins for missing modules hold."""
 
-import struct
 from functools import cache
 from types import ModuleType
 
+from _stepbox import c_sizes
 from _stepbox.missing import refusal
 
 
@@ -22,6 +22,5 @@ def module_named(name: str) -> ModuleType:
 
     namespace["__getattr__"] = attribute
     if name == "ctypes":
-        # sympy asks for the size of a C long.
-        namespace.update(c_long="l", sizeof=struct.calcsize)
+        namespace["sizeof"] = c_sizes.sizeof
     return module

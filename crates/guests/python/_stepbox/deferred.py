@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
-from _stepbox import bytecode, errors, import_hook, importer
+from _stepbox import bytecode, c_sizes, errors, import_hook, importer
 from _stepbox.placeholder import placeholder_for
 
 # They are missing on Linux too.
@@ -95,6 +95,8 @@ def new_placeholder(name: str, error: Exception) -> Any:
     if module is None or not _may_defer(name) or not _is_lacking(module, error):
         return None
     import_hook.placeholders[module] = placeholder_for(module, errors.classify(error)[1])
+    if module == "ctypes":
+        import_hook.placeholders[module].__parts__["sizeof"] = c_sizes.sizeof
     if importer.observer is not None:
         import_hook.causes.setdefault(_imports_under_way()[-1], error)
     return known_placeholder(name)

@@ -1,16 +1,12 @@
 """Errors that carry a kind, and the report of one that ends the step."""
 
 import json
-import os
-import sys
 import traceback
 from collections.abc import Iterator
 
-from _stepbox import importer
+from _stepbox import import_errors, importer
 
 MAX_TEXT = 65536
-NOT_INSTALLED = "if it is a package, it is not installed"
-FOREIGN = "it is native code for another platform, and only that of pyemscripten wheels runs here"
 
 
 class StepError(Exception):
@@ -35,38 +31,6 @@ def _chain(error: BaseException) -> Iterator[BaseException]:
         current = current.__cause__ or current.__context__
 
 
-def _is_foreign(name: str) -> bool:
-    folder, stem = os.path.split(f"{importer.PACKAGES}/{name.replace('.', '/')}")
-    files = os.listdir(folder) if os.path.isdir(folder) else []
-    return any(file.startswith(f"{stem}.") and file.endswith((".so", ".pyd")) for file in files)
-
-
-def _missing_module(name: str) -> tuple[str, str]:
-    """The kind of a failed import, and its cause."""
-    top, _, _ = name.partition(".")
-    if _is_foreign(name):
-        return "unsupported", FOREIGN
-    if top in sys.stdlib_module_names:
-        return "unsupported", "this part of the standard library does not exist in a sandbox"
-    if top in ("f", "u"):
-        return "exception", "there is no such script in the workspace"
-    if top != name:
-        return "exception", f"the installed version of {top} does not have it"
-    return "exception", NOT_INSTALLED
-
-
-def _package_without_its_native_code(error: BaseException) -> str | None:
-    """The package in which `error` was raised, if it has native code for another platform, which is an empty file."""
-    files = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__)]
-    if not files or not files[-1].startswith(f"{importer.PACKAGES}/"):
-        return None
-    package = files[-1].removeprefix(f"{importer.PACKAGES}/").partition("/")[0]
-    for folder, _, names in os.walk(f"{importer.PACKAGES}/{package}"):
-        if any(name.endswith(".so") and os.path.getsize(f"{folder}/{name}") == 0 for name in names):
-            return package
-    return None
-
-
 def classify(error: BaseException) -> tuple[str, str]:
     """The kind and message of a failure. What a library wraps in its own error still counts."""
     message = str(error)
@@ -79,18 +43,13 @@ def classify(error: BaseException) -> tuple[str, str]:
     for cause in _chain(error):
         if isinstance(cause, StepError) and (cause is error or cause.kind in ("denied", "unsupported")):
             return cause.kind, message if str(cause) in message else f"{message} ({cause})"
-        if not isinstance(cause, ImportError) or not isinstance(error, ImportError) or not cause.name:
-            continue
-        if isinstance(cause, importer.NativeCodeError):
-            return "unsupported", str(cause)
-        if isinstance(cause, ModuleNotFoundError):
-            kind, why = _missing_module(cause.name)
-            return kind, f"{cause}: {why}"
-        if _is_foreign(module := f"{cause.name}.{cause.name_from}"):
-            return "unsupported", f"No module named {module!r}: {FOREIGN}"
+    if explained := import_errors.explain(list(_chain(error))):
+        return explained
+    if function := import_errors.system_function(error):
+        return "unsupported", str(unsupported(function))
     # Some packages, such as polars, pass over their failed import, and then miss the names that it would have given.
-    if isinstance(error, NameError) and (package := _package_without_its_native_code(error)):
-        return "unsupported", f"{message}, as a part of {package} is missing: {FOREIGN}"
+    if isinstance(error, NameError) and (package := import_errors.package_without_its_native_code(error)):
+        return "unsupported", f"{message}, as a part of {package} is missing: {import_errors.FOREIGN}"
     if "'coroutine' object" in message and isinstance(error, TypeError | AttributeError):
         return "exception", f"{message}; put `await` before the call that gave it"
     if message == "no running event loop" and isinstance(error, RuntimeError):
@@ -162,7 +121,7 @@ def report(error: BaseException, kind: str | None = None) -> bytes:
         found_kind, message = classify(error)
         stack = None if found_kind in ("bad_args", "bad_result") else _text(_own_traceback(error)[-MAX_TEXT:])
         details = {"kind": kind or found_kind, "message": _text(message), "stack": stack, "extra": _extra(error)}
-        details["lacks_package"] = message.endswith(NOT_INSTALLED)
+        details["lacks_package"] = message.endswith(import_errors.NOT_INSTALLED)
     except Exception:
         details = {"kind": "exception", "message": "the step raised an exception that cannot be shown"}
     return json.dumps({"name": _text(name), **details}).encode()

@@ -14,7 +14,7 @@ _USES = (
     "abs add and bool bytes contains delitem enter exit float floordiv format fspath ge gt index int invert iter le "
     "len lt mod mul neg radd rand rmul rsub rtruediv setitem str sub truediv xor"
 )
-# Other names that start with an underscore are only probed for.
+# Other names that start with an underscore are only probed for, apart from classes such as lxml's `_Element`.
 _WANTED_BY_USERS = ("__all__", "__version__")
 
 
@@ -48,7 +48,7 @@ class Placeholder(type):
     def __getattr__(cls, name: str) -> Any:
         if name in _WANTED_BY_USERS:
             _refuse(cls)
-        if name.startswith("_"):
+        if name.startswith("_") and not name[1:2].isupper():
             raise AttributeError(name)
         return cls.__part__(name)
 

@@ -1,0 +1,6 @@
+def main():
+    try:
+        import ctypes as backend
+    except ImportError:
+        import a_fallback as backend
+    return backend
