@@ -11,7 +11,7 @@ ADDRESSES = ["0:0:1:0:0:1:0:0", "::1.2.3.4", "::ffff:1.2.3.4", "::1", "1:0:0:2:0
 
 def main():
     time.tzset()
-    assert 0 <= time.thread_time() < 60 and 0 <= os.times().user < 60
+    assert 0 <= os.times().user <= time.process_time() + 1
     assert threading.get_native_id() == os.getpid()
     return {
         "zones": [time.gmtime(0).tm_zone, time.localtime(0).tm_zone, *time.tzname],

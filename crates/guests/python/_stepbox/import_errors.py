@@ -14,6 +14,7 @@ _ONLY_ON_LINUX = {
         nice pipe sched_getaffinity setsid setuid statvfs sync umask wait waitpid""",
     "shutil": "disk_usage",
     "signal": "alarm pause pthread_kill pthread_sigmask setitimer siginterrupt",
+    "time": "thread_time thread_time_ns",
 }
 
 

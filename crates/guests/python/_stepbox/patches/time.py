@@ -1,4 +1,4 @@
-"""Adds what WASI leaves out."""
+"""Adds `tzset`, which scripts call after they have set `TZ` to UTC."""
 
 from typing import Any
 
@@ -9,5 +9,3 @@ def tzset() -> None:
 
 def apply(module: Any) -> None:
     module.tzset = tzset
-    module.thread_time = module.process_time
-    module.thread_time_ns = module.process_time_ns
