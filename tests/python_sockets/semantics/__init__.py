@@ -48,9 +48,7 @@ def read_all(sock):
 
 
 def error_name(number):
-    """The numbers are WASI's in a sandbox, where some have two names."""
-    names = ("EAGAIN", "EPIPE")
-    return next((name for name in names if getattr(errno, name) == number), errno.errorcode.get(number, number))
+    return errno.errorcode.get(number, number)
 
 
 def described(error):
