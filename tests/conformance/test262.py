@@ -117,9 +117,9 @@ def run_script(stepbox: Path, test: Test, harness: str, includes: str) -> str | 
     return None
 
 
-def sample(tests: Path, pattern: str, size: int, seed: int) -> list[str]:
+def sample(tests: Path, areas: list[str], pattern: str, size: int, seed: int) -> list[str]:
     """Ranks files by a hash of their names, so that a newer test262 gives nearly the same sample."""
-    names = (path.relative_to(tests).as_posix() for area in AREAS for path in (tests / area).rglob("*.js"))
+    names = (path.relative_to(tests).as_posix() for area in areas for path in (tests / area).rglob("*.js"))
     chosen = [name for name in names if "_FIXTURE" not in name and re.search(pattern, name)]
     return sorted(sorted(chosen, key=lambda name: hashlib.sha256(f"{seed} {name}".encode()).digest())[:size])
 
@@ -128,6 +128,7 @@ def main() -> None:
     flags = runner.parser(__doc__, "a checkout of test262")
     flags.add_argument("--sample", type=int, default=3000, help="how many files to run")
     flags.add_argument("--seed", type=int, default=1)
+    flags.add_argument("--areas", nargs="+", default=AREAS, help="the folders of `test` to sample")
     flags.add_argument("--only", default="", metavar="REGEX", help="sample only the paths that match")
     flags.add_argument("--modules", choices=(".js", ".ts"), help="run every file as a module with this ending")
     options = flags.parse_args()
@@ -135,7 +136,7 @@ def main() -> None:
     ran: Counter[str] = Counter()
     failed: Counter[str] = Counter()
     skipped = 0
-    for name in sample(options.folder / "test", options.only, options.sample, options.seed):
+    for name in sample(options.folder / "test", options.areas, options.only, options.sample, options.seed):
         test = Test.read(options.folder / "test" / name)
         harness, includes = test.harness(options.folder)
         needs_host = NEEDS_HOST.search(includes + test.source) or "CanBlockIsTrue" in test.flags

@@ -18,9 +18,5 @@ export function main() {
     () => wmill.signS3Object({}),
     () => crypto.subtle.encrypt(),
     () => Bun.spawn([]),
-    () => new Intl.Segmenter(),
-    () => new Date(0).toLocaleDateString("ja-JP"),
-    () => new Date(0).toLocaleDateString("en-US", { era: "long" }),
-    () => (1).toLocaleString("en-US", { style: "unit", unit: "meter" }),
   ].map(nameOf);
 }

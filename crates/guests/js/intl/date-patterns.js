@@ -1,118 +1,108 @@
-// Chooses the pattern for a date format's options: a list of fields and the text between them.
+// From the options of `DateTimeFormat` to a pattern, and back.
 
 import { unsupported } from "../core/errors.js";
+import { Skeletons } from "./date-skeletons.js";
+import { fieldsOf, replaceFields } from "./date-symbols.js";
+import { ask, cldr, remembered } from "./host.js";
+import { fill } from "./parts.js";
+
+/** @typedef {import("./options.js").Options} Options */
 
 /**
- * @typedef {import("./locales.js").Locale} Locale
- * @typedef {import("./options.js").Options} Options
- * @typedef {(string | {type: string, style: any})[]} Pattern
+ * The field for each value of each option, in the order in which ECMA-402 reads them.
+ * @type {Record<string, Record<string, string>>}
  */
-
-/** @type {Record<string, string>} */
-const FIELDS = { E: "weekday", y: "year", M: "month", N: "month", d: "day" };
-
-/** @type {Record<string, Options>} */
-const DATE_STYLES = {
-  full: { weekday: "long", year: "numeric", month: "long", day: "numeric" },
-  long: { year: "numeric", month: "long", day: "numeric" },
-  medium: { year: "numeric", month: "short", day: "numeric" },
+export const COMPONENTS = {
+  weekday: { narrow: "EEEEE", short: "EEE", long: "EEEE" },
+  era: { narrow: "GGGGG", short: "GGG", long: "GGGG" },
+  year: { "2-digit": "yy", numeric: "y" },
+  month: { "2-digit": "MM", numeric: "M", narrow: "MMMMM", short: "MMM", long: "MMMM" },
+  day: { "2-digit": "dd", numeric: "d" },
+  dayPeriod: { narrow: "BBBBB", short: "B", long: "BBBB" },
+  hour: { "2-digit": "hh", numeric: "h" },
+  minute: { "2-digit": "mm", numeric: "m" },
+  second: { "2-digit": "ss", numeric: "s" },
+  fractionalSecondDigits: { 1: "S", 2: "SS", 3: "SSS" },
+  timeZoneName: {
+    short: "z",
+    long: "zzzz",
+    shortOffset: "O",
+    longOffset: "OOOO",
+    shortGeneric: "v",
+    longGeneric: "vvvv",
+  },
 };
 
-/** @param {string} text @param {(type: string, written: string) => string} styleOf @returns {Pattern} */
-const expand = (text, styleOf) =>
-  text.split(/(E|y+|M+|N|d+)/).map((piece, index) => {
-    const type = FIELDS[piece[0]];
-    return index % 2 === 0 ? piece : { type, style: styleOf(type, piece.length > 1 ? "2-digit" : "numeric") };
-  });
+/** @type {Record<string, string>} */
+export const HOUR_SYMBOLS = { h11: "K", h12: "h", h23: "H", h24: "k" };
 
-/** @param {Locale} locale @param {Options} options @returns {Pattern} */
-function datePattern(locale, options) {
-  if (options.dateStyle) {
-    const text = Reflect.get(locale.styles, options.dateStyle);
-    return text ? expand(text, (_, written) => written) : datePattern(locale, DATE_STYLES[options.dateStyle]);
-  }
-  const { weekday, year, month, day } = options;
-  const isNumeric = month === "numeric" || month === "2-digit";
-  const key = [weekday && "E", year && "y", month && (isNumeric ? "M" : "N"), day && "d"].filter(Boolean).join("");
-  const abbreviated = weekday === "short" && month === "short" && locale.abbreviatedDates[key];
-  const text = key.length > 1 ? abbreviated || locale.dates[key] : key;
-  // Locales disagree on what a day and a month of different widths mean, except in a plain date.
-  if (text === undefined || (isNumeric && day && day !== month && key !== "yMd")) {
-    throw unsupported(`a date format with ${JSON.stringify({ weekday, year, month, day })}`);
-  }
-  const keepsWidths = month === "numeric" && day !== "2-digit";
-  return expand(text, (type, written) =>
-    keepsWidths && (type === "month" || type === "day") ? written : options[type],
-  );
+/**
+ * Lays ICU4X's date patterns for another calendar over the Gregorian ones, whose times are the same.
+ * @param {any} gregorian @param {string} locale @param {string} calendar
+ */
+function withCalendar(gregorian, locale, calendar) {
+  /** @type {Record<string, string[]>} */
+  const bySet = ask("calendar_patterns", { locale, calendar });
+  const [long, medium, short] = bySet.ymd;
+  const available = Object.entries(gregorian.available).filter(([skeleton]) => !/[GyMd]/.test(skeleton));
+  for (const patterns of Object.values(bySet))
+    available.push(...patterns.map((each) => /** @type {[string, string]} */ ([each, each])));
+  return { ...gregorian, date: { full: bySet.ymde[0], long, medium, short }, available: Object.fromEntries(available) };
 }
 
-/** @param {Locale} locale @param {Options} options */
-function padsHour(locale, options) {
-  const { hour, minute, second, timeStyle, timeZoneName, hourCycle } = options;
-  const isTwelve = hourCycle === "h11" || hourCycle === "h12";
-  if (timeStyle) return !(isTwelve && locale.hasTwelveHours);
-  if (hour === "2-digit" || isTwelve) return hour === "2-digit";
-  if (locale.hasTwelveHours || (timeZoneName && !second) || isWeekdayAndTime(options)) return true;
-  if (hourCycle === "h24") throw unsupported('a numeric hour with hourCycle: "h24" in this locale');
-  if (timeZoneName?.endsWith("Offset")) return minute === "numeric" && second === "numeric";
-  // Where 24 hours are usual, a numeric hour has two digits unless all that follows is asked to have two.
-  return !timeZoneName && (minute !== "2-digit" || second === "numeric");
+/** The key is a locale and a calendar, with a space between them. */
+export const skeletonsOf = remembered((key) => {
+  const [locale, calendar] = key.split(" ");
+  const gregorian = cldr("dates", locale);
+  return new Skeletons(calendar === "gregory" ? gregorian : withCalendar(gregorian, locale, calendar));
+}, 16);
+
+/** @param {string} pattern @param {string} hourCycle */
+export const withHourCycle = (pattern, hourCycle) =>
+  replaceFields(pattern, (field, type) => (type === "hour" ? HOUR_SYMBOLS[hourCycle].repeat(field.length) : field));
+
+/**
+ * @param {Skeletons} skeletons @param {Options} components @param {string} hourCycle @param {string} decimal
+ */
+export function patternForComponents(skeletons, components, hourCycle, decimal) {
+  const skeleton = Object.entries(components).map(([name, value]) => COMPONENTS[name][value] ?? "");
+  const fields = fieldsOf(withHourCycle(skeleton.join(""), hourCycle));
+  return withHourCycle(skeletons.bestPattern(fields, decimal), hourCycle);
 }
 
 /**
- * A weekday with a plain time has a pattern of its own.
- * @param {Options} options
+ * @param {Skeletons} skeletons @param {string | undefined} dateStyle @param {string | undefined} timeStyle
+ * @param {string} hourCycle
+ * @returns {string}
  */
-export function isWeekdayAndTime(options) {
-  const hasOthers = ["year", "month", "day", "fractionalSecondDigits", "timeZoneName"].some((name) => options[name]);
-  return Boolean(options.weekday && options.hour && (options.minute || options.hour12)) && !hasOthers;
+export function patternForStyles(skeletons, dateStyle, timeStyle, hourCycle) {
+  const { date, time, joints } = skeletons.patterns;
+  if (dateStyle && typeof date[dateStyle] !== "string") throw unsupported(`dateStyle: "${dateStyle}" in this locale`);
+  if (!timeStyle) return date[/** @type {string} */ (dateStyle)];
+  const pattern = dateStyle ? fill(joints[dateStyle], time[timeStyle], date[dateStyle]) : time[timeStyle];
+  const fields = fieldsOf(pattern);
+  if (fields.hour[0] === HOUR_SYMBOLS[hourCycle]) return pattern;
+  delete fields.dayPeriod;
+  fields.hour = withHourCycle(fields.hour, hourCycle);
+  return withHourCycle(skeletons.bestPattern(fields, ""), hourCycle);
 }
 
-/** @param {Locale} locale @param {Options} options @returns {Pattern} */
-function timePattern(locale, options) {
-  const { timeStyle, fractionalSecondDigits, hourCycle } = options;
-  const styled = {
-    hour: true,
-    minute: true,
-    second: timeStyle !== "short",
-    timeZoneName: { full: "long", long: "short" }[String(timeStyle)],
-  };
-  const { hour, minute, second, timeZoneName } = timeStyle ? styled : options;
-  if ((hour && second && !minute) || (fractionalSecondDigits && !second))
-    throw unsupported("a time format that skips a field");
-
-  /** @type {Pattern} */
-  const pattern = [];
-  /** @type {(separator: string, type: string, style?: unknown) => void} */
-  const add = (separator, type, style) =>
-    void pattern.push(...(pattern.length > 0 ? [separator] : []), { type, style });
-  if (hour) add("", "hour", padsHour(locale, options) ? "2-digit" : "numeric");
-  if (minute) add(":", "minute", hour || second ? "2-digit" : "numeric");
-  if (second) add(":", "second", minute ? "2-digit" : "numeric");
-  if (fractionalSecondDigits) add(locale.decimal, "fractionalSecond", fractionalSecondDigits);
-  if (hour && (hourCycle === "h11" || hourCycle === "h12")) add(" ", "dayPeriod");
-  else if (hour && !minute) pattern.push(locale.hourUnit);
-  if (timeZoneName) add(" ", "timeZoneName", timeZoneName);
-  return pattern;
-}
-
-/** @param {Locale} locale @param {Options} options */
-function jointOf({ joints, weekdayJoints }, options) {
-  const month = options.dateStyle ? DATE_STYLES[options.dateStyle]?.month : options.month;
-  if (month === "long" || month === "short") return month === "long" ? joints.long : joints.short;
-  if (!isWeekdayAndTime(options)) return joints.other;
-  if (!options.hour12 || options.second) return weekdayJoints.other;
-  return options.minute ? weekdayJoints.minute : weekdayJoints.hour;
-}
-
-/** @param {Locale} locale @param {Options} options @returns {Pattern} */
-export function patternFor(locale, options) {
-  const [date, time] = [datePattern(locale, options).filter(Boolean), timePattern(locale, options)];
-  const joint = date.length > 0 && time.length > 0 ? jointOf(locale, options) : "";
-  /** @type {Pattern} */
-  const pattern = [];
-  for (const piece of [...date, joint, ...time].filter(Boolean)) {
-    pattern.push(typeof piece === "string" && typeof pattern.at(-1) === "string" ? pattern.pop() + piece : piece);
+/**
+ * The options that describe a pattern, for `resolvedOptions`.
+ * @param {string} pattern
+ */
+export function componentsOf(pattern) {
+  const fields = fieldsOf(pattern);
+  /** @type {Options} */
+  const components = {};
+  for (const [name, values] of Object.entries(COMPONENTS)) {
+    const field = fields[name];
+    if (name === "fractionalSecondDigits") components[name] = fields.fractionalSecond?.length;
+    if (!field || field[0] === "a") continue;
+    const symbol = name === "timeZoneName" ? field[0] : Object.values(values)[0][0];
+    const withWidth = (/** @type {number} */ width) =>
+      Object.keys(values).find((key) => values[key] === symbol.repeat(width));
+    components[name] = withWidth(field.length) ?? "short";
   }
-  return pattern;
+  return components;
 }

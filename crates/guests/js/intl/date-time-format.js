@@ -1,150 +1,209 @@
-import { markMissing } from "../support/missing.js";
-import { isWeekdayAndTime, patternFor } from "./date-patterns.js";
-import { LOCALES } from "./locales.js";
-import { chooseLocale, joinParts, readOptions, supportedLocalesOf } from "./options.js";
-import { zoneAt, zoneName } from "./zones.js";
+// `Intl.DateTimeFormat`.
+
+import { unsupported } from "../core/errors.js";
+import {
+  COMPONENTS,
+  componentsOf,
+  HOUR_SYMBOLS,
+  patternForComponents,
+  patternForStyles,
+  skeletonsOf,
+} from "./date-patterns.js";
+import { DateRanges } from "./date-ranges.js";
+import { compile, DateWriter, planFor } from "./date-writer.js";
+import { ask, cldr } from "./host.js";
+import {
+  calendarsOf,
+  canonicalList,
+  hourCycleOf,
+  isNumberingSystem,
+  numberingSystemOf,
+  numberSymbolsOf,
+  resolveLocale,
+} from "./locales.js";
+import {
+  booleanOption,
+  checkMatcher,
+  coerceOptions,
+  defined,
+  integerIn,
+  keywordOption,
+  stringOption,
+} from "./options.js";
+import { joinParts } from "./parts.js";
 
 /** @typedef {import("./options.js").Options} Options */
+/** @typedef {"date" | "time" | "both"} Use Which of `Date`'s methods a format serves. */
 
-const NUMERIC = ["numeric", "2-digit"];
+export const CALENDARS = ["buddhist", "gregory", "persian"];
+/**
+ * In other languages, ICU4X's patterns for these calendars are far from Node's.
+ * @type {Record<string, string>}
+ */
+const HOME_LANGUAGES = { buddhist: "th", persian: "fa" };
+const OTHER_CALENDARS = /^(chinese|coptic|dangi|ethio(aa|pic)|hebrew|indian|islamic.*|iso8601|japanese|roc)$/;
 const STYLES = ["full", "long", "medium", "short"];
+const DATE_COMPONENTS = ["weekday", "year", "month", "day"];
+const TIME_COMPONENTS = ["dayPeriod", "hour", "minute", "second", "fractionalSecondDigits"];
+const MAX_TIME = 8.64e15;
 
-/** @type {Record<string, unknown[] | true>} */
-const ACCEPTED = {
-  calendar: ["gregory"],
-  numberingSystem: ["latn"],
-  timeZone: true,
-  hourCycle: ["h11", "h12", "h23", "h24"],
-  hour12: true,
-  weekday: ["long", "short"],
-  era: [],
-  year: NUMERIC,
-  month: [...NUMERIC, "long", "short"],
-  day: NUMERIC,
-  dayPeriod: [],
-  hour: NUMERIC,
-  minute: NUMERIC,
-  second: NUMERIC,
-  fractionalSecondDigits: [1, 2, 3],
-  timeZoneName: ["short", "long", "shortOffset", "longOffset"],
-  dateStyle: STYLES,
-  timeStyle: STYLES,
-};
+const { now } = Date;
 
-const DATE_FIELDS = ["weekday", "year", "month", "day"];
-const TIME_FIELDS = ["hour", "minute", "second", "fractionalSecondDigits"];
-const DEFAULT_DATE = { year: "numeric", month: "numeric", day: "numeric" };
-const DEFAULT_TIME = { hour: "numeric", minute: "numeric", second: "numeric" };
+/**
+ * The use of the format that is being constructed, which is no argument of the public constructor.
+ * @type {Use | undefined}
+ */
+let pendingUse;
 
-/** Each use's defaults, and the options that turn them off. */
-const USES = {
-  format: { defaults: DEFAULT_DATE, unless: [...DATE_FIELDS, ...TIME_FIELDS] },
-  both: { defaults: { ...DEFAULT_DATE, ...DEFAULT_TIME }, unless: [...DATE_FIELDS, ...TIME_FIELDS] },
-  date: { defaults: DEFAULT_DATE, unless: DATE_FIELDS },
-  time: { defaults: DEFAULT_TIME, unless: TIME_FIELDS },
-};
-
-/** @param {Options | undefined} given @param {keyof typeof USES} use */
-export function withDefaults(given, use) {
-  const options = readOptions("Intl.DateTimeFormat", given, ACCEPTED);
-  const { defaults, unless } = USES[use];
-  if (!options.dateStyle && !options.timeStyle)
-    return unless.some((name) => options[name]) ? options : { ...options, ...defaults };
-  const conflicts = [
-    ...DATE_FIELDS,
-    ...TIME_FIELDS,
-    "timeZoneName",
-    { date: "timeStyle", time: "dateStyle" }[String(use)],
-  ];
-  const conflict = conflicts.find((name) => name && options[name]);
-  if (conflict) throw new TypeError(`the option ${conflict} cannot be used here`);
-  return options;
+/** @param {Options} options @returns {{timeZone: string, zone: string | number}} */
+function readTimeZone(options) {
+  const name = stringOption(options, "timeZone");
+  if (name === undefined) return { timeZone: "UTC", zone: "UTC" };
+  const [, sign, hours, minutes = "00"] = /^([+-])([01]\d|2[0-3])(?::?([0-5]\d))?$/.exec(name) ?? [];
+  if (sign) {
+    const zone = (sign === "-" ? -60 : 60) * (Number(hours) * 60 + Number(minutes));
+    return { timeZone: `${zone < 0 ? "-" : "+"}${hours}:${minutes}`, zone };
+  }
+  const timeZone = ask("time_zone", { name: name.toWellFormed() });
+  if (timeZone === null) throw new RangeError(`Invalid time zone specified: ${name}`);
+  return { timeZone, zone: timeZone };
 }
 
-/** @param {number} number @param {string} style */
-const digits = (number, style) => (style === "2-digit" ? `${number % 100}`.padStart(2, "0") : `${number}`);
+/** @param {Options} options */
+function readComponents(options) {
+  /** @type {Options} */
+  const components = Object.create(null);
+  for (const [name, values] of Object.entries(COMPONENTS)) {
+    const isCount = name === "fractionalSecondDigits";
+    const value = isCount ? integerIn(options[name], name, 1, 3) : stringOption(options, name, Object.keys(values));
+    if (value !== undefined) components[name] = value;
+  }
+  return components;
+}
+
+/** @param {Options} components @param {Use | undefined} use */
+function withDefaults(components, use) {
+  const deciding = [...(use === "time" ? [] : DATE_COMPONENTS), ...(use === "date" ? [] : TIME_COMPONENTS)];
+  if (deciding.some((name) => name in components)) return components;
+  const date = use === "time" ? {} : { year: "numeric", month: "numeric", day: "numeric" };
+  const time = use === "time" || use === "both" ? { hour: "numeric", minute: "numeric", second: "numeric" } : {};
+  return { ...components, ...date, ...time };
+}
+
+/** @param {import("./locales.js").Resolved} locale */
+function calendarOf({ keywords, region, data }) {
+  const calendar = keywords.ca ?? calendarsOf(region)[0];
+  const isAvailable = calendar === "gregory" || HOME_LANGUAGES[calendar] === data.split("-")[0];
+  if (!isAvailable) throw unsupported(`the calendar ${calendar} in the locale ${data}`);
+  return calendar;
+}
+
+/** @param {any} value */
+function timeOf(value) {
+  const time = +value;
+  if (!(Math.abs(time) <= MAX_TIME)) throw new RangeError("Invalid time value");
+  return Math.trunc(time);
+}
 
 export class DateTimeFormat {
-  static supportedLocalesOf = supportedLocalesOf;
-
-  #tag;
-  /** @type {import("./locales.js").Locale} */
-  #locale;
   /** @type {Options} */
-  #options;
+  #resolved;
   #pattern;
+  #plan;
+  #writer;
+  #ranges;
+  /** @type {((date?: unknown) => string) | undefined} */
+  #bound;
 
-  /** @param {unknown} [locales] @param {Options} [given] */
-  constructor(locales, given) {
-    this.#tag = chooseLocale(locales);
-    this.#locale = LOCALES[this.#tag];
-    const { timeZone = "UTC", hour12, hourCycle, ...fields } = withDefaults(given, "format");
-    const isTwelve = hour12 === undefined ? this.#locale.hasTwelveHours : hour12;
-    const cycle = (hour12 === undefined && hourCycle) || (isTwelve ? "h12" : "h23");
-    const hours = fields.hour || fields.timeStyle ? { hourCycle: cycle, hour12: cycle.startsWith("h1") } : {};
-    this.#options = { timeZone: zoneAt(`${timeZone}`, 0).name, ...hours, ...fields };
-    this.#pattern = patternFor(this.#locale, this.#options);
-    const standsAlone = DATE_FIELDS.filter((name) => fields[name]).length === 1 && !isWeekdayAndTime(this.#options);
-    if (standsAlone) this.#locale = { ...this.#locale, ...this.#locale.alone };
-  }
+  /** @param {unknown} [locales] @param {unknown} [given] */
+  constructor(locales = undefined, given = undefined) {
+    const use = pendingUse;
+    pendingUse = undefined;
+    const requested = canonicalList(locales);
+    const options = coerceOptions(given);
+    checkMatcher(options);
+    const askedCalendar = keywordOption(options, "calendar");
+    const askedSystem = keywordOption(options, "numberingSystem");
+    const hour12 = booleanOption(options, "hour12");
+    const askedCycle = stringOption(options, "hourCycle", Object.keys(HOUR_SYMBOLS));
+    const locale = resolveLocale(requested, {
+      ca: [askedCalendar, (name) => CALENDARS.includes(name) || OTHER_CALENDARS.test(name)],
+      hc: [askedCycle, (name) => hour12 === undefined && Object.hasOwn(HOUR_SYMBOLS, name)],
+      nu: [askedSystem, isNumberingSystem],
+    });
+    const { timeZone, zone } = readTimeZone(options);
+    const components = readComponents(options);
+    stringOption(options, "formatMatcher", ["basic", "best fit"]);
+    const dateStyle = stringOption(options, "dateStyle", STYLES);
+    const timeStyle = stringOption(options, "timeStyle", STYLES);
+    const [component] = Object.keys(components);
+    if ((dateStyle || timeStyle) && component) {
+      throw new TypeError(`Can't set option ${component} when ${dateStyle ? "dateStyle" : "timeStyle"} is used`);
+    }
+    if (use === "date" ? timeStyle : use === "time" && dateStyle) {
+      throw new TypeError(`Invalid option : ${use === "date" ? "timeStyle" : "dateStyle"}`);
+    }
 
-  /** Bound, so that it can be passed to `map`. */
-  get format() {
-    return (/** @type {unknown} */ date) => joinParts(this.formatToParts(date));
+    const calendar = calendarOf(locale);
+    const numberingSystem = numberingSystemOf(locale);
+    const localCycle = locale.keywords.hc ?? hourCycleOf(locale.data, locale.region);
+    const hourCycle = hour12 === undefined ? localCycle : hour12 ? "h12" : "h23";
+    const decimal = components.fractionalSecondDigits ? numberSymbolsOf(locale).decimal : "";
+    const skeletons = skeletonsOf(`${locale.data} ${calendar}`);
+    this.#pattern =
+      dateStyle || timeStyle
+        ? patternForStyles(skeletons, dateStyle, timeStyle, hourCycle)
+        : patternForComponents(skeletons, withDefaults(components, use), hourCycle, decimal);
+    this.#plan = planFor(compile(this.#pattern));
+    this.#writer = new DateWriter(locale.data, calendar, numberingSystem, zone);
+    this.#ranges = () => new DateRanges(skeletons, cldr("intervals", locale.data), this.#pattern, hourCycle, decimal);
+    const hasHour = this.#plan.tokens.some(({ field }) => field?.[0] === HOUR_SYMBOLS[hourCycle]);
+    const clock = hasHour ? { hourCycle, hour12: hourCycle === "h11" || hourCycle === "h12" } : {};
+    this.#resolved = { locale: locale.tag, calendar, numberingSystem, timeZone, ...clock, dateStyle, timeStyle };
   }
 
   /** @param {unknown} date */
-  formatToParts(date = Date.now()) {
-    const time = new Date(Number(date)).getTime();
-    if (Number.isNaN(time)) throw new RangeError("Invalid time value");
-    const zone = zoneAt(this.#options.timeZone, time);
-    const local = new Date(time + zone.offset_seconds * 1000);
-    return this.#pattern.map((piece) => {
-      if (typeof piece === "string") return { type: "literal", value: piece };
-      const { type, style } = piece;
-      const value =
-        type === "timeZoneName" ? zoneName(this.#tag, this.#locale, zone, style) : this.#field(type, style, local);
-      return { type, value };
-    });
+  #parts(date) {
+    return this.#writer.parts(this.#plan, date === undefined ? now() : timeOf(date));
   }
 
-  /** @param {string} type @param {any} style @param {Date} local The wall-clock time, as if in UTC. */
-  #field(type, style, local) {
-    const { months, shortMonths, weekdays, shortWeekdays, dayPeriods } = this.#locale;
-    switch (type) {
-      case "weekday":
-        return (style === "long" ? weekdays : shortWeekdays)[local.getUTCDay()];
-      case "year":
-        return digits(local.getUTCFullYear() > 0 ? local.getUTCFullYear() : 1 - local.getUTCFullYear(), style);
-      case "month":
-        if (NUMERIC.includes(style)) return digits(local.getUTCMonth() + 1, style);
-        return (style === "long" ? months : shortMonths)[local.getUTCMonth()];
-      case "day":
-        return digits(local.getUTCDate(), style);
-      case "hour": {
-        const { hour12, hourCycle } = this.#options;
-        const midnight = { h12: 12, h24: 24 }[String(hourCycle)] ?? 0;
-        return digits(local.getUTCHours() % (hour12 ? 12 : 24) || midnight, style);
-      }
-      case "minute":
-        return digits(local.getUTCMinutes(), style);
-      case "second":
-        return digits(local.getUTCSeconds(), style);
-      case "fractionalSecond":
-        return `${local.getUTCMilliseconds()}`.padStart(3, "0").slice(0, style);
-      default:
-        return dayPeriods[Number(local.getUTCHours() >= 12)];
-    }
+  /** @param {unknown} startDate @param {unknown} endDate */
+  #rangeParts(startDate, endDate) {
+    if (startDate === undefined || endDate === undefined) throw new TypeError("a range needs a start and an end");
+    const [start, end] = [startDate, endDate].map(timeOf);
+    const { calendar } = this.#resolved;
+    if (calendar !== "gregory") throw unsupported(`a range of dates in the calendar ${calendar}`);
+    const parts = this.#ranges().parts(this.#writer, start, end);
+    return parts ?? this.#parts(start).map((part) => ({ ...part, source: "shared" }));
+  }
+
+  get format() {
+    return (this.#bound ??= (date) => joinParts(this.#parts(date)));
+  }
+
+  /** @param {unknown} date */
+  formatToParts(date) {
+    return this.#parts(date);
+  }
+
+  /** @param {unknown} start @param {unknown} end */
+  formatRange(start, end) {
+    return joinParts(this.#rangeParts(start, end));
+  }
+
+  /** @param {unknown} start @param {unknown} end */
+  formatRangeToParts(start, end) {
+    return this.#rangeParts(start, end);
   }
 
   resolvedOptions() {
-    /** @type {Options} */
-    const resolved = { locale: this.#tag, calendar: "gregory", numberingSystem: "latn", ...this.#options };
-    for (const piece of this.#pattern) {
-      if (typeof piece !== "string" && piece.type in resolved) resolved[piece.type] = piece.style;
-    }
-    return resolved;
+    const { dateStyle, timeStyle } = this.#resolved;
+    return defined(dateStyle || timeStyle ? this.#resolved : { ...this.#resolved, ...componentsOf(this.#pattern) });
   }
 }
 
-markMissing("Intl.DateTimeFormat", DateTimeFormat.prototype, "formatRange formatRangeToParts");
+/** @param {Use} use @param {unknown} locales @param {unknown} options */
+export function formatFor(use, locales, options) {
+  pendingUse = use;
+  return new DateTimeFormat(locales, options);
+}

@@ -1,238 +1,140 @@
-// What each locale writes, as Node shows it. Node's source is the Unicode CLDR.
-//
-// In a date pattern, E is the weekday, y the year, M the month's number, N its name and d the day; a doubled letter has
-// two digits. The key of a pattern lists its fields in that order.
+// Language tags, and the choice of a locale from those that a caller asks for.
 
-/** @param {string} text */
-const words = (text) => text.split(" ");
+import { unsupported } from "../core/errors.js";
+import { answerTo, ask, cldr, question, remembered } from "./host.js";
+import { checkMatcher, coerceOptions } from "./options.js";
 
-const INTERNATIONAL_SYMBOLS = {
-  AUD: "A$",
-  BRL: "R$",
-  CAD: "CA$",
-  CNY: "CN¥",
-  EUR: "€",
-  GBP: "£",
-  HKD: "HK$",
-  ILS: "₪",
-  INR: "₹",
-  JPY: "¥",
-  KRW: "₩",
-  MXN: "MX$",
-  NZD: "NZ$",
-  PHP: "₱",
-  TWD: "NT$",
-  USD: "$",
-  VND: "₫",
-  XAF: "FCFA",
-  XCD: "EC$",
-  XCG: "Cg.",
-  XOF: "F\u202fCFA",
-  XPF: "CFPF",
-};
+const DEFAULT_LOCALE = "en-US";
+/** ICU4X refuses languages of five to eight letters, such as the popular `default`. They are well formed. */
+const LONG_LANGUAGE = /^[a-z]{5,8}(?=-|$)/i;
 
 /**
- * @param {string} list Codes, each followed at once by its symbol.
- * @returns {Record<string, string>}
+ * `tag` is what `resolvedOptions` reports, and `data` is the locale of CLDR that serves it.
+ * @typedef {{tag: string, data: string, region: string, keywords: Record<string, string>}} Resolved
  */
-const symbols = (list) => Object.fromEntries(words(list).map((entry) => [entry.slice(0, 3), entry.slice(3)]));
 
-/** @param {string} list @returns {Record<string, string>} */
-const unchanged = (list) => Object.fromEntries(words(list).map((name) => [name, name]));
+/**
+ * The tag of each `Intl.Locale`.
+ * @type {WeakMap<object, string>}
+ */
+export const localeTags = new WeakMap();
 
-const NORTH_AMERICAN_ZONES = "EST EDT CST CDT MST MDT PST PDT AKST AKDT HST AST ADT";
-const EUROPEAN_ZONES = "WET WEST CET CEST EET EEST";
+/** @type {(tag: string) => string} */
+export const canonicalTag = remembered((tag) => {
+  const language = LONG_LANGUAGE.exec(tag)?.[0];
+  if (language) return language.toLowerCase() + canonicalTag(`und${tag.slice(language.length)}`).slice(3);
+  return answerTo(question("canonicalize", { locale: tag.toWellFormed() }));
+});
 
-const american = {
-  months: words("January February March April May June July August September October November December"),
-  shortMonths: words("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"),
-  weekdays: words("Sunday Monday Tuesday Wednesday Thursday Friday Saturday"),
-  shortWeekdays: words("Sun Mon Tue Wed Thu Fri Sat"),
-  /** Short names that stand alone, where they differ. @type {{shortMonths?: string[], shortWeekdays?: string[]}} */
-  alone: {},
+/** @param {any} locale */
+export function tagOf(locale) {
+  if (typeof locale !== "string" && Object(locale) !== locale)
+    throw new TypeError("a locale must be a string or an object");
+  return localeTags.get(locale) ?? canonicalTag(`${locale}`);
+}
+
+/** @param {any} locales @returns {string[]} */
+export function canonicalList(locales) {
+  if (locales === undefined) return [];
+  if (locales === null) throw new TypeError("the locales must not be null");
+  if (typeof locales === "string" || localeTags.has(locales)) return [tagOf(locales)];
+  const list = Object(locales);
+  const tags = new Set();
+  for (let index = 0, length = Math.trunc(+list.length); index < length; index++) {
+    if (index in list) tags.add(tagOf(list[index]));
+  }
+  return [...tags];
+}
+
+/**
+ * Takes a canonical tag apart. `keywords` are those of the extension `u`, whose attributes have the key "".
+ * @param {string} tag
+ */
+export function splitTag(tag) {
+  const [base, ...extensions] = tag.replace(/-x-.*/, "").split(/-(?=\w-)/);
+  const unicode = extensions.find((extension) => extension[0] === "u") ?? "u";
+  const [attributes, ...pairs] = unicode.split(/-(?=\w\w(?:-|$))/);
   /** @type {Record<string, string>} */
-  dates: {
-    yM: "M/y",
-    Md: "M/d",
-    yMd: "M/d/y",
-    EMd: "E, M/d",
-    EyMd: "E, M/d/y",
-    Ed: "d E",
-    yN: "N y",
-    Nd: "N d",
-    yNd: "N d, y",
-    ENd: "E, N d",
-    EyNd: "E, N d, y",
-  },
-  /** The patterns that differ when the weekday and the month are both short. @type {Record<string, string>} */
-  abbreviatedDates: {},
-  /** For `dateStyle`. @type {{medium?: string, short: string}} */
-  styles: { short: "M/d/yy" },
-  /** What stands between the time and a date with a long month, a short month or anything else. */
-  joints: { long: " at ", short: ", ", other: ", " },
-  /** What stands between a lone weekday and a time of twelve hours that ends at the hour or minute, or another time. */
-  weekdayJoints: { hour: " ", minute: " ", other: " " },
-  hasTwelveHours: true,
-  dayPeriods: ["AM", "PM"],
-  /** Follows an hour of the 24 that has no minutes. */
-  hourUnit: "",
-  /** By the abbreviations of the time zone database. */
-  zones: unchanged(`${NORTH_AMERICAN_ZONES} GMT`),
-  offsetPrefix: "GMT",
-  offsetMinus: "-",
-  decimal: ".",
-  group: ",",
-  /** Where the digits of an integer are split into groups. */
-  groupStarts: /(?=(?:\d{3})+$)/,
-  minus: "-",
-  /** Whether a currency or percent sign follows the number after a space. */
-  spacesUnits: false,
-  /** @type {string[] | undefined} */
-  compactUnits: words("K M B T"),
+  const keywords = Object.create(null);
+  if (attributes !== "u") keywords[""] = attributes.slice(2);
+  for (const pair of pairs) keywords[pair.slice(0, 2)] = pair.slice(3);
+  const others = extensions.filter((extension) => extension !== unicode);
+  return { base, keywords, others, privateUse: /-x-.*/.exec(tag)?.[0] ?? "" };
+}
+
+/**
+ * The extension `u` for these keywords, with the hyphen before it.
+ * @param {Record<string, string | undefined>} keywords
+ */
+export function extensionOf(keywords) {
+  let text = "";
+  for (const key of Object.keys(keywords).sort()) {
+    const value = keywords[key];
+    if (value !== undefined) text += (key && `-${key}`) + (value === "" || value === "true" ? "" : `-${value}`);
+  }
+  return text && `-u${text}`;
+}
+
+/** @type {(tag: string) => (Resolved & {hasData: boolean}) | null} */
+export const lookUp = remembered((tag) => {
+  const { base, keywords } = splitTag(tag);
+  const found = LONG_LANGUAGE.test(base) ? null : ask("resolve_locale", { locale: base });
+  return found && { ...found, keywords };
+});
+
+/**
+ * Chooses the first known locale, and for each key of `wanted` the option's value or else the tag's, if it is valid.
+ * @param {string[]} requested
+ * @param {Record<string, [string | undefined, (value: string, data: string) => unknown]>} [wanted]
+ * @returns {Resolved}
+ */
+export function resolveLocale(requested, wanted = {}) {
+  const found = /** @type {Resolved & {hasData: boolean}} */ (lookUp(requested.find(lookUp) ?? DEFAULT_LOCALE));
+  if (!found.hasData) throw unsupported(`the locale ${found.tag}`);
   /** @type {Record<string, string>} */
-  currencies: INTERNATIONAL_SYMBOLS,
-};
+  const keywords = Object.create(null);
+  const kept = Object.create(null);
+  for (const [key, [option, isValid]] of Object.entries(wanted)) {
+    const inTag = found.keywords[key] === "" ? "true" : found.keywords[key];
+    const value = [option, inTag].find((each) => each !== undefined && isValid(each, found.data));
+    if (value === undefined) continue;
+    keywords[key] = value;
+    if (value === inTag) kept[key] = value;
+  }
+  return { tag: found.tag + extensionOf(kept), data: found.data, region: found.region, keywords };
+}
 
-/** @typedef {typeof american} Locale */
+/** @param {unknown} locales @param {unknown} options */
+export function supportedLocales(locales, options) {
+  const requested = canonicalList(locales);
+  checkMatcher(coerceOptions(options));
+  return requested.filter((tag) => lookUp(tag)?.hasData);
+}
 
-/** @type {Locale} */
-const british = {
-  ...american,
-  shortMonths: american.shortMonths.with(8, "Sept"),
-  dates: {
-    yM: "MM/y",
-    Md: "dd/MM",
-    yMd: "dd/MM/y",
-    EMd: "E dd/MM",
-    EyMd: "E, dd/MM/y",
-    Ed: "E d",
-    yN: "N y",
-    Nd: "d N",
-    yNd: "d N y",
-    ENd: "E d N",
-    EyNd: "E, d N y",
-  },
-  styles: { short: "dd/MM/y" },
-  hasTwelveHours: false,
-  dayPeriods: ["am", "pm"],
-  zones: unchanged(`${EUROPEAN_ZONES} GMT BST`),
-  compactUnits: words("k m bn tn"),
-  currencies: { ...INTERNATIONAL_SYMBOLS, ...symbols("JPYJP¥ USDUS$") },
-};
+/** @param {string} name */
+export const isNumberingSystem = (name) => cldr("digits", name) !== null;
 
-/** @type {Locale} */
-const canadian = {
-  ...american,
-  dates: { ...american.dates, yM: "y-MM", Md: "MM-dd", yMd: "y-MM-dd", EMd: "E, MM-dd", EyMd: "E, y-MM-dd", Ed: "E d" },
-  styles: { short: "y-MM-dd" },
-  dayPeriods: ["a.m.", "p.m."],
-  zones: unchanged(`${NORTH_AMERICAN_ZONES} NST NDT GMT`),
-  currencies: { ...british.currencies, ...symbols("CAD$ XCGCg") },
-};
+/** @param {Resolved} locale @returns {string} */
+export const numberingSystemOf = ({ data, keywords }) => keywords.nu ?? cldr("symbols", data).default;
 
-/** @type {Locale} */
-const indian = {
-  ...british,
-  dates: { ...british.dates, yMd: "d/M/y", EMd: "E, dd/MM", EyMd: "E, d/M/y", ENd: "E, d N" },
-  abbreviatedDates: { EyNd: "E, d N, y" },
-  styles: { short: "dd/MM/yy" },
-  weekdayJoints: { hour: " ", minute: ", ", other: ", " },
-  hasTwelveHours: true,
-  zones: unchanged("IST GMT"),
-  groupStarts: /(?=(?:\d{2})*\d{3}$)/,
-  compactUnits: undefined,
-  currencies: { ...INTERNATIONAL_SYMBOLS, ...symbols("JPYJP¥") },
-};
+/** @param {Resolved} locale @returns {Record<string, string>} */
+export function numberSymbolsOf(locale) {
+  const symbols = cldr("symbols", locale.data);
+  const system = numberingSystemOf(locale);
+  if (Object.hasOwn(symbols, system)) return symbols[system];
+  // Arabic digits bring their own symbols, in any locale.
+  if (!system.startsWith("arab")) return symbols.latn;
+  return { ...cldr("symbols", system === "arab" ? "ar-EG" : "fa")[system], nan: symbols.latn.nan };
+}
 
-const continental = { ...american, hasTwelveHours: false, decimal: ",", spacesUnits: true, compactUnits: undefined };
+/** @param {string} region @returns {string[]} */
+export const calendarsOf = (region) =>
+  (cldr("calendars", region) ?? cldr("calendars", "001")).map((/** @type {string} */ name) =>
+    name === "gregorian" ? "gregory" : name,
+  );
 
-/** @type {Locale} */
-const swedish = {
-  ...continental,
-  months: words("januari februari mars april maj juni juli augusti september oktober november december"),
-  shortMonths: words("jan. feb. mars apr. maj juni juli aug. sep. okt. nov. dec."),
-  weekdays: words("söndag måndag tisdag onsdag torsdag fredag lördag"),
-  shortWeekdays: words("sön mån tis ons tors fre lör"),
-  dates: { ...british.dates, yM: "y-MM", Md: "d/M", yMd: "y-MM-dd", EMd: "E d/M", EyMd: "E, y-MM-dd", EyNd: "E d N y" },
-  styles: { short: "y-MM-dd" },
-  joints: { long: " kl. ", short: " ", other: " " },
-  dayPeriods: ["fm", "em"],
-  zones: unchanged(`${EUROPEAN_ZONES} GMT`),
-  offsetMinus: "−",
-  group: "\u00a0",
-  minus: "−",
-  currencies: symbols(
-    "BBDBds$ BMDBM$ BRLBR$ BSDBS$ BZDBZ$ CADCA$ DKKDkr DOPRD$ EGPEG£ EUR€ ILS₪ ISKIkr JMDJM$ MXNMX$ NOKNkr SEKkr " +
-      "USDUS$ XAFFCFA XCDEC$ XOFF\u202fCFA XPFCFPF",
-  ),
-};
-
-/** @type {Locale} */
-const german = {
-  ...continental,
-  months: words("Januar Februar März April Mai Juni Juli August September Oktober November Dezember"),
-  shortMonths: words("Jan. Feb. März Apr. Mai Juni Juli Aug. Sept. Okt. Nov. Dez."),
-  weekdays: words("Sonntag Montag Dienstag Mittwoch Donnerstag Freitag Samstag"),
-  shortWeekdays: words("So. Mo. Di. Mi. Do. Fr. Sa."),
-  alone: {
-    shortMonths: words("Jan Feb Mär Apr Mai Jun Jul Aug Sep Okt Nov Dez"),
-    shortWeekdays: words("So Mo Di Mi Do Fr Sa"),
-  },
-  dates: {
-    yM: "M/y",
-    Md: "d.M.",
-    yMd: "d.M.y",
-    EMd: "E, d.M.",
-    EyMd: "E, d.M.y",
-    Ed: "E, d.",
-    yN: "N y",
-    Nd: "d. N",
-    yNd: "d. N y",
-    ENd: "E, d. N",
-    EyNd: "E, d. N y",
-  },
-  styles: { medium: "dd.MM.y", short: "dd.MM.yy" },
-  joints: { long: " um ", short: ", ", other: ", " },
-  weekdayJoints: { hour: ", ", minute: " ", other: ", " },
-  hourUnit: " Uhr",
-  zones: { WET: "WEZ", WEST: "WESZ", CET: "MEZ", CEST: "MESZ", EET: "OEZ", EEST: "OESZ" },
-  group: ".",
-  currencies: { ...INTERNATIONAL_SYMBOLS, ...symbols("AUDAU$ PHPPHP THB฿") },
-};
-
-/** @type {Locale} */
-const french = {
-  ...continental,
-  months: words("janvier février mars avril mai juin juillet août septembre octobre novembre décembre"),
-  shortMonths: words("janv. févr. mars avr. mai juin juil. août sept. oct. nov. déc."),
-  weekdays: words("dimanche lundi mardi mercredi jeudi vendredi samedi"),
-  shortWeekdays: words("dim. lun. mar. mer. jeu. ven. sam."),
-  dates: { ...british.dates, EyMd: "E dd/MM/y", EyNd: "E d N y" },
-  styles: british.styles,
-  joints: { long: " à ", short: ", ", other: " " },
-  hourUnit: " h",
-  zones: {},
-  offsetPrefix: "UTC",
-  offsetMinus: "−",
-  group: "\u202f",
-  currencies: symbols(
-    "ARS$AR AUD$AU BMD$BM BND$BN BRLR$ BZD$BZ CAD$CA CLP$CL COP$CO EUR€ FJD$FJ FKP£FK GBP£GB GIP£GI ILS₪ INR₹ KRW₩ " +
-      "LBP£LB MXN$MX NAD$NA NZD$NZ SBD$SB SGD$SG SRD$SR TTD$TT USD$US UYU$UY VND₫ WST$WS XAFFCFA XCGCg. " +
-      "XOFF\u202fCFA XPFFCFP",
-  ),
-};
-
-/** @type {Record<string, Locale>} */
-export const LOCALES = {
-  en: american,
-  "en-US": american,
-  "en-GB": british,
-  "en-CA": canadian,
-  "en-IN": indian,
-  sv: swedish,
-  "sv-SE": swedish,
-  de: german,
-  "de-DE": german,
-  fr: french,
-  "fr-FR": french,
-};
+/** @param {string} tag @param {string} region */
+export function hourCycleOf(tag, region) {
+  const symbol = cldr("hours", `${tag.split("-")[0]}-${region}`) ?? cldr("hours", region) ?? cldr("hours", "001");
+  return symbol === "h" ? "h12" : "h23";
+}

@@ -3,9 +3,10 @@
 // Optional parameters have a default so that each method keeps the `length` that the standard gives it.
 
 import { stringify } from "../core/abi.js";
-import { unsupported } from "../core/errors.js";
 import { Collator } from "./collator.js";
-import { DateTimeFormat, withDefaults } from "./date-time-format.js";
+import { formatFor } from "./date-time-format.js";
+import { answerTo, question } from "./host.js";
+import { canonicalList } from "./locales.js";
 import { NumberFormat } from "./number-format.js";
 
 /** @typedef {import("./options.js").Options} Options */
@@ -20,6 +21,16 @@ const { keys: typedKeys } = TypedArray.prototype;
 const typedLength = /** @type {() => number} */ (Object.getOwnPropertyDescriptor(TypedArray.prototype, "length")?.get);
 
 /**
+ * Whether its JSON tells all that a value says as a locale or as options. That of an `Intl.Locale` does not.
+ * @param {unknown} value
+ */
+function isPlain(value) {
+  if (value === undefined || typeof value === "string") return true;
+  if (Array.isArray(value)) return value.every((item) => typeof item === "string");
+  return value !== null && Object.getPrototypeOf(value) === Object.prototype;
+}
+
+/**
  * The methods below are called in loops, with the same locale and options each time.
  * @template T
  * @param {(locales: unknown, options: Options | undefined) => T} make
@@ -28,9 +39,13 @@ const typedLength = /** @type {() => number} */ (Object.getOwnPropertyDescriptor
 function cached(make) {
   const made = new Map();
   return (locales, options) => {
-    const key = locales === undefined && options === undefined ? "" : stringify([locales, options]);
-    if (made.size === MAX_CACHED) made.clear();
-    if (!made.has(key)) made.set(key, make(locales, options));
+    const isDefault = locales === undefined && options === undefined;
+    if (!isDefault && !(isPlain(locales) && isPlain(options))) return make(locales, options);
+    const key = isDefault ? "" : stringify([locales, options]);
+    if (!made.has(key)) {
+      if (made.size === MAX_CACHED) made.clear();
+      made.set(key, make(locales, options));
+    }
     return made.get(key);
   };
 }
@@ -53,7 +68,7 @@ const method = (name, format) => ({
 
 /** @param {string} name @param {"both" | "date" | "time"} use */
 function dateMethod(name, use) {
-  const dateFormat = cached((locales, options) => new DateTimeFormat(locales, withDefaults(options, use)));
+  const dateFormat = cached((locales, options) => formatFor(use, locales, options));
   return method(name, (date, locales, options) => {
     const time = getTime.call(date);
     return Number.isNaN(time) ? "Invalid Date" : dateFormat(locales, options).format(time);
@@ -86,9 +101,13 @@ function checkedLength(list) {
 /** @param {string} name @param {() => string} convert */
 const caseMethod = (name, convert) =>
   method(name, (text, locales) => {
+    const string = `${text}`;
     // Only these languages have case rules of their own.
-    if (/^(az|el|hy|lt|tr)\b/i.test(`${locales}`)) throw unsupported(`changing case in the locale ${locales}`);
-    return convert.call(text);
+    const [locale] = /^(az|el|lt|tr)\b/.exec(canonicalList(locales)[0] ?? "") ?? [];
+    if (locale === undefined) return convert.call(string);
+    const change = question("change_case", { locale, upper: convert === toUpperCase });
+    // A lone surrogate cannot cross to the host.
+    return string.replace(/\P{Cs}+/gu, (run) => answerTo(change, run));
   });
 
 const comparison = {

@@ -1,182 +1,167 @@
+// `Intl.NumberFormat`.
+
 import { unsupported } from "../core/errors.js";
-import { markMissing } from "../support/missing.js";
-import { parseDecimal, rounded, shifted, wholeAndFraction } from "./decimal.js";
-import { LOCALES } from "./locales.js";
-import { chooseLocale, joinParts, readOptions, supportedLocalesOf } from "./options.js";
+import { answerTo, ask, cldr, question } from "./host.js";
+import { canonicalList, isNumberingSystem, numberingSystemOf, numberSymbolsOf, resolveLocale } from "./locales.js";
+import { exactText, hostNotation, NOTATIONS, readDigits } from "./number-digits.js";
+import { checkMatcher, coerceOptions, defined, keywordOption, outOfRange, stringOption, WIDTHS } from "./options.js";
+import { joinParts } from "./parts.js";
+import { isUnit, withUnit } from "./units.js";
 
-/**
- * @typedef {import("./options.js").Options} Options
- * @typedef {import("./decimal.js").Decimal} Decimal
- */
-
-/** @type {Record<string, unknown[] | true>} */
-const ACCEPTED = {
-  numberingSystem: ["latn"],
-  style: ["decimal", "percent", "currency"],
-  currency: true,
-  currencyDisplay: ["symbol", "code"],
-  currencySign: ["standard"],
-  minimumIntegerDigits: true,
-  minimumFractionDigits: true,
-  maximumFractionDigits: true,
-  minimumSignificantDigits: true,
-  maximumSignificantDigits: true,
-  useGrouping: [true, false, "auto", "always", "min2"],
-  notation: ["standard", "compact"],
-  compactDisplay: ["short"],
-  signDisplay: ["auto", "always", "never", "exceptZero", "negative"],
-  roundingIncrement: [1],
-  roundingMode: ["halfExpand"],
-  roundingPriority: ["auto"],
-  trailingZeroDisplay: ["auto"],
-};
-
-const WHOLE_CURRENCIES =
-  "AFN ALL BIF CLP COP DJF GNF HUF IDR IQD IRR ISK JPY KMF KPW KRW LAK LBP MGA MMK PKR PYG RWF SLL SOS SYP UGX VND " +
-  "VUV XAF XOF XPF YER";
-const THOUSANDTH_CURRENCIES = "BHD JOD KWD LYD OMR TND";
-const SPACE = { type: "literal", value: "\u00a0" };
-
-/** @param {Options} options @param {string} name @param {number} low @param {number} high */
-function integerOption(options, name, low, high) {
-  if (options[name] === undefined) return undefined;
-  if (!(options[name] >= low && options[name] <= high)) throw new RangeError(`${name} value is out of range.`);
-  return Math.floor(options[name]);
-}
-
-/** @param {Options} options */
-function usualFractionDigits({ style, currency, notation }) {
-  if (style === "percent") return [0, 0];
-  if (style !== "currency" || notation === "compact") return [0, 3];
-  return WHOLE_CURRENCIES.includes(currency) ? [0, 0] : THOUSANDTH_CURRENCIES.includes(currency) ? [3, 3] : [2, 2];
-}
+/** @typedef {import("./options.js").Options} Options */
 
 /** @param {Options} options @returns {Options} */
-function precisionOf(options) {
-  const fewest = integerOption(options, "minimumSignificantDigits", 1, 21);
-  const most = integerOption(options, "maximumSignificantDigits", fewest ?? 1, 21);
-  if (fewest || most) return { minimumSignificantDigits: fewest ?? 1, maximumSignificantDigits: most ?? 21 };
-  const minimum = integerOption(options, "minimumFractionDigits", 0, 100);
-  const maximum = integerOption(options, "maximumFractionDigits", minimum ?? 0, 100);
-  const [usualMinimum, usualMaximum] = usualFractionDigits(options);
-  if (options.notation === "compact" && minimum === undefined && maximum === undefined) {
-    return { minimumFractionDigits: 0, maximumFractionDigits: 0, roundingPriority: "morePrecision" };
-  }
-  return {
-    minimumFractionDigits: minimum ?? Math.min(usualMinimum, maximum ?? usualMinimum),
-    maximumFractionDigits: maximum ?? Math.max(usualMaximum, minimum ?? 0),
-    roundingPriority: "auto",
-  };
+function readStyle(options) {
+  const style = stringOption(options, "style", ["decimal", "percent", "currency", "unit"], "decimal");
+  const currency = stringOption(options, "currency");
+  if (currency === undefined) {
+    if (style === "currency") throw new TypeError("Currency code is required with currency style.");
+  } else if (!/^[a-zA-Z]{3}$/.test(currency)) throw new RangeError(`Invalid currency code : ${currency}`);
+  const currencyDisplay = stringOption(
+    options,
+    "currencyDisplay",
+    ["code", "symbol", "narrowSymbol", "name"],
+    "symbol",
+  );
+  const currencySign = stringOption(options, "currencySign", ["standard", "accounting"], "standard");
+  const unit = stringOption(options, "unit");
+  if (unit === undefined) {
+    if (style === "unit") throw new TypeError("Unit is required with unit style.");
+  } else if (!isUnit(unit)) throw new RangeError(`Invalid unit argument for Intl.NumberFormat() '${unit}'`);
+  const unitDisplay = stringOption(options, "unitDisplay", WIDTHS, "short");
+  if (style === "currency") return { style, currency: currency.toUpperCase(), currencyDisplay, currencySign };
+  return style === "unit" ? { style, unit, unitDisplay } : { style };
+}
+
+/** @param {Options} options @param {string} fallback */
+function readGrouping({ useGrouping }, fallback) {
+  if (useGrouping === undefined) return fallback;
+  if (useGrouping === true) return "always";
+  if (!useGrouping) return false;
+  const value = `${useGrouping}`;
+  if (value === "true" || value === "false") return fallback;
+  if (!["min2", "auto", "always"].includes(value)) throw outOfRange("useGrouping", value);
+  return value;
+}
+
+/** @param {Options} style @param {string} notation @returns {[number, number]} */
+function usualPlaces({ style, currency }, notation) {
+  if (currency === undefined || notation !== "standard") return [0, style === "percent" ? 0 : 3];
+  const places = ask("currency_digits", { currency });
+  return [places, places];
+}
+
+/**
+ * What stands for a currency, unless that is its name.
+ * @param {Options} style @param {string} locale
+ */
+function currencySymbol({ currency, currencyDisplay }, locale) {
+  if (currencyDisplay === "name") return undefined;
+  const [symbol = currency, narrow = currency] =
+    (currencyDisplay !== "code" && cldr("currencies", locale)[currency]) || [];
+  const text = currencyDisplay === "narrowSymbol" ? narrow : symbol;
+  return { text, startsWithLetter: /^[^\p{S}\p{Z}]/u.test(text), endsWithLetter: /[^\p{S}\p{Z}]$/u.test(text) };
 }
 
 export class NumberFormat {
-  static supportedLocalesOf = supportedLocalesOf;
-
-  #locale;
   /** @type {Options} */
-  #options;
+  #resolved;
+  /** What the host is told. @type {Options} */
+  #format;
+  #symbols;
+  #textQuestion;
+  /** @type {((value: unknown) => string) | undefined} */
+  #bound;
 
-  /** @param {unknown} [locales] @param {Options} [given] */
-  constructor(locales, given) {
-    const tag = chooseLocale(locales);
-    const options = readOptions("Intl.NumberFormat", given, ACCEPTED);
-    this.#locale = LOCALES[tag];
-    if (options.style === "currency") {
-      if (options.currency === undefined) throw new TypeError("Currency code is required with currency style.");
-      if (!/^[a-z]{3}$/i.test(options.currency)) throw new RangeError(`Invalid currency code : ${options.currency}`);
-      options.currency = options.currency.toUpperCase();
-    }
-    const isCompact = options.notation === "compact";
-    if (isCompact && !this.#locale.compactUnits) throw unsupported(`compact notation in ${tag}`);
-    this.#options = {
-      locale: tag,
-      numberingSystem: "latn",
-      style: "decimal",
-      notation: "standard",
-      signDisplay: "auto",
-      useGrouping: isCompact ? "min2" : "auto",
-      ...options,
-      ...precisionOf(options),
-      minimumIntegerDigits: integerOption(options, "minimumIntegerDigits", 1, 21) ?? 1,
+  /** @param {unknown} [locales] @param {unknown} [given] */
+  constructor(locales = undefined, given = undefined) {
+    const requested = canonicalList(locales);
+    const options = coerceOptions(given);
+    checkMatcher(options);
+    const locale = resolveLocale(requested, { nu: [keywordOption(options, "numberingSystem"), isNumberingSystem] });
+    const numberingSystem = numberingSystemOf(locale);
+    const style = readStyle(options);
+    const notation = stringOption(options, "notation", NOTATIONS, "standard");
+    const { counts, rounding, digits } = readDigits(options, ...usualPlaces(style, notation), notation);
+    const compactDisplay = stringOption(options, "compactDisplay", ["short", "long"], "short");
+    const useGrouping = readGrouping(options, notation === "compact" ? "min2" : "auto");
+    const signDisplay = stringOption(
+      options,
+      "signDisplay",
+      ["auto", "never", "always", "exceptZero", "negative"],
+      "auto",
+    );
+    this.#resolved = {
+      locale: locale.tag,
+      numberingSystem,
+      ...style,
+      ...counts,
+      useGrouping,
+      notation,
+      compactDisplay: notation === "compact" ? compactDisplay : undefined,
+      signDisplay,
+      ...rounding,
     };
+    const { currency: code, currencyDisplay: display, currencySign } = style;
+    this.#symbols = numberSymbolsOf(locale);
+    // The unit is written as the style is, unless it is spelt out.
+    const hasPercentSign = style.style === "percent" || (style.unit === "percent" && style.unitDisplay !== "long");
+    this.#format = {
+      locale: locale.data,
+      numberingSystem,
+      digits,
+      // CLDR has no long compact forms beside a currency's symbol.
+      notation: hostNotation(notation, code && display !== "name" ? "short" : compactDisplay),
+      grouping: useGrouping || "never",
+      signDisplay,
+      percentSign: hasPercentSign ? this.#symbols.percentSign : undefined,
+      scale: style.style === "percent" ? 2 : 0,
+      currency: code && { code, symbol: currencySymbol(style, locale.data), accounting: currencySign === "accounting" },
+      decimalSeparator: code && this.#symbols.currencyDecimal,
+      groupingSeparator: code && this.#symbols.currencyGroup,
+      symbol: this.#symbols.exponential,
+    };
+    this.#textQuestion = question("format_number", { format: this.#format, parts: false });
   }
 
-  /** Bound, so that it can be passed to `map`. */
+  /** @param {string} number @returns {import("./parts.js").Part[]} */
+  #parts(number) {
+    const { nan, infinity, exponential } = this.#symbols;
+    const symbol = number === "NaN" ? nan : number.endsWith("Infinity") ? infinity : exponential;
+    const answer = ask("format_number", { format: { ...this.#format, symbol }, parts: true }, number);
+    const { unit, unitDisplay } = this.#resolved;
+    if (!unit) return answer.parts;
+    if (!this.#format.percentSign) return withUnit(answer, this.#format.locale, unit, unitDisplay);
+    for (const part of answer.parts) if (part.type === "percentSign") part.type = "unit";
+    return answer.parts;
+  }
+
+  /** @param {string} number */
+  #text(number) {
+    const isPlain = this.#resolved.unit === undefined && number !== "NaN" && !number.endsWith("Infinity");
+    return isPlain ? answerTo(this.#textQuestion, number) : joinParts(this.#parts(number));
+  }
+
   get format() {
-    return (/** @type {unknown} */ value) => joinParts(this.formatToParts(value));
+    return (this.#bound ??= (value) => this.#text(exactText(value)));
   }
 
   /** @param {unknown} value */
   formatToParts(value) {
-    const number = Number(value);
-    const isExact = typeof value === "bigint" || (typeof value === "string" && /^-?\d+(\.\d+)?$/.test(value));
-    const isNegative = number < 0 || Object.is(number, -0);
-    if (!isExact && !Number.isFinite(number)) {
-      const part = Number.isNaN(number) ? { type: "nan", value: "NaN" } : { type: "infinity", value: "∞" };
-      return [...this.#sign(isNegative, Number.isNaN(number)), ...this.#withUnit([part])];
-    }
-    const exact = parseDecimal(`${isExact ? value : number}`.replace(/^-/, ""));
-    const { decimal, suffix } = this.#scale(shifted(exact, this.#options.style === "percent" ? 2 : 0));
-    const parts = [...this.#digits(decimal), ...(suffix ? [{ type: "compact", value: suffix }] : [])];
-    return [...this.#sign(isNegative, decimal.digits === ""), ...this.#withUnit(parts)];
+    return this.#parts(exactText(value));
   }
 
-  /** @param {Decimal} decimal */
-  #round(decimal) {
-    const { maximumSignificantDigits, maximumFractionDigits, roundingPriority } = this.#options;
-    const count = maximumSignificantDigits ?? decimal.point + maximumFractionDigits;
-    return rounded(decimal, roundingPriority === "morePrecision" ? Math.max(count, 2) : count);
+  /** @param {unknown} _start @param {unknown} _end */
+  formatRange(_start, _end) {
+    throw unsupported("Intl.NumberFormat's formatRange");
   }
 
-  /** Rounds, in the first of thousands, millions and so on that leaves at most three digits. @param {Decimal} exact */
-  #scale(exact) {
-    const suffixes = this.#options.notation === "compact" ? (this.#locale.compactUnits ?? []) : [];
-    for (let step = 0; ; step++) {
-      const decimal = this.#round(shifted(exact, -3 * step));
-      if (decimal.point <= 3 || step === suffixes.length) return { decimal, suffix: suffixes[step - 1] };
-    }
-  }
-
-  /** @param {Decimal} decimal */
-  #digits(decimal) {
-    const { minimumIntegerDigits, minimumFractionDigits, minimumSignificantDigits, useGrouping } = this.#options;
-    const [whole, fraction] = wholeAndFraction(decimal);
-    const integer = whole.padStart(minimumIntegerDigits, "0");
-    const decimals = fraction.padEnd(
-      minimumSignificantDigits ? minimumSignificantDigits - decimal.point : minimumFractionDigits,
-      "0",
-    );
-    const isGrouped = useGrouping === "min2" ? integer.length > 4 : useGrouping;
-    const parts = (isGrouped ? integer.split(this.#locale.groupStarts) : [integer]).flatMap((value) => [
-      { type: "group", value: this.#locale.group },
-      { type: "integer", value },
-    ]);
-    if (decimals) parts.push({ type: "decimal", value: this.#locale.decimal }, { type: "fraction", value: decimals });
-    return parts.slice(1);
-  }
-
-  /** @param {boolean} isNegative @param {boolean} isZero */
-  #sign(isNegative, isZero) {
-    const { signDisplay } = this.#options;
-    if (signDisplay === "never" || (isZero && (signDisplay === "exceptZero" || signDisplay === "negative"))) return [];
-    if (isNegative) return [{ type: "minusSign", value: this.#locale.minus }];
-    return signDisplay === "always" || signDisplay === "exceptZero" ? [{ type: "plusSign", value: "+" }] : [];
-  }
-
-  /** @param {{type: string, value: string}[]} parts */
-  #withUnit(parts) {
-    const { style, currency, currencyDisplay } = this.#options;
-    if (style === "decimal") return parts;
-    const symbol = (currencyDisplay !== "code" && this.#locale.currencies[currency]) || currency;
-    const unit = style === "percent" ? { type: "percentSign", value: "%" } : { type: "currency", value: symbol };
-    if (this.#locale.spacesUnits) return [...parts, SPACE, unit];
-    if (style === "percent") return [...parts, unit];
-    return /\p{S}$/u.test(symbol) || parts[0].type !== "integer" ? [unit, ...parts] : [unit, SPACE, ...parts];
+  /** @param {unknown} _start @param {unknown} _end */
+  formatRangeToParts(_start, _end) {
+    throw unsupported("Intl.NumberFormat's formatRangeToParts");
   }
 
   resolvedOptions() {
-    return { ...this.#options };
+    return defined(this.#resolved);
   }
 }
-
-markMissing("Intl.NumberFormat", NumberFormat.prototype, "formatRange formatRangeToParts");

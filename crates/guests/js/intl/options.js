@@ -1,47 +1,80 @@
-// Reads locales and options. One that is valid but missing here is refused, never ignored.
-
-import { unsupported } from "../core/errors.js";
-import { LOCALES } from "./locales.js";
-
-const DEFAULT_LOCALE = "en-US";
+// Reads options as ECMA-402 says: each once, in a fixed order, and with an error for a value that is not allowed.
 
 /** @typedef {Record<string, any>} Options */
 
-/** @param {unknown} requested */
-const knownTag = (requested) => Object.keys(LOCALES).find((tag) => tag.toLowerCase() === `${requested}`.toLowerCase());
-
-/** @param {unknown} locales */
-export const supportedLocalesOf = (locales) => [locales ?? []].flat().flatMap((tag) => knownTag(tag) ?? []);
+export const WIDTHS = ["long", "short", "narrow"];
 
 /**
- * Node has data for every language, and so takes the first of a list.
- * @param {unknown} locales
- */
-export function chooseLocale(locales) {
-  const [requested = DEFAULT_LOCALE] = [locales].flat();
-  const tag = requested === "default" ? DEFAULT_LOCALE : knownTag(requested);
-  if (tag !== undefined) return tag;
-  if (!/^[a-z]{2,8}(-[a-z\d]{1,8})*$/i.test(`${requested}`)) throw new RangeError(`Invalid language tag: ${requested}`);
-  throw unsupported(`the locale ${requested}`);
-}
-
-/**
- * The options that are set. `accepted` lists each one's values that work here, or is `true` if all do.
- * @param {string} owner @param {Options | undefined} options @param {Record<string, unknown[] | true>} accepted
+ * For the older constructors, which take any value but `null`.
+ * @param {unknown} options
  * @returns {Options}
  */
-export function readOptions(owner, options, accepted) {
-  /** @type {Options} */
-  const chosen = {};
-  if (options === undefined) return chosen;
-  for (const [name, values] of Object.entries(accepted)) {
-    const value = options[name];
-    if (value === undefined) continue;
-    if (values !== true && !values.includes(value)) throw unsupported(`the option ${name}: "${value}" of ${owner}`);
-    chosen[name] = value;
-  }
-  return chosen;
+export function coerceOptions(options) {
+  if (options === null) throw new TypeError("options must be an object");
+  return options === undefined ? Object.create(null) : Object(options);
 }
 
-/** @param {{value: string}[]} parts */
-export const joinParts = (parts) => parts.map(({ value }) => value).join("");
+/** @param {unknown} options @returns {Options} */
+export function requireOptions(options) {
+  if (options !== undefined && Object(options) !== options) throw new TypeError("options must be an object");
+  return coerceOptions(options);
+}
+
+/** @param {string} name @param {unknown} value */
+export const outOfRange = (name, value) =>
+  new RangeError(`Value ${value} out of range for Intl options property ${name}`);
+
+/**
+ * @param {Options} options @param {string} name
+ * @param {string[] | RegExp} [allowed]
+ * @param {string} [fallback]
+ * @returns {any}
+ */
+export function stringOption(options, name, allowed, fallback) {
+  const given = options[name];
+  if (given === undefined) return fallback;
+  const value = `${given}`;
+  if (allowed && !(Array.isArray(allowed) ? allowed.includes(value) : allowed.test(value)))
+    throw outOfRange(name, value);
+  return value;
+}
+
+/** @param {Options} options @param {string} name */
+export function booleanOption(options, name) {
+  const given = options[name];
+  return given === undefined ? undefined : Boolean(given);
+}
+
+/**
+ * @param {any} given @param {string} name @param {number} least @param {number} most
+ * @param {number} [fallback]
+ * @returns {any}
+ */
+export function integerIn(given, name, least, most, fallback) {
+  if (given === undefined) return fallback;
+  const value = +given;
+  if (!(value >= least && value <= most)) throw new RangeError(`${name} value is out of range.`);
+  return Math.floor(value) + 0;
+}
+
+/**
+ * An option that can also be a keyword of a language tag, such as `calendar`.
+ * @param {Options} options @param {string} name
+ * @returns {string | undefined}
+ */
+export const keywordOption = (options, name) =>
+  stringOption(options, name, /^[a-z\d]{3,8}(-[a-z\d]{3,8})*$/i)?.toLowerCase();
+
+/**
+ * Both matchers give the same here.
+ * @param {Options} options
+ */
+export const checkMatcher = (options) => stringOption(options, "localeMatcher", ["lookup", "best fit"]);
+
+/**
+ * A copy without the members that are `undefined`.
+ * @param {Options} options
+ * @returns {Options}
+ */
+export const defined = (options) =>
+  Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined));

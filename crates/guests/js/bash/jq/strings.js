@@ -1,9 +1,9 @@
 // jq's regular expressions, formats and times.
 
-import { zoneAt } from "../../intl/zones.js";
 import { decodeUtf8, encodeUtf8 } from "../../support/bytes.js";
 import { toBytes } from "../../support/encodings.js";
 import { Lack } from "../ending.js";
+import { zoneAt } from "../zones.js";
 import { formatTime } from "../programs/date.js";
 import { DAY, MONTHS } from "../programs/date-text.js";
 import { toJson, toText } from "./json.js";

@@ -1,8 +1,8 @@
 // GNU's date. just-bash's own has no relative dates and no fractions of a second.
 
-import { zoneAt } from "../../intl/zones.js";
 import { Lack } from "../ending.js";
 import { printed } from "../text.js";
+import { zoneAt } from "../zones.js";
 import { DAY, MONTHS, parseDate, WEEKDAYS } from "./date-text.js";
 import { optionParser, UsageError } from "./options.js";
 
@@ -27,7 +27,7 @@ const RFC_3339_FORMATS = { date: "%F", seconds: "%F %T%:z", ns: "%F %T.%N%:z" };
 
 /**
  * Text, or a number with its width and what it is padded with.
- * @param {number} time @param {import("../../intl/zones.js").Zone} zone
+ * @param {number} time @param {import("../zones.js").Zone} zone
  */
 function fieldsAt(time, { offset_seconds: offset, abbreviation }) {
   const wall = new Date(Math.floor(time) + 1000 * offset);
@@ -99,7 +99,7 @@ const formatted = (format, fields) =>
     return String(number).padStart(width || usualWidth, padding);
   });
 
-/** @param {string} format @param {number} time @param {import("../../intl/zones.js").Zone} zone */
+/** @param {string} format @param {number} time @param {import("../zones.js").Zone} zone */
 export const formatTime = (format, time, zone) => formatted(format, fieldsAt(time, zone));
 
 /** @param {Map<string, string>} options @param {string[]} operands */
