@@ -46,6 +46,12 @@ function completed(fields) {
   return fields;
 }
 
+/**
+ * Of two patterns that lack as many fields, ICU starts from the one with the larger fields.
+ * @param {Candidate} candidate
+ */
+const rankOf = ({ types }) => types.reduce((sum, type) => sum + 2 ** TYPES_IN_ORDER.indexOf(type), 0);
+
 export class Skeletons {
   /** @type {Candidate[]} */
   #candidates = [];
@@ -86,7 +92,8 @@ export class Skeletons {
         distance += field ? Math.abs(placeOf(field) - placeOf(candidate.fields[type])) - MISSING_FIELD : EXTRA_FIELD;
         if (!field) break;
       }
-      if (distance < least) [best, least] = [candidate, distance];
+      const isNearer = distance < least || (distance === least && rankOf(candidate) < rankOf(best));
+      if (isNearer) [best, least] = [candidate, distance];
     }
     return best;
   }

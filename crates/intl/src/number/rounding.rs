@@ -70,7 +70,8 @@ impl Digits {
         let last_significant = |number: &Decimal, count: u8| number.nonzero_magnitude_start() - i16::from(count) + 1;
         let (fewest_places, most_places) = self.fraction.unwrap_or_default();
         let significant = self.significant.filter(|(_, most)| {
-            let is_more_precise = last_significant(&number, *most) <= -i16::from(most_places);
+            let rounded = number.clone().rounded_with_mode(last_significant(&number, *most), self.mode.into());
+            let is_more_precise = last_significant(&rounded, *most) <= -i16::from(most_places);
             self.fraction.is_none() || is_more_precise != self.less_precision
         });
         let last_shown = if let Some((fewest, most)) = significant {
