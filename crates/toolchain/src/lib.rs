@@ -1,7 +1,9 @@
-//! The one compiler that builds C for the sandbox: the clang and wasm-ld inside Zig.
+//! The one compiler that builds C for the sandbox, the clang and wasm-ld inside Zig, and the build's npm packages.
 //!
 //! The build of the interpreters uses it, and so does `stepbox install --build`.
 //! This crate is internal to stepbox and makes no promise of stability.
+
+mod npm;
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -10,6 +12,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 use etcetera::BaseStrategy;
+
+pub use self::npm::npm_packages;
 
 /// Names the `zig` program, so that nothing is fetched.
 pub const COMPILER_VARIABLE: &str = "STEPBOX_ZIG";

@@ -30,6 +30,7 @@ const FUEL_PER_ATTACHED_BYTE: u64 = 1;
 #[serde(tag = "query", rename_all = "snake_case")]
 enum Query {
     Crypto(stepbox_crypto::Query),
+    #[cfg(feature = "javascript")]
     Intl(stepbox_intl::Query),
     BrotliCompress {
         quality: u8,
@@ -105,6 +106,7 @@ pub(super) fn answer(
     let tools = host.map(|host| &host.context.options.tools);
     let text = match serde_json::from_slice(query).map_err(|error| error.to_string())? {
         Query::Crypto(query) => return query.answer(attachment, fuel),
+        #[cfg(feature = "javascript")]
         Query::Intl(query) => return query.answer(attachment, fuel),
         Query::BrotliCompress { quality } => return brotli::compress(attachment, quality, fuel),
         Query::BrotliDecompress => return brotli::decompress(attachment, fuel),
