@@ -59,11 +59,16 @@ jobs:
         run: |
           cargo fetch --locked
           python3 .github/crate_notices.py stepbox-python > python/NOTICE-crates.txt
+      - name: Install the build's npm packages, since the image has no npm
+        run: |
+          npm ci --ignore-scripts --prefix crates/guests/packages
+          npm ci --ignore-scripts --prefix crates/intl/cldr
       - name: Build
         run: |
           docker run --rm --user "$(id -u):$(id -g)" --volume "$HOME:$HOME" --workdir "$PWD" \
             --env HOME --env RUSTUP_TOOLCHAIN "$IMAGE" bash -euc '
               export PATH=$HOME/.cargo/bin:$PATH
+              export STEPBOX_RUNTIME_PACKAGES=$PWD/crates/guests/packages STEPBOX_CLDR_PACKAGES=$PWD/crates/intl/cldr
               /opt/python/cp312-cp312/bin/python -m venv /tmp/build
               . /tmp/build/bin/activate
               pip install maturin==1.16.0
