@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::Response;
-use super::calls::{ConnectionUse, HostCall, ShownResult, open_response};
+use super::calls::{ConnectionUse, HostCall, ShownResult};
+use super::{Response, open_response};
 use crate::json::{Json, to_json, tree};
 use crate::secrets::Secrets;
 use crate::{Call, ErrorKind, Mode, Status, StepError};

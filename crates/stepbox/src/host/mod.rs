@@ -90,6 +90,11 @@ impl From<Json> for Response {
     }
 }
 
+/// The number of the HTTP response with this head, if more of its body is to come.
+fn open_response(head: &Json) -> Option<u64> {
+    stepbox_policy::json::fields(head.get()).find(|(key, _)| key == "open")?.1.parse().ok()
+}
+
 pub(crate) struct StepHost {
     services: Arc<dyn Services>,
     context: Arc<RunContext>,

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use super::recorded_call::{Body, RecordedCall};
-use crate::host::calls::open_response;
+use crate::host::open_response;
 use crate::json::{Json, from_text};
 
 /// `request` as it was before responses could be streamed, so that the recordings of that time match it.

@@ -20,7 +20,7 @@ use futures::future::BoxFuture;
 use serde::Deserialize;
 use stepbox_policy::format_size;
 
-pub(super) use self::http::{OpenResponses, open_response};
+pub(super) use self::http::OpenResponses;
 pub(super) use self::tcp::Connections;
 pub(super) use self::tool::parsing_budget;
 use super::{Response, StepHost};

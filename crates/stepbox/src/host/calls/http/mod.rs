@@ -25,7 +25,6 @@ use url::Url;
 use self::client::{Hop, Redirect};
 use self::failure::invalid;
 pub(in crate::host) use self::open_responses::OpenResponses;
-pub(in crate::host) use self::reading::open_response;
 pub(super) use self::reading::parse_operation;
 use super::{HostCall, Request, ShownResult};
 use crate::StepError;

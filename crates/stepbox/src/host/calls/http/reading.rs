@@ -8,7 +8,6 @@ use std::borrow::Cow;
 use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::json;
-use stepbox_policy::json::fields;
 
 use super::failure::failure;
 use crate::StepError;
@@ -33,11 +32,6 @@ struct Operation {
 
 pub(in crate::host::calls) fn parse_operation(json: &[u8]) -> Option<Box<dyn HostCall>> {
     Some(Box::new(serde_json::from_slice::<Operation>(json).ok()?))
-}
-
-/// The number of the response with this head, if more of its body is to come.
-pub(in crate::host) fn open_response(head: &Json) -> Option<u64> {
-    fields(head.get()).find(|(key, _)| key == "open")?.1.parse().ok()
 }
 
 /// It is not listed by itself, and so shows nothing.
