@@ -12,7 +12,7 @@ use stepbox::ErrorKind::{Denied, Exception};
 use stepbox::Language::{self, JavaScript, Python};
 use stepbox::{Status, Workspace};
 
-use self::server::{CHUNKED, PieceServer, chunk, last_chunk};
+use self::server::{CHUNKED, PieceServer, chunk};
 use crate::support::{EXECUTOR, failure, result, session, source};
 
 /// Each gives the first line, which it has read before the server sends more, and the rest.
@@ -86,7 +86,7 @@ async with httpx.AsyncClient() as client, client.stream('GET', 'BASE/body') as r
     async for line in response.aiter_lines():
         note(line)
 LEAVE
-requests.get('BASE/left')
+await httpx.AsyncClient().get('BASE/left')
 return seen";
     for leave in [
         "kept = requests.get('BASE/body', stream=True)\nkept.close()",

@@ -28,7 +28,7 @@ fn a_replay_gets_the_same_pieces_and_failures_with_no_server() {
         for (language, reader) in READERS {
             let root = workspace(&server, language, reader, "");
             let run = record(&root, &server, code);
-            let replay = command(&root, "runs replay last --json").json(0);
+            let replay = command(&root, "runs replay last --json").json(code);
             assert_eq!((&replay["result"], &replay["differences"]), (&run["result"], &json!([])));
             for field in ["result", "error"] {
                 assert_eq!(replay["calls"][0][field], run["calls"][0][field]);
