@@ -74,7 +74,7 @@ impl Mix {
             (export("spin"), None),
             (step(Python, "f = open('/data/file')\nwhile True: pass"), None),
             (step(JavaScript, "await new Promise((wake) => setTimeout(wake, 1e9));"), None),
-            (step(JavaScript, &format!("await fetch('http://{authority}/slow');")), None),
+            (step(JavaScript, &format!("await (await fetch('http://{authority}/slow')).text();")), None),
         ] {
             bad.push((ready(step).await, kind));
         }

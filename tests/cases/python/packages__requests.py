@@ -28,7 +28,9 @@ def main(base):
         assert isinstance(raised(lambda: session.get(f"{base}/status/503")), requests.exceptions.RetryError)
 
     assert isinstance(raised(requests.get(f"{base}/status/500").raise_for_status), requests.HTTPError)
-    assert isinstance(raised(lambda: requests.get(f"{base}/slow", timeout=0.1)), requests.Timeout)
+    # Once the headers have come, requests no longer calls it a `Timeout`.
+    stalled = raised(lambda: requests.get(f"{base}/slow", timeout=0.5))
+    assert isinstance(stalled, requests.ConnectionError) and "Read timed out" in str(stalled)
     assert isinstance(raised(lambda: requests.get(base.replace("127.0.0.1", "localhost"))), requests.ConnectionError)
     assert "proxy" in str(raised(lambda: requests.get(base, proxies={"http": base})))
     assert "client certificate" in str(

@@ -31,6 +31,13 @@ function extract(source) {
   return { content: encodeUtf8(`${source}`), type: `${type};charset=UTF-8` };
 }
 
+/** What is left of a body that was read as a whole. */
+function usedStream() {
+  const stream = streamOf(new Uint8Array());
+  stream.getReader();
+  return stream;
+}
+
 /** Uses the body up. @type {(body: Body) => Content} */
 export let takeContent;
 /** Leaves the body usable. @type {(body: Body) => Content} */
@@ -86,7 +93,7 @@ export class Body {
   get body() {
     const content = this.#content;
     if (content === null || content instanceof ReadableStream) return content;
-    if (this.#isTaken) return (this.#content = streamOf(new Uint8Array()));
+    if (this.#isTaken) return (this.#content = usedStream());
     return (this.#content = content instanceof IncomingBody ? content.toStream() : streamOf(content));
   }
 
