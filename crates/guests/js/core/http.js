@@ -24,7 +24,7 @@ import { cancel, startReceive, startRequest, turns } from "./loop.js";
 /** @param {string} message */
 const cutOff = (message) => stepError({ kind: "exception", name: "ResponseError", message });
 
-const endedWithTurn = () => cutOff("the response was still arriving when its turn ended; read it in the turn that asks");
+const endedWithTurn = () => cutOff("the response was still arriving when its turn ended; read it in the same turn");
 
 export class Exchange {
   /** @type {Promise<Head>} */

@@ -61,7 +61,7 @@ class OpenResponse:
 
     def _read_request(self) -> dict[str, Any]:
         if self._turn != _ended_turns:
-            raise _cut_off("the response was still arriving when its turn ended; read it in the turn that asks")
+            raise _cut_off("the response was still arriving when its turn ended; read it in the same turn")
         if self._is_closed:
             raise _cut_off("the response is closed")
         return {"kind": "http_read", "response": self._number}

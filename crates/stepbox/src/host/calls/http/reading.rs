@@ -1,7 +1,7 @@
 //! Reading on in a response whose body had not ended when its head was delivered. This counts only as traffic.
 //!
 //! Such a head has `"open": NUMBER`. `http_read` then gives the next piece with `{"done": BOOLEAN}`, and `http_close`
-//! gives the rest up. The host chooses the number, so that a replay of edited code reads on in the response it was given.
+//! gives the rest up. The host chooses the number, so that edited code in a replay reads on in the right response.
 
 use std::borrow::Cow;
 
