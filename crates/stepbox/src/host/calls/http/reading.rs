@@ -1,14 +1,13 @@
 //! Reading on in a response whose body had not ended when its head was delivered. This counts only as traffic.
 //!
 //! Such a head has `"open": NUMBER`. `http_read` then gives the next piece with `{"done": BOOLEAN}`, and `http_close`
-//! gives the rest up. The host chooses the number, so that a replay of edited code reads on in the response it was given.
+//! gives the rest up. The host chooses the number, so that edited code in a replay reads on in the right response.
 
 use std::borrow::Cow;
 
 use futures::future::BoxFuture;
 use serde::Deserialize;
 use serde_json::json;
-use stepbox_policy::json::fields;
 
 use super::failure::failure;
 use crate::StepError;
@@ -33,11 +32,6 @@ struct Operation {
 
 pub(in crate::host::calls) fn parse_operation(json: &[u8]) -> Option<Box<dyn HostCall>> {
     Some(Box::new(serde_json::from_slice::<Operation>(json).ok()?))
-}
-
-/// The number of the response with this head, if more of its body is to come.
-pub(in crate::host) fn open_response(head: &Json) -> Option<u64> {
-    fields(head.get()).find(|(key, _)| key == "open")?.1.parse().ok()
 }
 
 /// It is not listed by itself, and so shows nothing.
