@@ -97,6 +97,13 @@ fn a_replay_repeats_clocks_randomness_races_and_fuel_with_no_network() {
 }
 
 #[test]
+fn a_replay_calls_the_function_that_the_run_called() {
+    let root = folder(&[("two.js", "export const main = () => 1, other = () => 2;")]);
+    assert_eq!(command(&root, "run two.js --entrypoint other --record").json(0), 2);
+    assert_eq!(command(&root, "runs replay last").json(0), 2);
+}
+
+#[test]
 fn edited_code_shows_the_first_call_that_differs_and_the_results() {
     let (root, server) = (folder(&[("two.js", TWO_CALLS)]), Server::start());
     record(&root, "two.js", &server);

@@ -96,8 +96,18 @@ impl StoredRun {
         let was_own = self.workspace_root() == Some(&home.root)
             && (self.imported_from.is_some()
                 || self.shown_start().is_ok_and(|start| start.author() == Author::Workspace));
-        let target = Workspace::at(home).and_then(|home| home.target(path));
+        let target = Workspace::at(home).and_then(|home| home.target(path)).map(|target| self.with_entrypoint(target));
         Some(target.map(|target| if was_own { target } else { target.into_outsider() }))
+    }
+
+    /// `target`, calling the function that the run called. Its file does not say which that was.
+    fn with_entrypoint(&self, target: Target) -> Target {
+        let Target::Step(step) = &target else { return target };
+        let Ok(Target::Step(recorded)) = self.recorded_target() else { return target };
+        match &recorded.bundle.entrypoint {
+            Some(name) => Target::Step(step.clone().with_entrypoint(name)),
+            None => target,
+        }
     }
 
     /// Options for going on with the run: its workspace, opened again, in its environment.
