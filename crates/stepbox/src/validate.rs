@@ -254,13 +254,17 @@ fn argument_problems(module: &Module, schema: &Value, is_tool: bool) -> Vec<(Str
     if given.contains(&"_ENTRYPOINT_OVERRIDE") {
         return Vec::new();
     }
-    let is_extra = |name: &&&str| schema["additionalProperties"] != true && parameters().all(|known| known != **name);
+    // Of the scripts, only a component has hyphens in its parameters, and it takes underscores for them.
+    let is_flow = module.step().is_some_and(|step| matches!(step.target, Target::Flow { .. }));
+    let fills = |name: &str, parameter: &str| name == parameter || !is_flow && name == parameter.replace('-', "_");
+    let is_extra =
+        |name: &&&str| schema["additionalProperties"] != true && !parameters().any(|known| fills(name, known));
     let extra = given.iter().filter(is_extra).map(|name| {
         let advice = hint(name, parameters());
         ((*name).to_owned(), format!("`{name}` is given, but the step takes no such argument{advice}"))
     });
     let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let missing = required.filter(|name| !given.contains(name) && !is_tool);
+    let missing = required.filter(|parameter| !given.iter().any(|name| fills(name, parameter)) && !is_tool);
     extra
         .chain(
             missing.map(|name| (name.to_owned(), format!("the step needs the argument `{name}`, which is not given"))),

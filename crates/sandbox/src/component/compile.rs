@@ -6,6 +6,7 @@ use stepbox_helper::{Bounds, Stopped};
 use stepbox_policy::{ErrorKind, StepError, format_duration, format_size};
 use wasmtime::Engine;
 
+use super::unsupported::missing_feature;
 use crate::artifacts::host_fault;
 use crate::engine::{Guests, Layout, compiler_config};
 use crate::text::cut;
@@ -15,6 +16,7 @@ const COMPILED: u8 = 0;
 const INVALID: u8 = 1;
 const CORE_MODULE: u8 = 2;
 const SWOLLEN: u8 = 3;
+const UNSUPPORTED: u8 = 4;
 
 /// Compiled code stays in host memory, so it must be in proportion to its source.
 const MAX_GROWTH: usize = 64;
@@ -42,6 +44,7 @@ pub(super) fn in_helper(source: &[u8], layout: Layout, bounds: Bounds) -> Result
             ErrorKind::Unsupported,
             "this is a core Wasm module, not a component; build for wasm32-wasip2, or wrap it with `wasm-tools component new`",
         )),
+        Some(UNSUPPORTED) => Err(StepError::new(ErrorKind::Unsupported, cut(String::from_utf8_lossy(&output).into()))),
         _ => Err(StepError::new(
             ErrorKind::Syntax,
             cut(format!("this is not a valid component: {}", String::from_utf8_lossy(&output))),
@@ -70,7 +73,10 @@ fn compile(engine: &Engine, source: &[u8]) -> (u8, Vec<u8>) {
         Ok(binary) => match engine.precompile_component(&binary) {
             Ok(code) if code.len() > LEAST_COMPILED_BYTES.max(source.len() * MAX_GROWTH) => (SWOLLEN, Vec::new()),
             Ok(code) => (COMPILED, code),
-            Err(error) => (INVALID, format!("{error:#}").into_bytes()),
+            Err(error) => match missing_feature(engine, &binary) {
+                Some(message) => (UNSUPPORTED, message.into_bytes()),
+                None => (INVALID, format!("{error:#}").into_bytes()),
+            },
         },
         Err(error) => (INVALID, error.to_string().into_bytes()),
     }

@@ -41,6 +41,11 @@ impl Entry {
         self.interface.as_ref().is_some_and(|interface| interface.starts_with("wasi:cli/run@")) && self.name == "run"
     }
 
+    /// componentize-py has called this while it built the component, and leaves it among the exports.
+    fn is_build_hook(&self) -> bool {
+        self.full_name() == "exports#init" && self.ty.params().any(|(name, _)| name == "app-name")
+    }
+
     fn answers_to(&self, name: &str) -> bool {
         self.name == name.replace('_', "-") || self.full_name() == name
     }
@@ -68,5 +73,6 @@ fn exported_functions(component: &Component) -> Vec<Entry> {
             _ => entries.extend(entry(None, name)),
         }
     }
+    entries.retain(|entry| !entry.is_build_hook());
     entries
 }

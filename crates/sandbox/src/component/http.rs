@@ -1,6 +1,6 @@
 //! `wasi:http` as host calls, so that components meet the same policy as scripts.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Request, Response};
@@ -14,6 +14,7 @@ use wasmtime_wasi_http::p2::bindings::http::types::Method;
 use wasmtime_wasi_http::p2::types::HostOutgoingRequest;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 
+use super::failed_call::FailedCall;
 use crate::Host;
 
 /// Each holds its body in host memory until it is sent.
@@ -29,8 +30,8 @@ pub(super) struct Http {
     host: Arc<dyn Host>,
     limits: Limits,
     uploads: Arc<Semaphore>,
-    /// `wasi:http` has no room for the explanation, so it is kept for the step's error.
-    refusal: Arc<Mutex<Option<StepError>>>,
+    /// `wasi:http` has no room for an explanation, so a refusal is kept for the step's error.
+    failed_call: FailedCall,
 }
 
 #[derive(Deserialize)]
@@ -55,16 +56,8 @@ pub(super) fn check_unsent_requests(table: &mut ResourceTable) -> Result<(), Ste
 }
 
 impl Http {
-    pub(super) fn new(host: Arc<dyn Host>, limits: Limits) -> Self {
-        Self { host, limits, uploads: Arc::new(Semaphore::new(BODIES_IN_PROGRESS)), refusal: Arc::default() }
-    }
-
-    pub(super) fn take_refusal(&self) -> Option<StepError> {
-        self.refusal.lock().unwrap_or_else(PoisonError::into_inner).take()
-    }
-
-    fn refuse(&self, error: StepError) {
-        *self.refusal.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
+    pub(super) fn new(host: Arc<dyn Host>, limits: Limits, failed_call: FailedCall) -> Self {
+        Self { host, limits, uploads: Arc::new(Semaphore::new(BODIES_IN_PROGRESS)), failed_call }
     }
 
     async fn send(self, request: Request<WasiBody>) -> Result<Response<WasiBody>, Error> {
@@ -75,7 +68,7 @@ impl Http {
             let body = Limited::new(body, self.limits.max_body as usize).collect().await;
             let too_large = |error: Box<dyn std::error::Error + Send + Sync>| {
                 if error.is::<LengthLimitError>() {
-                    self.refuse(self.limits.exceeded(Limit::Body));
+                    self.failed_call.note(self.limits.exceeded(Limit::Body));
                 }
                 Error::HttpRequestBodySize(Some(self.limits.max_body))
             };
@@ -90,6 +83,7 @@ impl Http {
         let answer = self.host.clone().start(request.to_string().as_bytes(), body).await;
         match serde_json::from_str(&answer.json).map_err(|error| internal(&error))? {
             ResponseHead::Ok { status, headers } => {
+                self.failed_call.note_success();
                 let mut response = Response::builder().status(status);
                 for (name, value) in headers {
                     let value: Vec<_> = value.chars().map(|character| character as u8).collect();
@@ -99,7 +93,7 @@ impl Http {
                 response.body(body.boxed_unsync()).map_err(|error| internal(&error))
             }
             ResponseHead::Error(error) if error.kind == ErrorKind::Denied => {
-                self.refuse(error);
+                self.failed_call.note(error);
                 Err(Error::HttpRequestDenied)
             }
             ResponseHead::Error(error) => Err(internal(&error.message)),

@@ -4,10 +4,13 @@ mod byte_budget;
 mod clocks;
 mod compile;
 mod entry;
+mod failed_call;
 mod filesystem;
+mod host_calls;
 mod http;
 mod output;
 mod state;
+mod unsupported;
 mod values;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,8 +28,10 @@ use wasmtime_wasi::I32Exit;
 
 use self::byte_budget::ByteBudget;
 use self::entry::Entry;
+use self::host_calls::invalid_call;
 use self::output::Output;
 use self::state::{BetweenCalls, ComponentState, MAX_HANDLES};
+use self::unsupported::missing_import;
 use crate::artifacts::{Artifacts, blocking, host_fault};
 use crate::engine::{self, Guests, Layout, MAX_MEMORIES, TABLES_PER_SLOT};
 use crate::fs::FileSystem;
@@ -147,8 +152,7 @@ impl Components {
                 most * TABLES_PER_SLOT
             )));
         };
-        let linked = (runtime.linker.instantiate_pre(&component))
-            .map_err(|error| unsupported(cut(format!("stepbox offers only WASI 0.2 and wasi:http: {error:#}"))))?;
+        let linked = runtime.linker.instantiate_pre(&component).map_err(|error| missing_import(&component, &error))?;
         let (entry, budget) = (Entry::choose(&component, entrypoint)?, ByteBudget::new(MAX_TYPE_BYTES));
         if !entry.ty.params().all(|(name, ty)| budget.take_type(name, Some(ty))) {
             let most = format_size(MAX_TYPE_BYTES);
@@ -215,10 +219,7 @@ impl Components {
         store.set_fuel(limits.fuel).map_err(host_fault)?;
         store.call_hook_async(BetweenCalls);
         store.set_max_component_handles(MAX_HANDLES);
-        // Lifted values take several times the room of their JSON.
-        store.set_hostcall_fuel(
-            usize::try_from(limits.max_result.saturating_mul(8).max(16 << 20)).unwrap_or(usize::MAX),
-        );
+        store.set_hostcall_fuel(usize::try_from(most_lifted_bytes(&limits)).unwrap_or(usize::MAX));
 
         let mut results = vec![Val::Bool(false); component.entry.ty.results().len()];
         let guest = async {
@@ -245,18 +246,11 @@ impl Components {
         if result.as_ref().is_err_and(|error| error.kind != ErrorKind::ResultSize) {
             host.log(&printed);
         }
-        let result = result.map_err(|error| {
-            // A component was told only an error code, so its own failure cannot name the flag.
-            let full = || store.data().files.get().and_then(FileSystem::refusal);
-            store
-                .data()
-                .http
-                .take_refusal()
-                .or_else(full)
-                .filter(|_| error.kind == ErrorKind::Exception)
-                .unwrap_or(error)
-        });
         let state = store.data();
+        let result = result.map_err(|error| {
+            let calls = [state.failed_call.take(), state.files.get().and_then(FileSystem::refusal)];
+            calls.into_iter().flatten().fold(error, failed_call::explained)
+        });
         let files = state.files.get().map(|files| files.folder().changes_since(state.run.folder.as_deref()));
         Ok(RunOutcome {
             result,
@@ -270,13 +264,23 @@ impl Components {
     }
 }
 
+/// What the host copies out of a guest at once. Lifted values take several times the room of their JSON.
+fn most_lifted_bytes(limits: &Limits) -> u64 {
+    limits.max_result.saturating_mul(8).max(16 << 20)
+}
+
 fn trap_error(error: &wasmtime::Error, limits: &Limits) -> StepError {
+    let trace = error.downcast_ref::<wasmtime::WasmBacktrace>();
     // Wasmtime's type for this is private. A guest that fakes the text only mislabels its own failure.
     if error.root_cause().to_string().contains("fuel allocated for hostcalls") {
-        return limits.exceeded(Limit::Result);
+        // A result is lifted once the guest has returned, when it has no frames.
+        if trace.is_none() {
+            return limits.exceeded(Limit::Result);
+        }
+        return invalid_call(format!("its arguments take more than {}", format_size(most_lifted_bytes(limits))));
     }
     let mut explained = explain(error, limits);
-    explained.stack = error.downcast_ref::<wasmtime::WasmBacktrace>().map(|trace| cut(trace.to_string()).into());
+    explained.stack = trace.map(|trace| cut(trace.to_string()).into());
     explained
 }
 

@@ -1,4 +1,4 @@
-//! The store data of a user's component, and the WASI that it is linked to.
+//! The store data of a user's component, and the imports that it is linked to.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -14,6 +14,8 @@ use wasmtime_wasi::p2::pipe::MemoryInputPipe;
 use wasmtime_wasi::{HostWallClock, WasiCtx, WasiCtxView, WasiView, async_trait};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
+use super::failed_call::FailedCall;
+use super::host_calls::{HostCalls, Imports};
 use super::http::{Http, check_unsent_requests};
 use super::output::Output;
 use crate::Run;
@@ -33,9 +35,11 @@ pub(super) struct ComponentState {
     pub(super) run: Run,
     pub(super) table: ResourceTable,
     pub(super) clock: Arc<Clock>,
-    pub(super) http: Http,
+    pub(super) failed_call: FailedCall,
     pub(super) files: OnceCell<FileSystem>,
     pub(super) open_files: Arc<()>,
+    http: Http,
+    host_calls: HostCalls,
     slice: Slice,
     /// The last host call was to `wasi:http`.
     used_http: bool,
@@ -63,16 +67,20 @@ impl ComponentState {
         table.set_max_capacity(MAX_HANDLES);
         let mut wasi_http = WasiHttpCtx::new();
         wasi_http.set_field_size_limit(MAX_HEADER_BYTES);
-        let http = Http::new(run.host.clone(), run.limits);
+        let failed_call = FailedCall::default();
+        let http = Http::new(run.host.clone(), run.limits, failed_call.clone());
+        let host_calls = HostCalls::new(run.host.clone(), failed_call.clone());
         let (files, open_files, slice) = (OnceCell::new(), Arc::default(), Slice::new());
         Self {
             meter,
             run,
             table,
             clock,
-            http,
+            failed_call,
             files,
             open_files,
+            http,
+            host_calls,
             slice,
             used_http: false,
             wasi: wasi.build(),
@@ -84,6 +92,7 @@ impl ComponentState {
         let mut linker = Linker::new(engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
         wasmtime_wasi_http::p2::add_only_http_to_linker_async(&mut linker)?;
+        Imports::add_to_linker::<_, HasSelf<HostCalls>>(&mut linker, |state: &mut Self| &mut state.host_calls)?;
         linker.allow_shadowing(true);
         clocks::monotonic_clock::add_to_linker::<_, HasSelf<Self>>(&mut linker, |state| state)?;
         filesystem::preopens::add_to_linker::<_, HasSelf<Self>>(&mut linker, |state| state)?;

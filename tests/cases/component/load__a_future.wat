@@ -1,0 +1,2 @@
+(component
+  (import "read" (func (result (future u8)))))

@@ -1,0 +1,2 @@
+(component
+  (import "read" (func (result (stream u8)))))

@@ -1,0 +1,3 @@
+(component
+  (import "wait" (func $wait))
+  (core func (canon lower (func $wait) async)))
