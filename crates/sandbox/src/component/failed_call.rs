@@ -38,9 +38,9 @@ pub(super) fn explained(own: StepError, mut call: StepError) -> StepError {
     if own.kind != ErrorKind::Exception {
         return own;
     }
-    let as_returned = json!({ "kind": call.kind, "name": call.name, "message": call.message });
+    let as_returned = json!({ "kind": call.kind, "name": call.name, "message": call.message }).to_string();
     let gives_no_reason = ["Trap", "Exit"].contains(&own.name.as_str());
-    call.message = if own.message == as_returned.to_string() {
+    call.message = if own.message == as_returned {
         call.message
     } else if own.message.contains(&call.message) {
         own.message
