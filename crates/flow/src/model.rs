@@ -137,9 +137,10 @@ pub enum Transform {
 #[derive(Debug)]
 pub struct Code {
     /// Where it stands in the document, as a JSON pointer.
-    pub pointer: String,
+    pub pointer: Box<str>,
     /// A syntax error counts only if the run gets this far.
     pub(crate) parsed: Result<Expression, StepError>,
+    /// The editor writes such a one for an argument that is not set.
     pub(crate) is_blank: bool,
 }
 

@@ -146,7 +146,7 @@ impl Parser {
             let message = format!("the expression {} is not valid: {}", Json::of(&text).brief(), error.message);
             StepError::new(ErrorKind::Syntax, message)
         });
-        Code { pointer: at.pointer.clone(), parsed, is_blank: text.trim().is_empty() }
+        Code { pointer: at.pointer.as_str().into(), parsed, is_blank: text.trim().is_empty() }
     }
 
     /// The `expr` of a mapping, unless it has been left empty.
