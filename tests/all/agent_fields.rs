@@ -67,6 +67,15 @@ fn restrictions_hold_when_a_run_is_resumed_and_replayed() {
     }
 }
 
+#[test]
+fn an_input_that_an_author_sets_for_a_test_replaces_that_of_tool_inputs() {
+    let scene = Scene::with(WIRES[0], vec![], json!({}), |modules| {
+        modules[0]["value"]["tool_inputs"] = json!({"add": {"unit": fixed(json!("g"))}});
+    });
+    assert_eq!(scene.command("step f/t/agent add -a a=1 -a b=2").json(0), "3 g");
+    assert_eq!(scene.command("step f/t/agent add -a a=1 -a b=2 --set unit=t").json(0), "3 t");
+}
+
 #[tokio::test]
 async fn an_argument_with_a_broken_expression_is_not_left_to_the_model() {
     let scene = Scene::with(WIRES[0], vec![Turn::calls(&[ADD]), Turn::says("Done.")], json!({}), |modules| {
@@ -130,6 +139,7 @@ async fn validate_and_the_run_name_each_field_that_has_no_effect() {
         "provider": {"kind": "customai", "resource": "$res:f/t/model", "model": "m", "top_k": 3},
         "memory": {"kind": "window", "context_length": 5}, "memory_id": "customer-7", "enabled_tool": [],
         "enabled_tools": ["add", "ad"], "temperature": "0", "max_iterations": 5000, "output_schema": "{}",
+        "previous_messages": [{"role": "user", "content": "Hi.", "name": "ann"}],
     });
     let scene = Scene::with(WIRES[0], vec![Turn::says("Done.")], inputs, |modules| {
         let agent = &mut modules[0]["value"];
@@ -156,6 +166,7 @@ async fn validate_and_the_run_name_each_field_that_has_no_effect() {
         "concurrent_limit",
         "search",
         "platform",
+        "name",
         "host",
     ];
     let (run, validated) = (warnings_of(&scene.run(|_| {}).await), scene.command("validate"));

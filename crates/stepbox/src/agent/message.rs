@@ -3,6 +3,7 @@
 //! Stored runs and saved cases hold that JSON, so a field that is absent must stay absent.
 
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -166,6 +167,14 @@ impl Part {
             Value::String(text) => text.push_str(more),
             unset => *unset = more.into(),
         }
+    }
+}
+
+impl Function {
+    /// Some servers parse the arguments of earlier calls, and refuse the request if they cannot.
+    pub(super) fn arguments_to_send(&self) -> &str {
+        let is_object = serde_json::from_str::<&RawValue>(&self.arguments).is_ok_and(|it| it.get().starts_with('{'));
+        if is_object { &self.arguments } else { "{}" }
     }
 }
 

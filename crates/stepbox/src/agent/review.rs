@@ -1,5 +1,7 @@
 //! Names each field of an agent that would have no effect. `validate` and a run say the same, by the same code.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 use stepbox_flow::{Module, Problem, Step, Target, Transform, is_blank, split_reference, unread_fields};
 use stepbox_policy::{hint, listed};
@@ -52,7 +54,12 @@ fn review_messages(name: &str, list: &Value) -> Verdict {
     if !list.is_array() && !is_blank(list) {
         return Ok(vec![format!("`{name}` is not a list, so it is ignored")]);
     }
-    earlier_messages(name, list).map(|_| Vec::new())
+    let messages = earlier_messages(name, list)?;
+    // Windmill adds these two to the messages of a result, for its own pages.
+    let is_unknown = |field: &&String| !["agent_action", "annotations"].contains(&field.as_str());
+    let fields: BTreeSet<_> = messages.iter().flat_map(|message| message.other.keys()).filter(is_unknown).collect();
+    let warn = |field: &String| format!("the field `{field}` in `{name}` is sent only in chat completions");
+    Ok(fields.into_iter().take(MAX_NAMED).map(warn).collect())
 }
 
 fn review_memory(memory: &Value) -> Verdict {

@@ -1,7 +1,6 @@
 //! Requests in the format of OpenAI's chat completions, which many other servers take too.
 
 use serde::Serialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use crate::ToolSpec;
@@ -72,9 +71,8 @@ fn as_sent(message: &Message) -> Message {
         parts.extend((!text.is_empty()).then(|| Part::of_text("text", text)));
         sent.content = Content::Parts(parts);
     }
-    // Some servers parse the arguments of earlier calls, and refuse the request if they cannot.
-    for call in sent.tool_calls.iter_mut().filter(|call| !is_object(&call.function.arguments)) {
-        "{}".clone_into(&mut call.function.arguments);
+    for call in &mut sent.tool_calls {
+        call.function.arguments = call.function.arguments_to_send().to_owned();
     }
     sent
 }
@@ -99,8 +97,4 @@ fn remove_what_is_foreign(message: &mut Message, kind: Kind) {
             call.extra_content = None;
         }
     }
-}
-
-fn is_object(text: &str) -> bool {
-    serde_json::from_str::<&RawValue>(text).is_ok_and(|json| json.get().starts_with('{'))
 }

@@ -91,7 +91,7 @@ fn items_of(message: &Message) -> Vec<Item<'_>> {
     items.extend(message.tool_calls.iter().map(|call| Item::FunctionCall {
         call_id: call.id.as_deref(),
         name: &call.function.name,
-        arguments: &call.function.arguments,
+        arguments: call.function.arguments_to_send(),
     }));
     items
 }
