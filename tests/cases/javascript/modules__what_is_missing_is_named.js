@@ -13,10 +13,10 @@ function nameOf(action) {
 export function main() {
   return [
     () => watch("."),
-    () => nodeCrypto.createCipheriv(),
+    () => nodeCrypto.createDiffieHellman(),
     () => wmill.JobService.listJobs({}),
     () => wmill.signS3Object({}),
-    () => crypto.subtle.encrypt(),
+    () => crypto.subtle.encapsulateKey(),
     () => Bun.spawn([]),
     () => new Intl.Segmenter(),
     () => new Date(0).toLocaleDateString("ja-JP"),

@@ -1,136 +1,83 @@
-import { unsupported } from "../core/errors.js";
-import { asBuffer } from "../support/buffer.js";
-import { concatenate, digest, DIGESTS, fillRandom, hmac, isSameInConstantTime, viewOf } from "../support/bytes.js";
+import { HASHES } from "../crypto/hashing.js";
+import { withCallback, withOptionalCallback } from "../crypto/node/arguments.js";
+import { Cipheriv, CIPHERS, Decipheriv } from "../crypto/node/cipher.js";
+import { constants } from "../crypto/node/constants.js";
+import { generateKeyPair, generateKeyPairSync, generateKeySync } from "../crypto/node/generation.js";
+import { hash, Hash, Hmac } from "../crypto/node/hash.js";
+import { diffieHellman, ECDH } from "../crypto/node/key-agreement.js";
+import { hkdfSync, pbkdf2Sync, scryptSync } from "../crypto/node/key-derivation.js";
+import { createPrivateKey, createPublicKey, createSecretKey, CURVES, KeyObject } from "../crypto/node/key-object.js";
+import { randomBytes, randomFillSync, randomInt } from "../crypto/node/random.js";
+import { privateDecrypt, privateEncrypt, publicDecrypt, publicEncrypt } from "../crypto/node/rsa-encryption.js";
+import { sign, Sign, verify, Verify } from "../crypto/node/signatures.js";
+import { isSameInConstantTime, viewOf } from "../support/bytes.js";
 import { codedError } from "../support/coded-error.js";
-import { toBytes } from "../support/encodings.js";
 import { guarded } from "../support/missing.js";
-import { pbkdf2 } from "../support/pbkdf2.js";
-import { encryptOaep } from "../support/rsa.js";
 import { crypto } from "../web/crypto.js";
 
-const RANDOM_INT_LIMIT = 2 ** 48;
-const constants = { RSA_PKCS1_PADDING: 1, RSA_NO_PADDING: 3, RSA_PKCS1_OAEP_PADDING: 4 };
-
-/** @param {string} name */
-function algorithmNamed(name) {
-  const algorithm = String(name)
-    .toLowerCase()
-    .replace(/^rsa-|-/g, "");
-  if (!DIGESTS.includes(algorithm)) throw unsupported(`the digest ${name}`);
-  return algorithm;
-}
-
-/** The host digests in one piece, so the input is kept until then. */
-class Hash {
-  /** @type {Uint8Array[] | undefined} */
-  #chunks = [];
-  #compute;
-
-  /** @param {(data: Uint8Array) => Uint8Array} compute */
-  constructor(compute) {
-    this.#compute = compute;
-  }
-
-  #pending() {
-    if (this.#chunks === undefined) throw codedError(Error, "ERR_CRYPTO_HASH_FINALIZED", "Digest already called");
-    return this.#chunks;
-  }
-
-  /** @param {unknown} data @param {string} [encoding] */
-  update(data, encoding) {
-    this.#pending().push(toBytes(data, encoding).slice());
-    return this;
-  }
-
-  copy() {
-    return new Hash(this.#compute).update(concatenate(this.#pending()));
-  }
-
-  /** @param {string} [encoding] */
-  digest(encoding) {
-    const result = asBuffer(this.#compute(concatenate(this.#pending())));
-    this.#chunks = undefined;
-    return encoding && encoding !== "buffer" ? result.toString(encoding) : result;
-  }
-}
-
-/** @param {string} name */
-function createHash(name) {
-  const algorithm = algorithmNamed(name);
-  return new Hash((data) => digest(algorithm, data));
-}
-
-/** @param {string} name @param {unknown} key @param {{encoding?: string}} [options] */
-function createHmac(name, key, options) {
-  const [algorithm, secret] = [algorithmNamed(name), toBytes(key, options?.encoding).slice()];
-  return new Hash((data) => hmac(algorithm, secret, data));
-}
-
-/** @param {unknown} result @param {Function | undefined} callback */
-const deliver = (result, callback) => (callback ? queueMicrotask(() => callback(null, result)) : result);
-
-/** @param {any[]} values An optional minimum, a maximum that is excluded, and an optional callback. */
-function randomInt(...values) {
-  const callback = typeof values.at(-1) === "function" ? values.pop() : undefined;
-  const [min, max] = values.length > 1 ? values : [0, values[0]];
-  const span = max - min;
-  if (![min, max].every(Number.isSafeInteger) || span <= 0 || span >= RANDOM_INT_LIMIT) {
-    throw codedError(RangeError, "ERR_OUT_OF_RANGE", "randomInt needs integers with 0 < max - min < 2 ** 48");
-  }
-  // Draws beyond the last whole multiple of the span would favour low numbers.
-  for (;;) {
-    const draw = fillRandom(new Uint8Array(6)).reduce((number, byte) => number * 256 + byte, 0);
-    if (draw < RANDOM_INT_LIMIT - (RANDOM_INT_LIMIT % span)) return deliver(min + (draw % span), callback);
-  }
-}
-
-/**
- * @param {unknown} password
- * @param {unknown} salt
- * @param {number} iterations
- * @param {number} length
- * @param {string} name
- */
-function pbkdf2Sync(password, salt, iterations, length, name) {
-  if (typeof name !== "string") throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "the digest must be a string");
-  if (![iterations - 1, length].every((count) => Number.isInteger(count) && count >= 0 && count < 2 ** 31)) {
-    throw codedError(RangeError, "ERR_OUT_OF_RANGE", "pbkdf2 needs integers with iterations > 0 and keylen >= 0");
-  }
-  return asBuffer(pbkdf2(algorithmNamed(name), toBytes(password), toBytes(salt), iterations, length));
-}
-
-/** A client of MySQL sends its password this way if there is no TLS. @param {any} given @param {unknown} data */
-function publicEncrypt(given, data) {
-  const { key = given, padding = constants.RSA_PKCS1_OAEP_PADDING, oaepHash = "sha1", oaepLabel = "" } = given;
-  if (padding !== constants.RSA_PKCS1_OAEP_PADDING) throw unsupported("node:crypto.publicEncrypt without OAEP");
-  return asBuffer(encryptOaep(toBytes(key), algorithmNamed(oaepHash), toBytes(oaepLabel), toBytes(data)));
-}
+/** @param {new (...values: any[]) => object} Class */
+const creating =
+  (Class) =>
+  (/** @type {unknown[]} */ ...values) =>
+    new Class(...values);
 
 export default guarded("node:crypto", {
   ...crypto,
   webcrypto: crypto,
   constants: guarded("node:crypto.constants", constants),
-  createHash,
-  createHmac,
-  pbkdf2Sync,
+  getCiphers: () => [...CIPHERS],
+  getCurves: () => Object.values(CURVES).sort(),
+  getFips: () => 0,
+  getHashes: () => Object.keys(HASHES).sort(),
+
+  Hash,
+  Hmac,
+  createHash: creating(Hash),
+  createHmac: creating(Hmac),
+  hash,
+
+  Cipheriv,
+  Decipheriv,
+  createCipheriv: creating(Cipheriv),
+  createDecipheriv: creating(Decipheriv),
+
+  KeyObject,
+  createPrivateKey,
+  createPublicKey,
+  createSecretKey,
+  generateKey: withCallback(generateKeySync),
+  generateKeyPair,
+  generateKeyPairSync,
+  generateKeySync,
+
+  Sign,
+  Verify,
+  createSign: creating(Sign),
+  createVerify: creating(Verify),
+  sign: withOptionalCallback(sign),
+  verify: withOptionalCallback(verify),
+
+  privateDecrypt,
+  privateEncrypt,
+  publicDecrypt,
   publicEncrypt,
-  randomInt,
-  /** @type {(...values: [...Parameters<typeof pbkdf2Sync>, Function]) => void} */
-  pbkdf2(password, salt, iterations, length, name, callback) {
-    if (typeof callback !== "function") throw codedError(TypeError, "ERR_INVALID_ARG_TYPE", "pbkdf2 needs a callback");
-    deliver(pbkdf2Sync(password, salt, iterations, length, name), callback);
-  },
-  getHashes: () => [...DIGESTS],
-  /** @param {string} name @param {unknown} data */
-  hash: (name, data, encoding = "hex") => createHash(name).update(data).digest(encoding),
-  /** @param {number} size @param {Function} [callback] */
-  randomBytes: (size, callback) => deliver(asBuffer(fillRandom(new Uint8Array(size))), callback),
-  /** @param {any} target @param {number} [size] */
-  randomFillSync(target, offset = 0, size) {
-    const width = target.BYTES_PER_ELEMENT ?? 1;
-    fillRandom(viewOf(target).subarray(offset * width, size === undefined ? undefined : (offset + size) * width));
-    return target;
-  },
+
+  ECDH,
+  createECDH: creating(ECDH),
+  diffieHellman: withOptionalCallback(diffieHellman),
+
+  hkdf: withCallback(hkdfSync),
+  hkdfSync,
+  pbkdf2: withCallback(pbkdf2Sync),
+  pbkdf2Sync,
+  scrypt: withCallback(scryptSync),
+  scryptSync,
+
+  randomBytes: withOptionalCallback(randomBytes),
+  randomFill: withCallback(randomFillSync),
+  randomFillSync,
+  randomInt: withOptionalCallback(randomInt),
+
   /** @param {ArrayBufferView} left @param {ArrayBufferView} right */
   timingSafeEqual(left, right) {
     if (viewOf(left).length === viewOf(right).length) return isSameInConstantTime(viewOf(left), viewOf(right));

@@ -1,77 +1,57 @@
-// Describes a server's certificate as Node does. The host has verified it, and so it is well-formed DER.
+// Describes a server's certificate as Node does.
 
+import { digest } from "../crypto/hashing.js";
+import { computeJson, decoded } from "../crypto/host.js";
 import { asBuffer } from "../support/buffer.js";
-import { decodeUtf8, digest } from "../support/bytes.js";
-import { elementsOf, inside, isRsaKey } from "../support/der.js";
 import { URL } from "../web/url.js";
 import { isIP } from "./addresses.js";
 
-/** @typedef {import("../support/der.js").Element} Element */
-
-const [VERSION, EXTENSIONS, DNS_NAME, IP_ADDRESS] = [0xa0, 0xa3, 0x82, 0x87];
-/** Object identifiers are written as the hex of their DER. */
-const ALTERNATIVE_NAMES = "551d11";
 /** @type {Record<string, string>} */
-const ATTRIBUTES = { 550403: "CN", 550406: "C", 550407: "L", 550408: "ST", "55040a": "O", "55040b": "OU" };
-const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+const ATTRIBUTES = {
+  "2.5.4.3": "CN",
+  "2.5.4.6": "C",
+  "2.5.4.7": "L",
+  "2.5.4.8": "ST",
+  "2.5.4.10": "O",
+  "2.5.4.11": "OU",
+};
 
-/** @param {Element} name */
+/** @param {[identifier: string, value: string][]} name */
 function attributesOf(name) {
   /** @type {Record<string, string | string[]>} */
   const attributes = {};
-  for (const [type, value] of inside(name).flatMap(inside).map(inside)) {
-    const [key, text] = [ATTRIBUTES[type.content.toHex()], decodeUtf8(value.content)];
+  for (const [identifier, text] of name) {
+    const key = ATTRIBUTES[identifier];
     if (key) attributes[key] = key in attributes ? [attributes[key], text].flat() : text;
   }
   return attributes;
 }
 
-/** As OpenSSL prints it. @param {Element} time */
-function dateOf(time) {
-  const digits = decodeUtf8(time.content).slice(0, -1);
-  const full = digits.length > 12 ? digits : (digits < "50" ? "20" : "19") + digits;
-  const [month, day, ...clock] = full.slice(4).match(/../g) ?? [];
-  return `${MONTHS[Number(month) - 1]} ${String(Number(day)).padStart(2)} ${clock.join(":")} ${full.slice(0, 4)} GMT`;
+/** As OpenSSL prints it. @param {number} seconds */
+function dateOf(seconds) {
+  const [, day, month, year, clock] = new Date(seconds * 1000).toUTCString().split(" ");
+  return `${month} ${day.replace(/^0/, " ")} ${clock} ${year} GMT`;
 }
 
 /** @param {Uint8Array} bytes */
 const hexOf = (bytes) => bytes.toHex().toUpperCase();
 
-/** @param {Uint8Array} bytes */
-function addressOf(bytes) {
-  if (bytes.length === 4) return bytes.join(".");
-  return (hexOf(bytes).match(/.{4}/g) ?? []).map((group) => group.replace(/^0+(?=.)/, "")).join(":");
-}
-
-/** @param {Element | undefined} extensions */
-function alternativeNames(extensions) {
-  const extension = inside(inside(extensions)[0]).find((one) => inside(one)[0].content.toHex() === ALTERNATIVE_NAMES);
-  return inside(inside(inside(extension).at(-1))[0]).flatMap(({ tag, content }) => {
-    if (tag === IP_ADDRESS) return [`IP Address:${addressOf(content)}`];
-    // A name with a comma in it must not pass for two.
-    return tag === DNS_NAME ? [`DNS:${decodeUtf8(content).replaceAll(",", "\\u002c")}`] : [];
-  });
-}
-
 /** @param {Uint8Array} der */
 export function describeCertificate(der) {
-  const fields = inside(inside(elementsOf(der)[0])[0]).filter(({ tag }) => tag !== VERSION);
-  const [serial, , issuer, validity, subject, key] = fields;
-  const names = alternativeNames(fields.find(({ tag }) => tag === EXTENSIONS));
-  const [from, to] = inside(validity).map(dateOf);
-  const fingerprint = (/** @type {string} */ algorithm) => hexOf(digest(algorithm, der)).replace(/..(?!$)/g, "$&:");
+  const fields = computeJson("certificate", {}, der);
+  const [from, to] = fields.validity.map(dateOf);
+  const fingerprint = (/** @type {string} */ hash) => hexOf(digest(hash, der)).replace(/..(?!$)/g, "$&:");
   return {
-    subject: attributesOf(subject),
-    issuer: attributesOf(issuer),
-    ...(names.length > 0 && { subjectaltname: names.join(", ") }),
-    // Node gives the whole structure for RSA, and otherwise only the point.
-    pubkey: asBuffer((isRsaKey(key) ? key.whole : inside(key)[1].content.subarray(1)).slice()),
+    subject: attributesOf(fields.subject),
+    issuer: attributesOf(fields.issuer),
+    ...(fields.alternative_names.length > 0 && { subjectaltname: fields.alternative_names.join(", ") }),
+    pubkey: asBuffer(decoded(fields.public_key)),
     valid_from: from,
     valid_to: to,
     fingerprint: fingerprint("sha1"),
     fingerprint256: fingerprint("sha256"),
     fingerprint512: fingerprint("sha512"),
-    serialNumber: hexOf(serial.content).replace(/^00(?=.)/, ""),
+    serialNumber: hexOf(decoded(fields.serial_number)).replace(/^00(?=.)/, ""),
     raw: asBuffer(der.slice()),
   };
 }

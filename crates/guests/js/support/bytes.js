@@ -55,12 +55,3 @@ export function fillRandom(target) {
   }
   return target;
 }
-
-export const DIGESTS = ["md5", "sha1", "sha224", "sha256", "sha384", "sha512"];
-
-/** @param {string} algorithm @param {Uint8Array} data */
-export const digest = (algorithm, data) => queryBytes({ query: "digest", algorithm }, data);
-
-/** @param {string} algorithm @param {Uint8Array} key @param {Uint8Array} data */
-export const hmac = (algorithm, key, data) =>
-  queryBytes({ query: "hmac", algorithm, key_length: key.length }, concatenate([key, data]));

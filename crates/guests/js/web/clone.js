@@ -1,3 +1,4 @@
+import { CryptoKey } from "../crypto/subtle/crypto-key.js";
 import { refuseOptions } from "../support/missing.js";
 import { Blob } from "./blob.js";
 
@@ -50,7 +51,7 @@ function shellOf(value, copies) {
   if (value instanceof RegExp) return new RegExp(value);
   if (value instanceof Map) return new Map();
   if (value instanceof Set) return new Set();
-  if (value instanceof Blob) return value;
+  if (value instanceof Blob || value instanceof CryptoKey) return value;
   if (value instanceof ArrayBuffer) return value.slice(0);
   if (value instanceof Error) return new (ERROR_TYPES.find(({ name }) => name === value.name) ?? Error)(value.message);
   if ([Number, String, Boolean, BigInt].some((type) => value instanceof type)) return Object(value.valueOf());

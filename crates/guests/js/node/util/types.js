@@ -20,6 +20,10 @@ export default guarded("node:util.types", {
   /** @param {unknown} value */
   isAsyncFunction: (value) => /^Async(Generator)?Function$/.test(tagOf(value)),
   /** @param {unknown} value */
+  isCryptoKey: (value) => tagOf(value) === "CryptoKey",
+  /** @param {unknown} value */
+  isKeyObject: (value) => tagOf(value) === "KeyObject",
+  /** @param {unknown} value */
   isGeneratorFunction: (value) => /^(Async)?GeneratorFunction$/.test(tagOf(value)),
   /** @param {unknown} value */
   isTypedArray: (value) => ArrayBuffer.isView(value) && !(value instanceof DataView),

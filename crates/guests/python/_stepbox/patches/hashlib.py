@@ -13,7 +13,13 @@ _ROUNDS_IN_A_QUERY = 8192
 def _chain(algorithm: str, key: bytes, message: bytes, rounds: int) -> tuple[bytes, int]:
     """The last link of a chain of HMACs, and the XOR of all. The host's cost a fraction of the time."""
     if algorithm in _HOST_ALGORITHMS:
-        question = {"query": "pbkdf2", "algorithm": algorithm, "key_length": len(key), "rounds": rounds}
+        question = {
+            "query": "crypto",
+            "operation": "pbkdf2",
+            "hash": algorithm,
+            "key_length": len(key),
+            "rounds": rounds,
+        }
         reply = host.query(question, key + message)
         return reply[: len(reply) // 2], int.from_bytes(reply[len(reply) // 2 :])
     import hmac

@@ -1,7 +1,6 @@
 //! Pure questions that the runtimes leave to the host's libraries.
 
 mod brotli;
-mod hashing;
 
 use std::sync::Arc;
 
@@ -11,7 +10,6 @@ use serde_json::json;
 use stepbox_source::SourceMaps;
 use url::{Url, quirks};
 
-use self::hashing::{Hashing, hash};
 use super::StepHost;
 use crate::Tool;
 
@@ -20,7 +18,6 @@ const MAX_QUERY_BYTES: usize = 1 << 20;
 const MAX_ATTACHMENT_BYTES: usize = 32 << 20;
 const MAX_STACK_BYTES: usize = 256 << 10;
 const MAX_SEARCH_BYTES: usize = 1024;
-const MAX_PBKDF2_ROUNDS: u32 = 8192;
 /// What every query pays. Those that do more than pass over their input add to it.
 const FUEL_PER_QUERY: u64 = 500;
 const FUEL_PER_QUERY_BYTE: u64 = 8;
@@ -43,19 +40,6 @@ enum Query {
         href: String,
         field: String,
         value: String,
-    },
-    Digest {
-        algorithm: String,
-    },
-    Hmac {
-        algorithm: String,
-        key_length: usize,
-    },
-    /// A part of PBKDF2: a chain of HMACs. It gives the last link, and then the XOR of all.
-    Pbkdf2 {
-        algorithm: String,
-        key_length: usize,
-        rounds: u32,
     },
     Echo,
     Decode {
@@ -92,14 +76,13 @@ pub(super) fn answer(
     host: Option<&StepHost>,
 ) -> Result<Vec<u8>, String> {
     if query.len() > MAX_QUERY_BYTES || attachment.len() > MAX_ATTACHMENT_BYTES {
-        return Err("the input is too large: a URL may have 1MiB, and data to hash or decode 32MiB".to_owned());
+        return Err("the input is too large: a URL or a key may have 1MiB, and other data 32MiB".to_owned());
     }
     *fuel +=
         FUEL_PER_QUERY + FUEL_PER_QUERY_BYTE * query.len() as u64 + FUEL_PER_ATTACHED_BYTE * attachment.len() as u64;
     let encoding = |label: &str| {
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| format!("there is no encoding `{label}`"))
     };
-    let keyed = |length| attachment.split_at_checked(length).ok_or("the key is longer than the attachment");
     let stack = || String::from_utf8_lossy(&attachment[..attachment.len().min(MAX_STACK_BYTES)]);
     let host = host.ok_or("tools and stubs are not known while a step is prepared");
     let tools = host.map(|host| &host.context.options.tools);
@@ -118,18 +101,6 @@ pub(super) fn answer(
         }
         Query::UrlSet { href, field, value } => {
             describe(&with_field(Url::parse(&href).map_err(|_| "Invalid URL")?, &field, &value)?)
-        }
-        Query::Digest { algorithm } => return hash(&algorithm, Hashing::Digest, attachment),
-        Query::Hmac { algorithm, key_length } => {
-            let (key, data) = keyed(key_length)?;
-            return hash(&algorithm, Hashing::Hmac { key }, data);
-        }
-        Query::Pbkdf2 { algorithm, key_length, rounds } => {
-            if !(1..=MAX_PBKDF2_ROUNDS).contains(&rounds) {
-                return Err(format!("one query has 1 to {MAX_PBKDF2_ROUNDS} rounds"));
-            }
-            let (key, data) = keyed(key_length)?;
-            return hash(&algorithm, Hashing::Chain { key, rounds }, data);
         }
         Query::Echo => return Ok(attachment.to_vec()),
         Query::Decode { label, fatal, ignore_bom } => {
