@@ -15,6 +15,7 @@ mod cli;
 mod code_tool;
 mod compiled_runs;
 mod compiling;
+mod cryptography;
 mod durable;
 mod examples;
 mod executor;

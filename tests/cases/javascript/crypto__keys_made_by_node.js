@@ -1,6 +1,6 @@
 // The keys, signatures and ciphertexts in the arguments were made by Node for this test.
 import crypto from "node:crypto";
-import { promisify, types } from "node:util";
+import { isDeepStrictEqual, promisify, types } from "node:util";
 
 const { constants } = crypto;
 const DATA = Buffer.from("message");
@@ -86,6 +86,8 @@ async function generated() {
     Object.values(crypto.createPublicKey(pair.publicKey).asymmetricKeyDetails).join(),
     crypto.verify("sha256", DATA, pair.publicKey, signature),
     one.equals(another),
+    isDeepStrictEqual(one, another),
+    isDeepStrictEqual(one, structuredClone(one)),
     types.isKeyObject(one),
     crypto.KeyObject.from(one.toCryptoKey({ name: "ECDH", namedCurve: "P-384" }, true, [])).equals(one),
     crypto.generateKeySync("aes", { length: 192 }).symmetricKeySize,

@@ -1,5 +1,6 @@
 // Hashes, and the keys that are derived with them.
 
+import { queryBytes } from "../core/abi.js";
 import { concatenate } from "../support/bytes.js";
 import { compute, encoded } from "./host.js";
 
@@ -35,10 +36,12 @@ export function absorb(hash, data, state) {
 }
 
 /** @param {string} hash @param {Uint8Array} data @param {string} [state] From `absorb`. */
-export const digest = (hash, data, state) =>
-  data.length > PIECE_BYTES
-    ? compute("digest", { hash, state: absorb(hash, data, state) })
-    : compute("digest", { hash, state }, data);
+export function digest(hash, data, state) {
+  if (data.length > PIECE_BYTES) return compute("digest", { hash, state: absorb(hash, data, state) });
+  if (state !== undefined) return compute("digest", { hash, state }, data);
+  // Most messages are short, and then `compute` would be much of the cost.
+  return queryBytes({ query: "crypto", operation: "digest", hash }, data);
+}
 
 /** @param {string} hash @param {Uint8Array} key @param {Uint8Array} data */
 export const hmac = (hash, key, data) => compute("hmac", { hash, key: encoded(key) }, data);

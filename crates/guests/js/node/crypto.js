@@ -15,11 +15,19 @@ import { codedError } from "../support/coded-error.js";
 import { guarded } from "../support/missing.js";
 import { crypto } from "../web/crypto.js";
 
-/** @param {new (...values: any[]) => object} Class */
-const creating =
-  (Class) =>
-  (/** @type {unknown[]} */ ...values) =>
-    new Class(...values);
+/**
+ * Not an arrow function, since older code calls these with `new`.
+ * @param {new (...values: any[]) => object} Class
+ */
+const creating = (Class) =>
+  function (/** @type {unknown[]} */ ...values) {
+    return new Class(...values);
+  };
+
+/** The most used, and so without the cost of spreading. @param {unknown} algorithm @param {object} [options] */
+function createHash(algorithm, options) {
+  return new Hash(algorithm, options);
+}
 
 export default guarded("node:crypto", {
   ...crypto,
@@ -32,7 +40,7 @@ export default guarded("node:crypto", {
 
   Hash,
   Hmac,
-  createHash: creating(Hash),
+  createHash,
   createHmac: creating(Hmac),
   hash,
 

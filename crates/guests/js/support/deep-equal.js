@@ -1,5 +1,6 @@
 // Structural equality, as `node:assert` and `node:util` define it.
 
+import { CryptoKey, slotsOf } from "../crypto/subtle/crypto-key.js";
 import { URL } from "../web/url.js";
 import { viewOf } from "./bytes.js";
 
@@ -18,6 +19,7 @@ export const isLooselyEqual = (left, right) => left == right || Object.is(left, 
 function innerValues(value) {
   if (Array.isArray(value)) return [value.length];
   if (value instanceof RegExp || value instanceof URL) return [String(value)];
+  if (value instanceof CryptoKey) return [slotsOf(value)];
   if (value instanceof Error) return [value.name, value.message, value.cause];
   if (value instanceof ArrayBuffer || value instanceof DataView) return [viewOf(value).toHex()];
   return [Date, Number, String, Boolean, BigInt].some((type) => value instanceof type) ? [value.valueOf()] : [];
@@ -35,6 +37,7 @@ export function isDeepEqual(left, right, strict, parents = []) {
   if (strict && Object.getPrototypeOf(left) !== Object.getPrototypeOf(right)) return false;
   if (Object.prototype.toString.call(left) !== Object.prototype.toString.call(right)) return false;
   if ([WeakMap, WeakSet, Promise].some((type) => left instanceof type)) return false;
+  if (left[Symbol.toStringTag] === "KeyObject") return left.equals(right);
   if (parents.some((pair) => pair[0] === left && pair[1] === right)) return true;
 
   /** @type {[object, object][]} */

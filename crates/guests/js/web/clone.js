@@ -1,4 +1,3 @@
-import { CryptoKey } from "../crypto/subtle/crypto-key.js";
 import { refuseOptions } from "../support/missing.js";
 import { Blob } from "./blob.js";
 
@@ -47,11 +46,13 @@ function shellOf(value, copies) {
   if (UNCLONEABLE.some((type) => Object(value) instanceof type)) {
     throw new DOMException(`${String(value)} could not be cloned.`, "DataCloneError");
   }
+  // A key cannot be changed.
+  if (["CryptoKey", "KeyObject"].includes(value[Symbol.toStringTag])) return value;
   if (value instanceof Date) return new Date(value.getTime());
   if (value instanceof RegExp) return new RegExp(value);
   if (value instanceof Map) return new Map();
   if (value instanceof Set) return new Set();
-  if (value instanceof Blob || value instanceof CryptoKey) return value;
+  if (value instanceof Blob) return value;
   if (value instanceof ArrayBuffer) return value.slice(0);
   if (value instanceof Error) return new (ERROR_TYPES.find(({ name }) => name === value.name) ?? Error)(value.message);
   if ([Number, String, Boolean, BigInt].some((type) => value instanceof type)) return Object(value.valueOf());

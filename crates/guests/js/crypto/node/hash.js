@@ -16,14 +16,7 @@ function requireOwnLength(hash, options) {
   if ((options?.outputLength ?? HASHES[hash]) !== HASHES[hash]) throw unsupported(`another outputLength for ${hash}`);
 }
 
-class DigestStream extends LazyTransform {
-  /** @param {Uint8Array} chunk @param {string} encoding @param {Function} callback */
-  _transform(chunk, encoding, callback) {
-    settle(callback, () => void this.update(chunk, encoding));
-  }
-}
-
-export class Hash extends DigestStream {
+export class Hash extends LazyTransform {
   /** @type {HashedMessage | undefined} */
   #message;
 
@@ -31,7 +24,7 @@ export class Hash extends DigestStream {
   constructor(algorithm, options) {
     super(options);
     this.#message = algorithm instanceof Hash ? algorithm.#open().copy() : new HashedMessage(hashNamed(algorithm));
-    requireOwnLength(this.#message.hash, options);
+    if (options) requireOwnLength(this.#message.hash, options);
   }
 
   #open() {
@@ -57,6 +50,11 @@ export class Hash extends DigestStream {
     return output(result, encoding);
   }
 
+  /** @param {Uint8Array} chunk @param {string} encoding @param {Function} callback */
+  _transform(chunk, encoding, callback) {
+    settle(callback, () => void this.update(chunk, encoding));
+  }
+
   /** `digest` still works after a `pipeline`. @param {Function} callback */
   _flush(callback) {
     settle(callback, () => this.#message && output(this.#message.digest()));
@@ -64,7 +62,7 @@ export class Hash extends DigestStream {
 }
 
 /** The host takes an HMAC's message in one piece, so it is kept until then. */
-export class Hmac extends DigestStream {
+export class Hmac extends LazyTransform {
   /** @type {Uint8Array[] | undefined} */
   #chunks = [];
   #hash;
@@ -95,6 +93,11 @@ export class Hmac extends DigestStream {
     const result = this.#signature();
     this.#chunks = undefined;
     return output(result, encoding);
+  }
+
+  /** @param {Uint8Array} chunk @param {string} encoding @param {Function} callback */
+  _transform(chunk, encoding, callback) {
+    settle(callback, () => void this.update(chunk, encoding));
   }
 
   /** @param {Function} callback */
