@@ -13,7 +13,7 @@ import { AbortController, AbortSignal } from "./web/abort.js";
 import { Blob, File } from "./web/blob.js";
 import { structuredClone } from "./web/clone.js";
 import { console } from "./web/console.js";
-import { crypto, CryptoKey } from "./web/crypto.js";
+import { Crypto, crypto, CryptoKey, SubtleCrypto } from "./web/crypto.js";
 import { TextDecoder, TextEncoder } from "./web/encoding.js";
 import { CustomEvent, Event, EventTarget } from "./web/events.js";
 import { fetch } from "./web/fetch.js";
@@ -35,6 +35,7 @@ defineHidden(globalThis, {
   Buffer,
   Bun,
   console,
+  Crypto,
   crypto,
   CryptoKey,
   CustomEvent,
@@ -54,6 +55,7 @@ defineHidden(globalThis, {
   Response,
   self: globalThis,
   structuredClone,
+  SubtleCrypto,
   TextDecoder,
   TextEncoder,
   tools,

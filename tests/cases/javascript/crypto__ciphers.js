@@ -36,7 +36,8 @@ export async function main() {
   const [cipher, decipher] = [crypto.createCipheriv(...cbc), crypto.createDecipheriv(...cbc)];
   const base64 = cipher.update(TEXT, "utf8", "base64") + cipher.final("base64");
   const piped = [];
-  await pipeline(Readable.from([TEXT, TEXT]), crypto.createCipheriv(...cbc), crypto.createDecipheriv(...cbc), async (all) => {
+  const thereAndBack = [crypto.createCipheriv(...cbc), crypto.createDecipheriv(...cbc)];
+  await pipeline(Readable.from([TEXT, TEXT]), ...thereAndBack, async (all) => {
     for await (const piece of all) piped.push(piece);
   });
   const bare = crypto.createCipheriv(...cbc).setAutoPadding(false);

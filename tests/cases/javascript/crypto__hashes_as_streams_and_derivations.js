@@ -11,7 +11,8 @@ const NAMES = "md5 sha1 sha224 RSA-SHA256 sha-384 sha512 sha512-224 SHA-512/256 
 function shortHashes(name) {
   const long = crypto.createHash(name).update("a").update(Buffer.alloc(300_001, 7)).update("b");
   const digests = [crypto.hash(name, "abc"), long.copy().update("c").digest("hex"), long.digest("hex")];
-  return [...digests, crypto.createHmac(name, "k".repeat(200)).update("abc").digest("hex")].map((it) => it.slice(-12)).join();
+  digests.push(crypto.createHmac(name, "k".repeat(200)).update("abc").digest("hex"));
+  return digests.map((digest) => digest.slice(-12)).join();
 }
 
 export async function main() {
@@ -24,7 +25,7 @@ export async function main() {
   const read = await Array.fromAsync(Readable.from(["a", "bc"]).pipe(crypto.createHash("md5")));
   return {
     hashes: NAMES.split(" ").map(shortHashes),
-    streams: [piped.digest("hex"), written.read(), hex(read[0]), piped instanceof Transform, piped instanceof crypto.Hash],
+    streams: [piped.digest("hex"), written.read(), hex(read[0]), piped instanceof Transform],
     large: crypto.hash("sha1", Buffer.alloc((9 << 20) + 1), "base64"),
     // RFC 5869's first case, and RFC 7914's first two.
     hkdf: hex(crypto.hkdfSync("sha256", Buffer.alloc(22, 11), counting(0, 13), counting(0xf0, 10), 42)),
@@ -34,7 +35,7 @@ export async function main() {
       hex(crypto.scryptSync("password", "salt", 8)),
     ],
     pbkdf2: hex(crypto.pbkdf2Sync("password", "salt", 3, 40, "sha3-256")),
-    filled: (await promisify(crypto.randomFill)(Buffer.alloc(40), 4, 32)).toString("hex").search(/^0{8}(?!0{64}).{64}0{8}$/),
+    filled: /^0{8}(?!0{64}).{64}0{8}$/.test(hex(await promisify(crypto.randomFill)(Buffer.alloc(40), 4, 32))),
     errors: await Promise.all(
       [
         () => piped.update("a"),

@@ -17,7 +17,8 @@ function formats(pem) {
     [privateKey, crypto.createPrivateKey, ["pkcs8", ...own]],
     [publicKey, crypto.createPublicKey, ["spki", ...own.filter((type) => type === "pkcs1")]],
   ]) {
-    for (const options of [{ format: "jwk" }, ...kinds.flatMap((type) => ["pem", "der"].map((format) => ({ type, format })))]) {
+    const files = kinds.flatMap((type) => ["pem", "der"].map((format) => ({ type, format })));
+    for (const options of [{ format: "jwk" }, ...files]) {
       const exported = key.export(options);
       if (!read({ ...options, key: exported }).equals(key)) throw new Error(`${JSON.stringify(options)} differs`);
       exports.push(options.format === "jwk" ? sorted(exported) : exported.toString("hex"));
@@ -96,6 +97,7 @@ async function generated() {
 
 export async function main(keys, signatures, ciphertexts, encrypted, certificate) {
   const jwk = crypto.createPrivateKey(keys.p256).export({ format: "jwk" });
+  const decrypted = crypto.createPrivateKey({ key: encrypted, passphrase: "word" });
   return {
     formats: Object.values(keys).map(formats),
     signatures: signatures.map((signature) => verified(keys, signature)),
@@ -103,7 +105,7 @@ export async function main(keys, signatures, ciphertexts, encrypted, certificate
     encryptions: encryptions(keys.rsa, ciphertexts),
     agreements: agreements(keys),
     generated: await generated(),
-    decrypted: crypto.createPrivateKey({ key: encrypted, passphrase: "word" }).equals(crypto.createPrivateKey(keys.p256)),
+    decrypted: decrypted.export({ format: "jwk" }).d === jwk.d,
     certificate: crypto.createPublicKey(`A note\r\n${certificate.replaceAll("\n", "\r\n")}`).export({ format: "jwk" }).x,
     errors: await Promise.all(
       [

@@ -16,7 +16,8 @@ async function encrypted(algorithm) {
 
 async function signed({ algorithm, pkcs8, signature }) {
   const privateKey = await subtle.importKey("pkcs8", Uint8Array.fromBase64(pkcs8), algorithm, true, ["sign"]);
-  const { d, p, q, dp, dq, qi, key_ops, ...jwk } = await subtle.exportKey("jwk", privateKey);
+  const jwk = await subtle.exportKey("jwk", privateKey);
+  for (const member of ["d", "p", "q", "dp", "dq", "qi", "key_ops"]) delete jwk[member];
   const publicKey = await subtle.importKey("jwk", jwk, algorithm, true, ["verify"]);
   return [
     described(privateKey),
@@ -64,6 +65,7 @@ export async function main(signatures) {
   const locked = await secret("AES-GCM", ["encrypt"]);
   Reflect.set(locked, "extractable", true);
   return {
+    interfaces: [crypto instanceof Crypto, subtle instanceof SubtleCrypto, String(locked)],
     ciphers: await Promise.all(
       [
         { name: "aes-cbc", iv: bytes(16) },

@@ -1,6 +1,7 @@
 import crypto from "node:crypto";
 
-const nameOf = (action) => Promise.try(action).catch((error) => error.message.replace(" is not available in stepbox", ""));
+const nameOf = (action) =>
+  Promise.try(action).catch((error) => error.message.replace(" is not available in stepbox", ""));
 
 export function main(ed448, tripleDes) {
   const { privateKey } = crypto.generateKeyPairSync("ec", { namedCurve: "P-256" });

@@ -10,7 +10,8 @@ async function throughJwks(alg) {
   const jwks = jose.createLocalJWKSet({ keys: [{ ...(await jose.exportJWK(publicKey)), kid: alg }] });
   const token = await signed(alg, privateKey);
   const forged = token.replace(/\..*\./, `.${jose.base64url.encode('{"role":"root"}')}.`);
-  return [(await jose.jwtVerify(token, jwks)).payload.role, await jose.jwtVerify(forged, jwks).catch(({ code }) => code)];
+  const { payload } = await jose.jwtVerify(token, jwks);
+  return [payload.role, await jose.jwtVerify(forged, jwks).catch(({ code }) => code)];
 }
 
 async function encrypted(alg, enc) {
@@ -28,7 +29,8 @@ export async function main(pkcs8, spki, pss, jwe) {
     fixed: [await signed("HS256", SECRET), (await signed("RS256", await jose.importPKCS8(pkcs8, "RS256"))).slice(-40)],
     pss: (await jose.jwtVerify(pss, await jose.importSPKI(spki, "PS256"))).payload,
     jwks: await Promise.all(["PS256", "ES256", "EdDSA"].map(throughJwks)),
-    oaep: [text((await jose.compactDecrypt(jwe, decrypting)).plaintext), (await jose.jwtDecrypt(own, decrypting)).payload],
+    theirs: text((await jose.compactDecrypt(jwe, decrypting)).plaintext),
+    own: (await jose.jwtDecrypt(own, decrypting)).payload,
     others: [await encrypted("A256KW", "A128CBC-HS256"), await encrypted("ECDH-ES", "A256GCM")],
   };
 }

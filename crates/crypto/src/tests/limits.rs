@@ -29,7 +29,10 @@ fn scrypt_is_bounded_in_each_of_its_parameters() {
 
 #[test]
 fn rsa_keys_are_bounded() {
-    let public = |n: usize, e: &[u8]| json!({"operation": "check_key", "key": {"kty": "RSA", "n": base64(&vec![255; n]), "e": base64(e)}});
+    let public = |n: usize, e: &[u8]| {
+        let key = json!({"kty": "RSA", "n": base64(&vec![255; n]), "e": base64(e)});
+        json!({"operation": "check_key", "key": key})
+    };
     assert!(ask(&public(1024, &[3]), &[]).is_ok());
     assert_unavailable(&public(1025, &[3]), &[], "an RSA key of more than");
     assert!(ask(&public(256, &[255; 5]), &[]).unwrap_err().contains("exponent too large"));

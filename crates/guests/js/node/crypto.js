@@ -30,8 +30,8 @@ function createHash(algorithm, options) {
 }
 
 export default guarded("node:crypto", {
-  ...crypto,
   webcrypto: crypto,
+  subtle: crypto.subtle,
   constants: guarded("node:crypto.constants", constants),
   getCiphers: () => [...CIPHERS],
   getCurves: () => Object.values(CURVES).sort(),
@@ -81,6 +81,8 @@ export default guarded("node:crypto", {
   scrypt: withCallback(scryptSync),
   scryptSync,
 
+  getRandomValues: crypto.getRandomValues,
+  randomUUID: crypto.randomUUID,
   randomBytes: withOptionalCallback(randomBytes),
   randomFill: withCallback(randomFillSync),
   randomFillSync,

@@ -1,15 +1,16 @@
 // The global `crypto`.
 
+import { singleton } from "../crypto/subtle/singleton.js";
 import { subtle } from "../crypto/subtle/subtle.js";
 import { fillRandom, viewOf } from "../support/bytes.js";
-import { guarded } from "../support/missing.js";
 
 export { CryptoKey } from "../crypto/subtle/crypto-key.js";
+export { SubtleCrypto } from "../crypto/subtle/subtle.js";
 
 const MAX_RANDOM_BYTES = 65536;
 
 // Scripts for Bun and Deno often reach for Node's functions here without importing them.
-export const crypto = guarded("crypto", {
+export const [Crypto, crypto] = singleton("Crypto", "crypto", {
   subtle,
 
   /** @param {ArrayBufferView} array */

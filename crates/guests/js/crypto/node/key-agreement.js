@@ -43,7 +43,7 @@ export class ECDH {
     this.#curve = curveNamed(curve);
   }
 
-  /** @param {unknown} key @param {unknown} curve @param {string[]} forms Its encoding, and the output's and its format. */
+  /** @param {unknown} key @param {unknown} curve @param {string[]} forms */
   static convertKey(key, curve, ...[inputEncoding, outputEncoding, format]) {
     return output(pointAs(publicKeyAt(curveNamed(curve), bytesOf("key", key, inputEncoding)), format), outputEncoding);
   }

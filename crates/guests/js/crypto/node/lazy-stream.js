@@ -33,7 +33,10 @@ function lazy(Base) {
 export const LazyTransform = lazy(stream.Transform);
 export const LazyWritable = lazy(stream.Writable);
 
-/** Tells a stream's `callback` of the result of `action`, or its error. @param {Function} callback @param {Function} action */
+/**
+ * Tells a stream's `callback` of the result of `action`, or of its error.
+ * @param {Function} callback @param {Function} action
+ */
 export function settle(callback, action) {
   let result;
   try {

@@ -29,7 +29,7 @@ function schemeOf(key, hash, options) {
   if (dsaEncoding !== "der" && dsaEncoding !== "ieee-p1363") throw wrongValue("options.dsaEncoding", dsaEncoding);
   if (hash === undefined) return {};
   if (key.kty === "OKP") {
-    throw codedError(Error, "ERR_CRYPTO_UNSUPPORTED_OPERATION", `${key.crv} takes no digest; use crypto.sign(null, …)`);
+    throw codedError(Error, "ERR_CRYPTO_UNSUPPORTED_OPERATION", `${key.crv} takes no digest: name null`);
   }
   return key.kty === "RSA" ? { hash, padding: paddingOf(hash, options) } : { hash, is_der: dsaEncoding === "der" };
 }

@@ -78,8 +78,8 @@ function readHalf(format, data, { name, namedCurve }) {
   if (kty === "EC") requireCurve(namedCurve);
   const curve = kty === "OKP" ? name : namedCurve;
   const key = format === "jwk" ? readJwk(data) : format === "raw" ? readRaw(curve, data, false) : readDer(format, data);
-  if (key.kty !== kty || key.crv !== curve) throw new Error(`the key is for ${key.crv ?? key.kty}, not ${curve ?? kty}`);
-  return key;
+  if (key.kty === kty && key.crv === curve) return key;
+  throw new Error(`the key is for ${key.crv ?? key.kty}, not ${curve ?? kty}`);
 }
 
 /**

@@ -50,7 +50,8 @@ export const ENCRYPTIONS = {
 function schemeAndInput({ name, hash: given, saltLength }, { algorithm }, data) {
   if (name === "Ed25519") return [{}, data];
   const hash = hashName(given ?? algorithm.hash);
-  return [{ hash, ...(name === "RSA-PSS" && { padding: { name: "pss", salt_length: saltLength } }) }, digest(hash, data)];
+  const padding = name === "RSA-PSS" ? { name: "pss", salt_length: saltLength } : undefined;
+  return [{ hash, padding }, digest(hash, data)];
 }
 
 /** @param {any} parameters @param {Slots} key @param {Uint8Array} data */

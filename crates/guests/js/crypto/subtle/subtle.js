@@ -2,7 +2,6 @@
 
 import { parse, stringify } from "../../core/abi.js";
 import { concatenate, decodeUtf8, encodeUtf8, viewOf } from "../../support/bytes.js";
-import { guarded } from "../../support/missing.js";
 import { digest } from "../hashing.js";
 import { hashName, normalized, unsigned, usagesOf } from "./algorithms.js";
 import { slotsOf } from "./crypto-key.js";
@@ -10,11 +9,15 @@ import { failingAs } from "./errors.js";
 import { exportKey, formatOf, importKey } from "./key-formats.js";
 import { generateKey, keyBits } from "./new-keys.js";
 import { deriveBits, ENCRYPTIONS, sign, verify } from "./operations.js";
+import { singleton } from "./singleton.js";
 
 const WRAPPED_BLOCK_BYTES = 8;
 const SPACE = 0x20;
 
-/** The key's slots, if it is meant for this. @param {string} usage @param {{name: string}} parameters @param {any} key */
+/**
+ * The key's slots, if it is meant for this.
+ * @param {string} usage @param {{name: string}} parameters @param {unknown} key
+ */
 function slotsFor(usage, { name }, key) {
   const slots = slotsOf(key);
   if (slots.algorithm.name === name && slots.usages.includes(usage)) return slots;
@@ -112,4 +115,4 @@ function parseJwk(bytes) {
   }
 }
 
-export const subtle = guarded("crypto.subtle", methods);
+export const [SubtleCrypto, subtle] = singleton("SubtleCrypto", "crypto.subtle", methods);
