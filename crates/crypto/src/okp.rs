@@ -95,7 +95,7 @@ impl OkpKey {
     pub(crate) fn sign(&self, message: &[u8], fuel: &mut Fuel) -> Result<Vec<u8>> {
         self.require(OkpCurve::Ed25519)?;
         fuel.charge(FUEL_PER_MULTIPLICATION + FUEL_PER_BYTE * message.len() as u64)?;
-        Ok(SigningKey::from_bytes(&self.secret()?).sign(message).to_vec())
+        Ok(SigningKey::from_bytes(&self.secret()?).sign(message).to_bytes().to_vec())
     }
 
     /// Strictly, as Web Crypto has it: points of small order are refused.
