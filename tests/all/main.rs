@@ -18,6 +18,7 @@ mod code_tool;
 mod compiled_runs;
 mod compiling;
 mod components;
+mod cryptography;
 mod durable;
 mod examples;
 mod executor;

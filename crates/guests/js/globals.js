@@ -14,7 +14,7 @@ import { Blob, File } from "./web/blob.js";
 import { structuredClone } from "./web/clone.js";
 import { CompressionStream, DecompressionStream } from "./web/compression.js";
 import { console } from "./web/console.js";
-import { crypto, CryptoKey } from "./web/crypto.js";
+import { Crypto, crypto, CryptoKey, SubtleCrypto } from "./web/crypto.js";
 import { TextDecoder, TextEncoder } from "./web/encoding.js";
 import { CustomEvent, Event, EventTarget } from "./web/events.js";
 import { fetch } from "./web/fetch.js";
@@ -39,6 +39,7 @@ defineHidden(globalThis, {
   Bun,
   CompressionStream,
   console,
+  Crypto,
   crypto,
   CryptoKey,
   CustomEvent,
@@ -58,6 +59,7 @@ defineHidden(globalThis, {
   Response,
   self: globalThis,
   structuredClone,
+  SubtleCrypto,
   TextDecoder,
   TextDecoderStream,
   TextEncoder,

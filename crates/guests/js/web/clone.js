@@ -62,6 +62,8 @@ function shellOf(value, copies) {
   if (UNCLONEABLE.some((type) => Object(value) instanceof type)) {
     throw new DOMException(`${String(value)} could not be cloned.`, "DataCloneError");
   }
+  // A key cannot be changed.
+  if (["CryptoKey", "KeyObject"].includes(value[Symbol.toStringTag])) return value;
   if (value instanceof Date) return new Date(value.getTime());
   if (value instanceof RegExp) return new RegExp(value);
   if (value instanceof Map) return new Map();
