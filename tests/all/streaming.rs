@@ -13,7 +13,7 @@ use stepbox::Language::{self, JavaScript, Python};
 use stepbox::{Status, Workspace};
 
 use self::server::{CHUNKED, PieceServer, chunk};
-use crate::support::{EXECUTOR, failure, result, session, source};
+use crate::support::{EXECUTOR, Server, failure, result, session, source};
 
 /// Each gives the first line, which it has read before the server sends more, and the rest.
 const READERS: [(Language, &str); 2] = [
@@ -214,19 +214,23 @@ async fn a_bound_secret_that_is_split_between_pieces_does_not_reach_the_step() {
 }
 
 #[tokio::test]
-async fn a_later_turn_can_read_only_a_response_that_was_complete() {
+async fn a_later_turn_can_read_any_response_but_an_event_stream() {
     for (language, ask, read) in [
         (JavaScript, "globalThis.NAME = await fetch('BASE/PATH'); 0", "await NAME.text()"),
         (Python, "from urllib.request import urlopen\nNAME = urlopen('BASE/PATH')", "NAME.read().decode()"),
     ] {
-        let (server, session) = (PieceServer::two_lines(), session(language));
-        let options = server.allowed();
+        let events = format!("content-type: text/event-stream\r\n{CHUNKED}");
+        let (server, session) = (PieceServer::start(&events, [chunk("one\n"), chunk("two\n")]), session(language));
+        let (files, mut options) = (Server::start(), server.allowed());
+        options.grants.network.allow_private(&files.authority).unwrap();
+        // Outside a session, one of this size would be left open.
+        let large = ask.replace("NAME", "large").replace("BASE/PATH", &format!("{}/bytes/3000000", files.base));
+        result(&session.run(&large, "{}", &options).await);
         let ask = |name, path| server.aim(&ask.replace("NAME", name).replace("PATH", path));
-        result(&session.run(&ask("complete", "other"), "{}", &options).await);
         result(&session.run(&ask("early", "body"), "{}", &options).await);
         // The new response has the number that the old one had.
         let late = format!("{}\n{}", ask("late", "body"), read.replace("NAME", "early"));
         failure(&session.run(&late, "{}", &options).await, Exception, "still arriving when its turn ended");
-        assert_eq!(result(&session.run(&read.replace("NAME", "complete"), "{}", &options).await), "ok");
+        assert_eq!(result(&session.run(&read.replace("NAME", "large"), "{}", &options).await), "x".repeat(3_000_000));
     }
 }

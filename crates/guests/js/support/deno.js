@@ -113,6 +113,9 @@ const forms = Object.entries(fileCalls).flatMap(([name, call]) => {
 export const Deno = guarded("Deno", {
   ...Object.fromEntries(forms),
   errors: guarded("Deno.errors", errors),
+  // SDKs read these two for their `User-Agent` as soon as they find `Deno`.
+  build: { os: process.platform, arch: process.arch },
+  version: {},
   cwd: process.cwd,
   chdir: withDenoErrors(process.chdir),
   exit: process.exit,

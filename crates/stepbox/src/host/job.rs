@@ -17,6 +17,8 @@ pub(crate) struct Job {
     pub(crate) queueing: Queueing,
     /// Its step will run many times, so compiling pays soon.
     pub(crate) is_repeated: bool,
+    /// It is a turn of a session, so a later turn may use what it has left.
+    pub(crate) is_turn: bool,
     /// How many steps are waiting for this one.
     pub(crate) depth: u8,
     pub(crate) files: Files,
@@ -65,6 +67,7 @@ impl Job {
             time,
             queueing,
             is_repeated: options.is_repeated,
+            is_turn: false,
             depth: 0,
             files,
             in_flow: None,

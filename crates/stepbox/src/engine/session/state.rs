@@ -141,7 +141,7 @@ impl SessionState {
             let seed = Content(Arc::new(seed.finalize().as_bytes().into()));
             let input = TurnInput { language, code, args, files: job.files.0.clone(), seed, is_first: self.is_fresh };
             // The limit on traffic bounds the log.
-            let job = Job { call_log: Some(CallLog::writing_up_to(usize::MAX)), ..job };
+            let job = Job { is_turn: true, call_log: Some(CallLog::writing_up_to(usize::MAX)), ..job };
             let mount_log = (!options.grants.mounts.is_empty()).then(|| Arc::new(MountLog::new(None)));
             self.perform(engine, &context, input, job, mount_log, Some(cancelled)).await
         };

@@ -45,6 +45,7 @@ impl Launch {
             depth: parent.depth + 1,
             queueing: Queueing::Nested,
             seed,
+            is_turn: false,
             call_log: None,
             files: Files::default(),
             in_flow: parent.in_flow.clone().filter(|_| !self.is_flow()),

@@ -30,9 +30,8 @@ pub(super) struct Arrival {
     pub(super) decompresses: bool,
 }
 
-fn moment_for(headers: &HeaderMap) -> Duration {
-    let has_events = headers.get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"));
-    if has_events { Duration::ZERO } else { MOMENT }
+fn is_event_stream(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"text/event-stream"))
 }
 
 impl Arrival {
@@ -48,8 +47,11 @@ impl Arrival {
         let may_change_length = !secrets.is_empty();
         let mut body = Body::new(transfer, pieces, Scrubber::new(secrets), head.status.is_success());
 
+        let has_events = is_event_stream(&head.headers);
+        // A connection ends with its turn, and a session's code often reads the body in the next.
+        let keep_open_as = keep_open_as.filter(|_| has_events || !host.job.is_turn);
         if keep_open_as.is_some() {
-            body.wait_briefly(host, moment_for(&head.headers)).await?;
+            body.wait_briefly(host, if has_events { Duration::ZERO } else { MOMENT }).await?;
         }
         // Without room it is received whole. To wait for room could be to wait for a step that waits for this.
         let open = keep_open_as.filter(|_| !body.is_complete()).and_then(|it| Some((it, host.responses.reserve()?)));
