@@ -45,6 +45,16 @@ async fn a_call_that_was_cut_off_does_not_run() {
 }
 
 #[tokio::test]
+async fn a_response_that_used_all_its_tokens_is_cut_off_whatever_its_status() {
+    for wire in [WIRES[4], WIRES[5]] {
+        let inputs = json!({"max_completion_tokens": 3});
+        let scene = Scene::with(wire, vec![Turn::calls(&[ADD]), Turn::says("Done.")], inputs, |_| {});
+        assert_eq!(scene.run(|_| {}).await.logs, "");
+        assert!(scene.model.results(1)[0].1.contains("none of its calls ran"));
+    }
+}
+
+#[tokio::test]
 async fn only_a_known_good_stop_reason_is_a_success() {
     for wire in WIRES {
         for reason in ["error", "model_context_window_exceeded", "pause_turn", "new_reason"] {
@@ -144,6 +154,15 @@ async fn deepseek_is_given_a_schema_as_a_tool() {
     let scene = Scene::with(whole("deepseek"), vec![Turn::calls(&[("final_answer", r#"{"n": 3}"#)])], inputs, |_| {});
     assert_eq!(result(&scene.run(|_| {}).await)["output"], json!({"n": 3}));
     assert!(scene.model.body(0)["response_format"].is_null());
+}
+
+#[tokio::test]
+async fn the_responses_api_is_given_a_schema_as_the_format_of_its_text() {
+    let schema = json!({"type": "object", "properties": {"n": {"type": "integer"}}});
+    let inputs = json!({"output_schema": schema, "enabled_tools": []});
+    let scene = Scene::with(whole("azure_openai"), vec![Turn::says(r#"{"n": 3}"#)], inputs, |_| {});
+    assert_eq!(result(&scene.run(|_| {}).await)["output"], json!({"n": 3}));
+    assert_eq!(scene.model.body(0)["text"]["format"]["schema"], schema);
 }
 
 #[tokio::test]

@@ -314,11 +314,8 @@ async fn an_answer_must_fit_the_output_schema() {
             modules[0]["value"]["tools"] = json!([]);
         });
         assert_eq!(result(&scene.run(|_| {}).await)["output"], json!({"n": 3}));
-        let shown = match wire.kind {
-            "anthropic" => "/tools/0/input_schema",
-            "openai" => "/text/format/schema",
-            _ => "/response_format/json_schema/schema",
-        };
+        let shown =
+            if wire.kind == "anthropic" { "/tools/0/input_schema" } else { "/response_format/json_schema/schema" };
         assert_eq!(scene.model.body(0).pointer(shown), Some(&schema));
     }
 }

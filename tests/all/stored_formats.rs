@@ -157,7 +157,10 @@ fn a_step_with_packages_resumes_its_batch_and_replays_without_them() {
 fn runs_and_cases_of_agents_that_spoke_chat_completions_go_on() {
     let root = copied("agents-1", "agents-1", 2);
     assert_eq!(column(&command(&root, "test --json").json(0)["cases"], "outcome"), json!(["passed"]));
-    assert_eq!(command(&root, &format!("runs answer {PARKED_AGENT_RUN} reply")).json(0), "They cost 21.");
+    assert_eq!(
+        command(&root, &format!("runs answer {PARKED_AGENT_RUN} reply --approver first")).json(0),
+        "They cost 21."
+    );
     for code in ["", "--recorded"] {
         let replay = command(&root, &format!("runs replay {PARKED_AGENT_RUN} {code} --json")).json(0);
         assert_eq!((&replay["result"], &replay["differences"]), (&json!("They cost 21."), &json!([])));
@@ -175,7 +178,7 @@ fn runs_and_cases_of_agents_that_spoke_chat_completions_go_on() {
 #[test]
 fn the_replay_of_such_an_agent_still_shows_an_edit() {
     let root = copied("agents-1", "agents-1", 2);
-    command(&root, &format!("runs answer {PARKED_AGENT_RUN} reply")).json(0);
+    command(&root, &format!("runs answer {PARKED_AGENT_RUN} reply --approver first")).json(0);
     let file = root.path().join("f/shop/helper.flow/flow.yaml");
     std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace("model: m,", "model: other,")).unwrap();
     let replay = command(&root, &format!("runs replay {PARKED_AGENT_RUN} --json")).json(1);

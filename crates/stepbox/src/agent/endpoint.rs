@@ -42,11 +42,11 @@ impl Endpoint {
         }
     }
 
-    pub(super) fn assembler(&self) -> Box<dyn Assembler> {
+    pub(super) fn assembler(&self, max_tokens: Option<u64>) -> Box<dyn Assembler> {
         match self.api {
             Api::Anthropic => Box::<anthropic::Answer>::default(),
             Api::Chat => Box::<chat_reply::Completion>::default(),
-            Api::Responses => Box::<responses::Answer>::default(),
+            Api::Responses => Box::new(responses::Answer::new(max_tokens)),
             Api::FirstChat => Box::new(chat_reply::Completion::without_details()),
         }
     }

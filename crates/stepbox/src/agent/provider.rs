@@ -83,10 +83,9 @@ pub(super) fn review(provider: &Value) -> Result<Vec<String>, StepError> {
     Ok(warnings)
 }
 
-/// Whether `base` is Azure's, and cannot be used as OpenAI's own would be.
-fn needs_azure_paths(base: &str) -> bool {
+fn is_on_azure(base: &str) -> bool {
     let is_azure = |url: Url| url.domain().is_some_and(|host| AZURE_DOMAINS.iter().any(|it| host.ends_with(it)));
-    base.contains("/openai/deployments") || (Url::parse(base).is_ok_and(is_azure) && !base.ends_with("/v1"))
+    base.contains("/openai/deployments") || Url::parse(base).is_ok_and(is_azure)
 }
 
 /// The address of the Azure resource, if `base` has one of the forms in which people copy it.
@@ -129,11 +128,19 @@ impl Provider {
         reasons && (self.kind.speaks_anthropic(&self.model) || self.kind == Kind::Mistral)
     }
 
+    /// Whether it is of the kind `openai`, at an address that is neither OpenAI's nor Azure's.
+    pub(super) fn imitates_openai(&self) -> bool {
+        let is_openais = Kind::named("openai").is_ok_and(|(_, usual_base)| self.base == usual_base);
+        self.kind == Kind::OpenAi && !is_openais && !is_on_azure(&self.base)
+    }
+
     /// Where to ask, in order. The next one is tried if the server does not serve one.
     ///
     /// The last is `base_url` as it is written, so a gateway that has only chat completions keeps working.
     pub(super) fn endpoints(&self) -> Vec<Endpoint> {
-        let is_azure = self.kind.is_azure() || (self.kind == Kind::OpenAi && needs_azure_paths(&self.base));
+        // At an address that ends in `/v1`, Azure behaves as OpenAI does.
+        let is_azure = self.kind.is_azure()
+            || (self.kind == Kind::OpenAi && is_on_azure(&self.base) && !self.base.ends_with("/v1"));
         // A query holds the `api-version` of one of Azure's older routes, which is then meant.
         let root = azure_root(&self.base).filter(|_| is_azure && self.query.is_empty());
         if self.kind.speaks_anthropic(&self.model) {

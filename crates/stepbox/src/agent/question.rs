@@ -6,7 +6,7 @@ use serde_json::value::RawValue;
 use stepbox_policy::json::fields;
 
 use super::conversation::Prompt;
-use super::endpoint::Endpoint;
+use super::endpoint::{Api, Endpoint};
 use super::provider::Provider;
 use crate::Stubs;
 use crate::json::{Json, same};
@@ -29,6 +29,7 @@ pub(crate) struct Question {
     pub(super) requests: Vec<Request>,
     /// Text that ends at the limit on tokens is an answer, since the flow has set that limit.
     pub(super) accepts_cut_text: bool,
+    pub(super) max_tokens: Option<u64>,
     pub(crate) version: Option<u32>,
 }
 
@@ -60,13 +61,17 @@ impl Question {
         let settled = settled.filter(|position| *position < endpoints.len());
         // A replay has no stubs, and goes where they led the run.
         let as_recorded = || endpoints.iter().position(|endpoint| Some(&endpoint.url) == recorded_url.as_ref());
-        let first = settled.or_else(as_recorded).or_else(|| first_stubbed(&endpoints, stubs?)).unwrap_or(0);
+        // llama.cpp holds its text to a schema in chat completions, and silently does not in the Responses API.
+        let needs_chat = prompt.format.is_some() && provider.imitates_openai();
+        let usual = endpoints.iter().position(|endpoint| !needs_chat || endpoint.api == Api::Chat).unwrap_or(0);
+        let first = settled.or_else(as_recorded).or_else(|| first_stubbed(&endpoints, stubs?)).unwrap_or(usual);
         let count = if settled.is_some() { 1 } else { endpoints.len() };
         let request =
             |(position, endpoint): (usize, Endpoint)| Request { body: endpoint.request(prompt), endpoint, position };
         Self {
             requests: endpoints.into_iter().enumerate().skip(first).take(count).map(request).collect(),
             accepts_cut_text: prompt.max_tokens.is_some(),
+            max_tokens: prompt.max_tokens,
             version: Some(REQUEST_VERSION),
         }
     }
@@ -76,7 +81,12 @@ impl Question {
         let endpoint = provider.first_endpoint();
         let body = endpoint.request(&Prompt { reasoning_effort: None, ..*prompt });
         let body = if asks_the_same(&recorded, &body) { recorded } else { body };
-        Self { requests: vec![Request { endpoint, position: 0, body }], accepts_cut_text: true, version: None }
+        Self {
+            requests: vec![Request { endpoint, position: 0, body }],
+            accepts_cut_text: true,
+            max_tokens: prompt.max_tokens,
+            version: None,
+        }
     }
 
     /// What the record shows as the turn's arguments.

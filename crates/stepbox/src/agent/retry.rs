@@ -1,4 +1,4 @@
-//! Whether a request that a model's server did not answer with 200 is sent again. The rules are those of the official SDKs.
+//! Whether a request that was not answered with 200 is sent again. The rules follow the official SDKs.
 
 use std::time::Duration;
 

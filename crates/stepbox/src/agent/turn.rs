@@ -120,7 +120,11 @@ impl Turn<'_> {
 
     async fn ask_once(&mut self, Request { endpoint, body, .. }: &Request) -> Result<Reply, Failure> {
         let timeout = self.call.timeout.map_or(self.job.limits.timeout, |own| own.min(self.job.limits.timeout));
-        let listener = Listener::new(endpoint.assembler(), self.context.clone(), self.call.place.address.clone());
+        let listener = Listener::new(
+            endpoint.assembler(self.question.max_tokens),
+            self.context.clone(),
+            self.call.place.address.clone(),
+        );
         let listener = Arc::new(Mutex::new(listener));
         let (heard, caller) = (listener.clone(), Caller { author: Author::Outsider, path: None, source_maps: None });
         let host = StepHost::new(self.services.clone(), self.context.clone(), self.job.clone(), caller);

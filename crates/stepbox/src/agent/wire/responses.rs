@@ -160,9 +160,15 @@ struct IncompleteDetails {
 pub(in crate::agent) struct Answer {
     reply: Reply,
     output: Vec<Part>,
+    max_tokens: Option<u64>,
 }
 
 impl Answer {
+    /// `max_tokens` is the limit that the request had.
+    pub(in crate::agent) fn new(max_tokens: Option<u64>) -> Self {
+        Self { max_tokens, ..Self::default() }
+    }
+
     fn end(&mut self, response: Response, usual_status: &str) {
         let reason = response.incomplete_details.reason.or(response.status);
         (self.reply.stop, self.reply.usage) = (reason.unwrap_or_else(|| usual_status.to_owned()), response.usage);
@@ -194,11 +200,14 @@ impl Assembler for Answer {
     }
 
     fn finish(&mut self) -> Reply {
-        let (Self { mut reply, output }, mut text) = (std::mem::take(self), String::new());
+        let (Self { mut reply, output, max_tokens }, mut text) = (std::mem::take(self), String::new());
+        // llama.cpp calls a response completed even if it was cut off at the limit.
+        let is_at_limit = max_tokens.is_some_and(|most| reply.usage.output_tokens >= most);
+        let has_half_an_item = output.iter().any(|item| item.field("status") == Some("incomplete"));
+        if reply.stop == "completed" && (is_at_limit || has_half_an_item) {
+            "max_output_tokens".clone_into(&mut reply.stop);
+        }
         for item in output {
-            if item.field("status") == Some("incomplete") && reply.stop == "completed" {
-                "max_output_tokens".clone_into(&mut reply.stop);
-            }
             let message = &mut reply.message;
             match item.kind.as_str() {
                 "function_call" => {
