@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use crate::alone::{column, command, files_in};
 use crate::support::{EXECUTOR, Model, Output, Turn, WIRES, Wire, failure, folder, result};
 
-const KEY: &str = "sk-test-0123456789";
+pub(crate) const KEY: &str = "sk-test-0123456789";
 const ANSWER: &str = "Voilà ✓ 3 kg";
 pub(crate) const ADD: (&str, &str) = ("add", r#"{"a": 1, "b": 2}"#);
 
@@ -22,7 +22,7 @@ const TOOLS: [(&str, &str); 3] = [
 /// A workspace with the flow `f/t/agent`, and the model that it asks.
 pub(crate) struct Scene {
     pub(crate) model: Model,
-    root: TempDir,
+    pub(crate) root: TempDir,
 }
 
 impl Scene {
@@ -54,17 +54,26 @@ impl Scene {
         let mut modules = vec![json!({"id": "agent", "value": agent})];
         adjust(&mut modules);
 
-        let base_url = format!("http://{}/v1", model.authority);
         let flow = json!({"value": {"modules": modules}}).to_string();
-        let resource = json!({"value": {"base_url": base_url, "api_key": "$var:f/t/key"}}).to_string();
         let key = json!({"value": KEY, "is_secret": true}).to_string();
         let root = folder(&[
             ("stepbox.toml", ""),
             ("f/t/agent.flow/flow.yaml", flow.as_str()),
-            ("f/t/model.resource.yaml", resource.as_str()),
             ("f/t/key.variable.yaml", key.as_str()),
         ]);
-        Self { model, root }
+        let scene = Self { model, root };
+        scene.set_resource("/v1", json!({"api_key": "$var:f/t/key"}));
+        scene
+    }
+
+    pub(crate) fn write(&self, path: &str, content: &str) {
+        std::fs::write(self.root.path().join(path), content).unwrap();
+    }
+
+    /// The provider's resource has `fields`, and a `base_url` with this path on the model's server.
+    pub(crate) fn set_resource(&self, path: &str, mut fields: Value) {
+        fields["base_url"] = json!(format!("http://{}{path}", self.model.authority));
+        self.write("f/t/model.resource.yaml", &json!({"value": fields}).to_string());
     }
 
     pub(crate) async fn run(&self, adjust: impl FnOnce(&mut RunOptions)) -> Record {
@@ -99,6 +108,10 @@ impl Scene {
     }
 }
 
+pub(crate) fn warnings_of(record: &Record) -> String {
+    record.warnings.iter().map(|warning| warning.message.as_str()).collect::<Vec<_>>().join("\n")
+}
+
 fn text_of(events: &[Value]) -> String {
     events.iter().filter_map(|event| event["text"].as_str()).collect()
 }
@@ -120,10 +133,18 @@ async fn the_first_request_has_the_providers_form_and_only_open_parameters() {
             assert_eq!((&body["system"], &body["max_tokens"]), (&json!("Be brief."), &json!(99)));
             assert_eq!(body["messages"], json!([{"role": "user", "content": [{"type": "text", "text": "Add."}]}]));
             assert_eq!((&body["tools"][0]["name"], &body["tools"][0]["input_schema"]), (&json!("add"), &schema));
+        } else if wire.kind == "openai" {
+            assert_eq!(request["path"], "/v1/responses");
+            assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
+            assert_eq!((&body["instructions"], &body["max_output_tokens"]), (&json!("Be brief."), &json!(99)));
+            assert_eq!(body["input"], json!([{"type": "message", "role": "user", "content": "Add."}]));
+            let tool =
+                json!({"type": "function", "name": "add", "description": "", "parameters": schema, "strict": false});
+            assert_eq!((&body["tools"][0], &body["store"]), (&tool, &json!(false)));
         } else {
             assert_eq!(request["path"], "/v1/chat/completions");
             assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
-            assert_eq!(body["max_completion_tokens"], 99);
+            assert_eq!(body["max_tokens"], 99);
             assert_eq!(body["stream_options"]["include_usage"] == true, wire.streams);
             assert_eq!(column(&body["messages"], "content"), json!(["Be brief.", "Add."]));
             let function = &body["tools"][0]["function"];
@@ -207,6 +228,11 @@ async fn thinking_goes_back_as_it_came_and_is_not_output() {
                 {"type": "tool_use", "id": "call_0", "name": "add", "input": {"a": 1, "b": 2}},
             ]);
             assert_eq!(body["messages"][1]["content"], blocks);
+        } else if wire.kind == "openai" {
+            let types = ["message", "reasoning", "message", "function_call", "function_call_output"];
+            assert_eq!(column(&body["input"], "type"), json!(types));
+            assert_eq!(body["input"][1]["encrypted_content"], "Un, deux… trois.");
+            assert!(!result(&record).to_string().contains("trois"));
         } else {
             assert_eq!(body["messages"][2]["reasoning_content"], "Un, deux… trois.");
         }
@@ -254,13 +280,18 @@ async fn an_error_inside_a_stream_is_tried_again() {
 #[tokio::test]
 async fn half_an_answer_is_never_taken_for_a_whole_one() {
     for wire in WIRES {
-        let record = Scene::new(wire, vec![Turn { is_cut_off: true, ..Turn::says("Voi") }]).run(|_| {}).await;
-        assert!(record.warnings[0].message.contains("max_completion_tokens"));
+        let cut = |text, inputs| Scene::with(wire, vec![Turn { is_cut_off: true, ..Turn::says(text) }], inputs, |_| {});
+        let own_limit = || json!({"max_completion_tokens": 2});
+        let record = cut("Voi", own_limit()).run(|_| {}).await;
+        assert!(result(&record)["output"] == "Voi" && warnings_of(&record).contains("cut off"));
+        for scene in [cut("Voi", json!({})), cut("", own_limit())] {
+            failure(&scene.run(|_| {}).await, ErrorKind::Exception, "cut off; raise `max_completion_tokens`");
+        }
 
         let mut broken = vec![Turn::raw(200, "<html>"), Turn::raw(200, "[]")];
         broken.extend(wire.streams.then(|| Turn { breaks_off: true, ..Turn::calls(&[ADD]) }));
         for turn in broken {
-            let record = Scene::new(wire, vec![turn]).run(|_| {}).await;
+            let record = Scene::new(wire, vec![turn; 2]).run(|_| {}).await;
             failure(&record, ErrorKind::Exception, "broke off");
             assert_eq!(record.logs, "");
         }
@@ -283,7 +314,8 @@ async fn an_answer_must_fit_the_output_schema() {
             modules[0]["value"]["tools"] = json!([]);
         });
         assert_eq!(result(&scene.run(|_| {}).await)["output"], json!({"n": 3}));
-        let shown = if wire.kind == "openai" { "/response_format/json_schema/schema" } else { "/tools/0/input_schema" };
+        let shown =
+            if wire.kind == "anthropic" { "/tools/0/input_schema" } else { "/response_format/json_schema/schema" };
         assert_eq!(scene.model.body(0).pointer(shown), Some(&schema));
     }
 }

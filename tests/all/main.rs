@@ -1,5 +1,7 @@
 //! Tests of the library and the command, linked as one program.
 
+mod agent_fields;
+mod agent_providers;
 mod agents;
 mod alone;
 mod bash;

@@ -10,6 +10,8 @@ use crate::support::repository;
 
 const SCRIPT_RUN: &str = "a13da6d981ec";
 const PARKED_RUN: &str = "a3b642c7e183";
+const FAILED_AGENT_RUN: &str = "47e6d06da81f";
+const PARKED_AGENT_RUN: &str = "f2ec211173a4";
 const SECRET: &str = "test/token+123";
 
 /// Runs `script` on the store, and gives the rows of `query` as JSON.
@@ -149,6 +151,38 @@ fn a_step_with_packages_resumes_its_batch_and_replays_without_them() {
     command(&root, batch).complains(2, "has changed");
     let replay = command(&root, "runs replay last --recorded --json").json(0);
     assert_eq!((&replay["result"], &replay["differences"]), (&json!("Hello, c"), &json!([])));
+}
+
+#[test]
+fn runs_and_cases_of_agents_that_spoke_chat_completions_go_on() {
+    let root = copied("agents-1", "agents-1", 2);
+    assert_eq!(column(&command(&root, "test --json").json(0)["cases"], "outcome"), json!(["passed"]));
+    assert_eq!(
+        command(&root, &format!("runs answer {PARKED_AGENT_RUN} reply --approver first")).json(0),
+        "They cost 21."
+    );
+    for code in ["", "--recorded"] {
+        let replay = command(&root, &format!("runs replay {PARKED_AGENT_RUN} {code} --json")).json(0);
+        assert_eq!((&replay["result"], &replay["differences"]), (&json!("They cost 21."), &json!([])));
+    }
+
+    let response = json!({"output": [{"type": "message", "content": [{"text": "Mended."}]}]});
+    std::fs::write(root.path().join("model.yaml"), json!({"POST */responses": {"json": response}}).to_string())
+        .unwrap();
+    let resume = format!("runs resume {FAILED_AGENT_RUN} --from-failed --test --stubs model.yaml --json");
+    let steps = &command(&root, &resume).json(3)["steps"];
+    assert_eq!(column(steps, "mode"), json!(["real", "taken_over", "taken_over", "stubbed"]));
+    assert_eq!(steps[3]["args"]["tools"][0]["description"], "Looks a price up.");
+}
+
+#[test]
+fn the_replay_of_such_an_agent_still_shows_an_edit() {
+    let root = copied("agents-1", "agents-1", 2);
+    command(&root, &format!("runs answer {PARKED_AGENT_RUN} reply --approver first")).json(0);
+    let file = root.path().join("f/shop/helper.flow/flow.yaml");
+    std::fs::write(&file, std::fs::read_to_string(&file).unwrap().replace("model: m,", "model: other,")).unwrap();
+    let replay = command(&root, &format!("runs replay {PARKED_AGENT_RUN} --json")).json(1);
+    assert_eq!(replay["differences"][0]["replayed"]["model"], "other");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A flow, as the runner sees it.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -47,6 +48,8 @@ pub struct Module {
     pub pointer: String,
     /// Its title.
     pub summary: String,
+    /// What a model is told about it, if it is a tool.
+    pub description: String,
     /// What it does.
     pub action: Action,
     /// The result that stands in for it.
@@ -101,8 +104,9 @@ pub enum Target {
     Script { path: String, hash: Option<String> },
     /// Another flow.
     Flow { path: String },
-    /// A model that may call `tools`.
-    Agent { tools: Vec<Module>, parallel: bool },
+    /// A model that may call `tools`, whose inputs have its `tool_inputs` in them. `link` is the path in its field
+    /// `agent`, and `ignored` has a warning for each of its fields that has no effect.
+    Agent { tools: Vec<Module>, parallel: bool, link: Option<String>, ignored: Vec<Problem> },
     /// A type that stepbox does not run.
     Unknown { name: String },
 }
@@ -133,9 +137,24 @@ pub enum Transform {
 #[derive(Debug)]
 pub struct Code {
     /// Where it stands in the document, as a JSON pointer.
-    pub pointer: String,
+    pub pointer: Box<str>,
     /// A syntax error counts only if the run gets this far.
     pub(crate) parsed: Result<Expression, StepError>,
+    /// The editor writes such a one for an argument that is not set.
+    pub(crate) is_blank: bool,
+}
+
+/// Something wrong in a flow document.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Problem {
+    /// Where, as a JSON pointer.
+    pub pointer: String,
+    /// The step that it concerns.
+    pub step_id: Option<String>,
+    /// What is wrong.
+    pub message: String,
+    /// Otherwise it is a warning.
+    pub is_error: bool,
 }
 
 /// An approval.
@@ -178,6 +197,12 @@ impl Definition {
     /// Every module at any depth, in the order in which they can run.
     pub fn all_modules(&self) -> Vec<&Module> {
         self.preprocessor.iter().chain(&self.modules).chain(&self.failure).flat_map(Module::with_inner).collect()
+    }
+
+    /// The labels of the agents' tools, and of the modules inside those.
+    pub fn tool_labels(&self) -> HashSet<Arc<str>> {
+        let agents = self.all_modules().into_iter().filter(|module| module.type_name() == "aiagent");
+        agents.flat_map(|agent| agent.with_inner().into_iter().skip(1)).map(|tool| tool.label.clone()).collect()
     }
 
     /// `failure` or `preprocessor` if the document calls that module `id` and no other step has that id. Else `id`.
@@ -288,7 +313,7 @@ impl Step {
         match self.inputs.get(name) {
             None | Some(Transform::Ai) => false,
             Some(Transform::Static(value)) => !value.is_null(),
-            Some(Transform::Code(code)) => !code.text().is_empty(),
+            Some(Transform::Code(code)) => !code.is_blank,
         }
     }
 

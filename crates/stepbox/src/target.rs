@@ -72,7 +72,8 @@ impl Target {
     /// Whether it had `fingerprint`, in this format or in an earlier one.
     #[doc(hidden)] // For the command.
     pub fn has_fingerprint(&self, fingerprint: &str) -> bool {
-        self.fingerprint() == fingerprint || self.hash_with(Step::hash_in_format_1) == fingerprint
+        let has = |it: &Self| it.fingerprint() == fingerprint || it.hash_with(Step::hash_in_format_1) == fingerprint;
+        has(self) || matches!(self, Self::Flow(flow) if has(&Self::Flow(flow.without_tool_schemas())))
     }
 
     fn hash_with(&self, hash_of: fn(&Step) -> blake3::Hash) -> String {

@@ -1,15 +1,16 @@
 //! Finds what is wrong with flows and scripts without running them.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::Value;
-use stepbox_flow::{Module, Target, check};
+use stepbox_flow::{Module, Problem, Target, check};
 use stepbox_policy::hint;
 use stepbox_source::LackingName;
 use tokio::runtime::Handle;
 
+use crate::agent;
 use crate::engine::Engine;
 use crate::flow::Parsed;
 use crate::imports;
@@ -139,8 +140,7 @@ impl Validation<'_> {
             let spot = Spot { file, line: document.line(&problem.pointer), step_id: problem.step_id.as_deref() };
             self.add(spot, if problem.is_error { Severity::Error } else { Severity::Warning }, problem.message);
         }
-        let agents = definition.all_modules().into_iter().filter(|module| module.type_name() == "aiagent");
-        let tools: HashSet<_> = agents.flat_map(Module::with_inner).map(|module| &module.label).collect();
+        let tools = definition.tool_labels();
         let mut calls = Vec::new();
         for (module, step) in definition.all_modules().into_iter().filter_map(|module| Some((module, module.step()?))) {
             let at = |key: &str| Spot {
@@ -162,6 +162,16 @@ impl Validation<'_> {
                         None
                     }
                 },
+                Target::Agent { .. } => {
+                    let resource = |path: &str| self.workspace.resource(path).ok().flatten();
+                    for Problem { pointer, message, is_error, .. } in agent::problems(module, &resource) {
+                        let spot = Spot { file, line: document.line(&pointer), step_id: Some(&module.id) };
+                        self.add(spot, if is_error { Severity::Error } else { Severity::Warning }, message);
+                    }
+                    None
+                }
+                // Its agent says that it is not offered.
+                Target::Unknown { .. } if tools.contains(&module.label) => None,
                 target => {
                     let Some(loaded) =
                         self.workspace.script_of((&definition.path, file), &module.id, target, None).transpose()

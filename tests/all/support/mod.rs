@@ -1,6 +1,7 @@
 mod catalog;
 mod command;
 mod model;
+mod model_responses;
 #[cfg(target_os = "linux")]
 mod process;
 mod secrets;

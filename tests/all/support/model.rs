@@ -1,4 +1,4 @@
-//! A loopback server that plays a model from a script, in OpenAI's or Anthropic's wire format.
+//! A loopback server that plays a model from a script, in the wire format that a request's path asks for.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -16,11 +16,13 @@ pub(crate) struct Wire {
     pub(crate) streams: bool,
 }
 
-pub(crate) const WIRES: [Wire; 4] = [
-    Wire { kind: "openai", streams: false },
-    Wire { kind: "openai", streams: true },
+pub(crate) const WIRES: [Wire; 6] = [
+    Wire { kind: "customai", streams: false },
+    Wire { kind: "customai", streams: true },
     Wire { kind: "anthropic", streams: false },
     Wire { kind: "anthropic", streams: true },
+    Wire { kind: "openai", streams: false },
+    Wire { kind: "openai", streams: true },
 ];
 
 /// One reply. Each answer costs 10 tokens of input and 3 of output.
@@ -32,6 +34,10 @@ pub(crate) struct Turn {
     pub(crate) calls: Vec<(&'static str, &'static str)>,
     /// It stops at the limit on tokens.
     pub(crate) is_cut_off: bool,
+    /// Another reason to stop.
+    pub(crate) stop: Option<&'static str>,
+    /// More lines for the response's head.
+    pub(crate) headers: &'static str,
     /// A stream ends before it says why the model stopped.
     pub(crate) breaks_off: bool,
     /// A status and a body, in place of all of the above.
@@ -52,12 +58,13 @@ impl Model {
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let request = read_request(&stream).unwrap_or_default();
-                let turn = match objection(wire, &request["body"]) {
+                let path = text(&request["path"]);
+                let turn = match objection(wire, &path, &request["body"]) {
                     Some(why) => Turn::error(400, why),
                     None => script.pop_front().unwrap_or_else(|| Turn::error(400, "the script has ended")),
                 };
                 requests.lock().unwrap().push(request);
-                let _ = respond(&mut stream, wire, &turn);
+                let _ = respond(&mut stream, wire, &path, &turn);
             }
         });
         model
@@ -75,7 +82,7 @@ impl Model {
     /// The id and text of each tool result in a request.
     #[track_caller]
     pub(crate) fn results(&self, number: usize) -> Vec<(String, String)> {
-        results_in(list(&self.body(number)["messages"]))
+        results_in(messages_in(&self.body(number)))
     }
 }
 
@@ -87,20 +94,27 @@ fn text(value: &Value) -> String {
     value.as_str().unwrap_or_default().to_owned()
 }
 
+fn messages_in(body: &Value) -> &[Value] {
+    list(body.get("messages").unwrap_or(&body["input"]))
+}
+
 fn results_in(messages: &[Value]) -> Vec<(String, String)> {
     let parts = messages.iter().flat_map(|message| std::iter::once(message).chain(list(&message["content"])));
-    parts
-        .filter_map(|part| Some((text(part.get("tool_call_id").or(part.get("tool_use_id"))?), text(&part["content"]))))
-        .collect()
+    let result = |part: &Value| match part.get("output") {
+        Some(output) => Some((text(&part["call_id"]), text(output))),
+        None => Some((text(part.get("tool_call_id").or(part.get("tool_use_id"))?), text(&part["content"]))),
+    };
+    parts.filter_map(result).collect()
 }
 
 /// Some of what the providers refuse.
-fn objection(wire: Wire, body: &Value) -> Option<&'static str> {
-    let messages = list(&body["messages"]);
+fn objection(wire: Wire, path: &str, body: &Value) -> Option<&'static str> {
+    let messages = messages_in(body);
     let blocks: Vec<_> = messages.iter().flat_map(|message| list(&message["content"])).collect();
     let uses = blocks.iter().copied().filter(|block| block["type"] == "tool_use");
     let calls = messages.iter().flat_map(|message| list(&message["tool_calls"])).chain(uses.clone());
-    let called: Vec<_> = calls.map(|call| text(&call["id"])).collect();
+    let items = messages.iter().filter(|item| item["type"] == "function_call").map(|item| text(&item["call_id"]));
+    let called: Vec<_> = calls.map(|call| text(&call["id"])).chain(items).collect();
     let answered: Vec<_> = results_in(messages).into_iter().map(|(id, _)| id).collect();
     let has_roles = |roles: &[&str]| messages.iter().all(|message| roles.contains(&text(&message["role"]).as_str()));
     let mut rules = vec![
@@ -109,7 +123,13 @@ fn objection(wire: Wire, body: &Value) -> Option<&'static str> {
         (called == answered, "each tool call needs a result"),
         (messages.iter().all(|message| message.get("is_error").or(message.get("blocks")).is_none()), "unknown field"),
     ];
-    if wire.kind == "anthropic" {
+    if path.ends_with("/responses") {
+        rules.extend([
+            (has_roles(&["user", "assistant", ""]), "unknown role"),
+            (list(&body["tools"]).iter().all(|tool| tool["name"].is_string()), "a tool needs a `name`"),
+            (body["messages"].is_null() && body["stream_options"].is_null(), "unknown parameter"),
+        ]);
+    } else if path.ends_with("/messages") {
         rules.extend([
             (body["max_tokens"].is_u64(), "`max_tokens` is required"),
             (has_roles(&["user", "assistant"]), "unknown role"),
@@ -141,10 +161,10 @@ fn read_request(stream: &TcpStream) -> Option<Value> {
     Some(json!({"path": path, "headers": headers, "body": body}))
 }
 
-fn respond(stream: &mut TcpStream, wire: Wire, turn: &Turn) -> io::Result<()> {
-    let (status, body) = turn.raw.clone().unwrap_or_else(|| (200, turn.body(wire)));
+fn respond(stream: &mut TcpStream, wire: Wire, path: &str, turn: &Turn) -> io::Result<()> {
+    let (status, body) = turn.raw.clone().unwrap_or_else(|| (200, turn.body(wire, path)));
     let kind = if wire.streams && status == 200 { "text/event-stream" } else { "application/json" };
-    let headers = "connection: close\r\nretry-after: 0\r\ntransfer-encoding: chunked";
+    let headers = format!("{}connection: close\r\nretry-after: 0\r\ntransfer-encoding: chunked", turn.headers);
     stream.set_nodelay(true)?;
     stream.write_all(format!("HTTP/1.1 {status} Scripted\r\ncontent-type: {kind}\r\n{headers}\r\n\r\n").as_bytes())?;
     for chunk in body.as_bytes().chunks(CHUNK_BYTES) {
@@ -156,7 +176,7 @@ fn respond(stream: &mut TcpStream, wire: Wire, turn: &Turn) -> io::Result<()> {
     stream.write_all(b"0\r\n\r\n")
 }
 
-fn pieces(text: &str) -> Vec<String> {
+pub(super) fn pieces(text: &str) -> Vec<String> {
     text.chars().collect::<Vec<_>>().chunks(3).map(|piece| piece.iter().collect()).collect()
 }
 
@@ -178,21 +198,23 @@ impl Turn {
         Self::raw(status, &json!({"type": "error", "error": {"type": "api_error", "message": message}}).to_string())
     }
 
-    fn body(&self, wire: Wire) -> String {
-        match (wire.kind, wire.streams) {
-            ("anthropic", false) => self.message().to_string(),
-            ("anthropic", true) => self.message_events(),
+    fn body(&self, wire: Wire, path: &str) -> String {
+        match (path.rsplit('/').next(), wire.streams) {
+            (Some("messages"), false) => self.message().to_string(),
+            (Some("messages"), true) => named_events(&self.message_events()),
+            (Some("responses"), false) => self.response().to_string(),
+            (Some("responses"), true) => named_events(&self.response_events()),
             (_, false) => self.completion().to_string(),
             (_, true) => self.completion_chunks(),
         }
     }
 
     fn stop(&self, [done, calls, cut_off]: [&'static str; 3]) -> &'static str {
-        match (self.is_cut_off, self.calls.is_empty()) {
+        self.stop.unwrap_or(match (self.is_cut_off, self.calls.is_empty()) {
             (true, _) => cut_off,
             (_, true) => done,
             _ => calls,
-        }
+        })
     }
 
     fn completion(&self) -> Value {
@@ -287,7 +309,7 @@ impl Turn {
         })
     }
 
-    fn message_events(&self) -> String {
+    fn message_events(&self) -> Vec<Value> {
         let mut start = self.message();
         let stop = json!({"stop_reason": start["stop_reason"].clone(), "stop_sequence": null});
         (start["content"], start["stop_reason"], start["usage"]["output_tokens"]) = (json!([]), Value::Null, json!(1));
@@ -303,8 +325,10 @@ impl Turn {
             events.push(json!({"type": "message_delta", "delta": stop, "usage": {"output_tokens": 3}}));
             events.push(json!({"type": "message_stop"}));
         }
-        let lines: Vec<_> =
-            events.iter().map(|event| format!("event: {}\r\ndata: {event}\r\n\r\n", text(&event["type"]))).collect();
-        lines.concat()
+        events
     }
+}
+
+fn named_events(events: &[Value]) -> String {
+    events.iter().map(|event| format!("event: {}\r\ndata: {event}\r\n\r\n", text(&event["type"]))).collect()
 }

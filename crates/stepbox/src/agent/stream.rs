@@ -9,7 +9,7 @@ pub(super) struct Events {
 }
 
 impl Events {
-    /// The events that `bytes` completes and that are JSON.
+    /// The events that `bytes` completes. One that is not JSON is null, since a part of the answer may be lost in it.
     pub(super) fn feed(&mut self, bytes: &[u8]) -> Vec<Value> {
         let mut events = Vec::new();
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
@@ -21,7 +21,10 @@ impl Events {
             if let Some(data) = line.strip_prefix("data:") {
                 self.data.push_str(data);
             } else if line.trim().is_empty() {
-                events.extend(stepbox_policy::json::parse_bounded(std::mem::take(&mut self.data).as_bytes()));
+                let data = std::mem::take(&mut self.data);
+                if !["", "[DONE]"].contains(&data.trim()) {
+                    events.push(stepbox_policy::json::parse_bounded(data.as_bytes()).unwrap_or_default());
+                }
             }
             self.line.clear();
         }
@@ -38,12 +41,13 @@ mod tests {
     #[test]
     fn events_are_the_same_wherever_the_stream_is_cut() {
         let stream =
-            ": ping\r\n\r\nevent: a\r\ndata: {\"text\":\r\ndata: \"é\"}\r\n\r\ndata:1\n\ndata: [DONE]\n\n".as_bytes();
+            ": ping\r\n\r\nevent: a\r\ndata: {\"text\":\r\ndata: \"é\"}\r\n\r\ndata:1\n\ndata: {\n\ndata: [DONE]\n\n"
+                .as_bytes();
         for size in 1..stream.len() {
             let mut events = Events::default();
             assert_eq!(
                 stream.chunks(size).flat_map(|piece| events.feed(piece)).collect::<Vec<_>>(),
-                [json!({"text": "é"}), json!(1)]
+                [json!({"text": "é"}), json!(1), Value::Null]
             );
         }
     }

@@ -4,75 +4,29 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::Bytes;
+use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::Value;
 use stepbox_flow::Call;
 use stepbox_policy::json::parse_bounded;
 use stepbox_sandbox::{Host, HostReply};
 use url::Url;
 
-use super::conversation::{Assembler, Reply};
-use super::provider::Provider;
-use super::stream::Events;
+use super::conversation::{Reply, Stop};
+use super::listener::{Fault, Listener};
+use super::question::{Question, Request};
+use super::retry::{Retry, retry_for};
 use crate::context::RunContext;
 use crate::host::{Caller, Job, Services, StepHost};
-use crate::json::{Json, items, to_json};
+use crate::json::{Json, to_json};
 use crate::secrets::{Mask, Secrets};
 use crate::tasks::locked;
-use crate::{Author, ErrorKind, Event, Fix, Mode, Record, StepError};
+use crate::{Author, ErrorKind, Fix, Mode, Record, StepError};
 
 const MAX_TRIES: u32 = 5;
 const FIRST_DELAY: Duration = Duration::from_millis(500);
 const LONGEST_DELAY: Duration = Duration::from_secs(60);
-
-/// Reads an answer as it arrives.
-struct Listener {
-    events: Events,
-    assembler: Box<dyn Assembler>,
-    has_heard: bool,
-    has_spoken: bool,
-    /// Text that is held back because a secret may be starting in it.
-    unsaid: String,
-    failure: Option<Value>,
-    context: Arc<RunContext>,
-    step: String,
-}
-
-impl Listener {
-    fn say(&mut self, more: &str, is_last: bool) {
-        self.has_spoken |= !more.is_empty();
-        let Some(events) = &self.context.options.events else { return };
-        let secrets = self.context.secrets();
-        let mut text = secrets.mask(std::mem::take(&mut self.unsaid) + more);
-        self.unsaid = text.split_off(text.len() - if is_last { 0 } else { secrets.open_end(&text) });
-        drop(secrets);
-        if !text.is_empty() {
-            events(&Event::AgentText { step: &self.step, text: &text });
-        }
-    }
-
-    fn hear(&mut self, bytes: &[u8]) {
-        self.has_heard = true;
-        for event in self.events.feed(bytes) {
-            self.failure = self.failure.take().or(event.get("error").filter(|error| !error.is_null()).cloned());
-            self.assembler.take(&event).into_iter().for_each(|text| self.say(&text, false));
-        }
-    }
-
-    fn finish(&mut self, body: &[u8]) -> Reply {
-        if let Some(whole) = parse_bounded(body) {
-            self.failure = whole.get("error").filter(|error| !error.is_null()).cloned();
-            self.assembler.take_whole(&whole);
-            let reply = self.assembler.finish();
-            self.say(reply.message["content"].as_str().unwrap_or_default(), true);
-            return reply;
-        }
-        // A stub or a recording gives the whole stream at once.
-        self.hear(if self.has_heard { b"" } else { body });
-        self.hear(b"\n\n");
-        self.say("", true);
-        self.assembler.finish()
-    }
-}
+const MAX_EXPLANATION_BYTES: usize = 1000;
 
 /// A failed request, and whether another may go better.
 struct Failure(Box<StepError>, Retry);
@@ -81,22 +35,33 @@ fn failed<T>(error: StepError, retry: Retry) -> Result<T, Failure> {
     Err(Failure(Box::new(error), retry))
 }
 
-enum Retry {
-    Never,
-    WithBackoff,
-    After(Duration),
+/// What a host call for HTTP answers.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Answered {
+    ok: Head,
+    error: Option<StepError>,
 }
 
-fn model_error(message: String) -> StepError {
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Head {
+    status: u16,
+    headers: Vec<(String, String)>,
+}
+
+pub(super) fn model_error(message: String) -> StepError {
     StepError::new(ErrorKind::Exception, message).named("ModelError")
 }
 
-/// Masked before it is cut, so that no part of a secret is left.
-fn explanation(body: &Value, secrets: &Secrets) -> String {
-    let error = body.get("error").unwrap_or(body);
-    let text = error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned);
-    let text = secrets.mask(text);
-    text[..text.floor_char_boundary(1000)].to_owned()
+/// The requests of one turn.
+struct Turn<'a> {
+    services: Arc<dyn Services>,
+    context: &'a Arc<RunContext>,
+    call: &'a Call<'a>,
+    question: &'a Question,
+    job: Job,
+    calls: Vec<crate::Call>,
 }
 
 /// The record of asking the model, as often as it takes. Its result is a [`Reply`].
@@ -104,61 +69,14 @@ pub(crate) async fn ask_model(
     services: Arc<dyn Services>,
     context: &Arc<RunContext>,
     call: &Call<'_>,
-    provider: &Provider,
-    request: &Json,
+    question: &Question,
     job: Job,
 ) -> Record {
-    let (mut calls, mut tries) = (Vec::<crate::Call>::new(), 0);
-    let timeout = call.timeout.map_or(job.limits.timeout, |own| own.min(job.limits.timeout));
-    loop {
-        tries += 1;
-        let listener = Arc::new(Mutex::new(Listener {
-            events: Events::default(),
-            assembler: provider.assembler(),
-            has_heard: false,
-            has_spoken: false,
-            unsaid: String::new(),
-            failure: None,
-            context: context.clone(),
-            step: call.place.address.clone(),
-        }));
-        let (heard, caller) = (listener.clone(), Caller { author: Author::Outsider, path: None, source_maps: None });
-        let host = StepHost::new(services.clone(), context.clone(), job.clone(), caller);
-        let host = Arc::new(host.listening(move |bytes: &[u8]| locked(&heard).hear(bytes)));
-        let sent =
-            host.clone().start(provider.head.to_string().as_bytes(), Bytes::copy_from_slice(request.get().as_bytes()));
-        let outcome = match tokio::time::timeout(timeout, sent).await {
-            Ok(response) => interpret(&response, &mut locked(&listener)),
-            Err(_) => {
-                let error = StepError::new(
-                    ErrorKind::Timeout,
-                    format!("the model did not finish its answer within {timeout:?}"),
-                );
-                failed(error.with_fix(Fix::RaiseLimit { limit: "timeout".to_owned() }), Retry::Never)
-            }
-        };
-        let mut record = Record::new(Ok(Json::default()));
-        host.complete(&mut record);
-        calls.append(&mut record.calls);
-        // Text that has been shown cannot be taken back.
-        let may_retry = tries < MAX_TRIES && !locked(&listener).has_spoken;
-        let delay = match outcome {
-            Err(Failure(_, Retry::WithBackoff)) if may_retry => FIRST_DELAY * (1 << (tries - 1)),
-            Err(Failure(_, Retry::After(delay))) if may_retry => delay,
-            _ => {
-                let outcome = outcome.map(|reply| to_json(&reply)).map_err(|Failure(error, _)| *error);
-                return without_bound_secrets(Record { calls, ..Record::new(outcome) }, context, provider);
-            }
-        };
-        if calls.last().is_some_and(|call| call.mode == Mode::Real) {
-            tokio::time::sleep(delay.min(LONGEST_DELAY)).await;
-        }
-    }
-}
-
-/// A streamed answer is heard as the server sent it, and may spell a secret across several events.
-fn without_bound_secrets(mut record: Record, context: &RunContext, provider: &Provider) -> Record {
-    if let Ok(url) = Url::parse(provider.head["url"].as_str().unwrap_or_default()) {
+    let mut turn = Turn { services, context, call, question, job, calls: Vec::new() };
+    let outcome = turn.ask_in_order().await.map(|reply| to_json(&reply));
+    let mut record = Record { calls: turn.calls, ..Record::new(outcome) };
+    // A streamed answer is heard as the server sent it, and may spell a secret across several events.
+    if let Some(url) = question.requests.first().and_then(|request| Url::parse(&request.endpoint.url).ok()) {
         let bound = Secrets::bound(context.secrets_bound_to(&url));
         record.result.mask(&bound);
         record.error.mask(&bound);
@@ -166,38 +84,138 @@ fn without_bound_secrets(mut record: Record, context: &RunContext, provider: &Pr
     record
 }
 
-fn interpret(response: &HostReply, listener: &mut Listener) -> Result<Reply, Failure> {
-    let mut head: Value = serde_json::from_str(&response.json).unwrap_or_default();
-    if let Ok(error) = serde_json::from_value::<StepError>(head["error"].take()) {
-        let is_of_network = ["ConnectError", "ResponseError"].contains(&error.name.as_str());
-        let retry = if is_of_network { Retry::WithBackoff } else { Retry::Never };
-        return failed(error, retry);
+impl Turn<'_> {
+    /// If all endpoints fail, the error has what each said, since any of them may have named the real cause.
+    async fn ask_in_order(&mut self) -> Result<Reply, StepError> {
+        let (question, mut latest) = (self.question, None::<StepError>);
+        for request in &question.requests {
+            let Failure(mut error, retry) = match self.ask_patiently(request).await {
+                Ok(reply) => return Ok(Reply { endpoint: Some(request.position).filter(|at| *at > 0), ..reply }),
+                Err(failure) => failure,
+            };
+            if let Some(earlier) = latest.filter(|earlier| earlier.message != error.message) {
+                error.message = format!("{}; at the URL that was tried before, {}", error.message, earlier.message);
+            }
+            latest = Some(*error);
+            if retry != Retry::AtNextEndpoint {
+                break;
+            }
+        }
+        Err(latest.unwrap_or_else(|| model_error("the provider has no endpoint".to_owned())))
     }
-    let status = head["ok"]["status"].as_u64().unwrap_or_default();
-    if status != 200 {
-        let body = parse_bounded(&response.body).unwrap_or_else(|| String::from_utf8_lossy(&response.body).into());
-        let header = items(&head["ok"]["headers"]).find(|pair| pair[0] == "retry-after");
-        let asked = header.and_then(|pair| Duration::try_from_secs_f64(pair[1].as_str()?.trim().parse().ok()?).ok());
-        let is_passing = matches!(status, 408 | 429 | 500..) && body["error"]["code"] != "insufficient_quota";
-        let retry = if is_passing { asked.map_or(Retry::WithBackoff, Retry::After) } else { Retry::Never };
-        let why = explanation(&body, &listener.context.secrets());
-        return failed(model_error(format!("the model's server answered {status}: {why}")), retry);
+
+    async fn ask_patiently(&mut self, request: &Request) -> Result<Reply, Failure> {
+        for tries in 1..MAX_TRIES {
+            let delay = match self.ask_once(request).await {
+                Err(Failure(_, Retry::WithBackoff)) => FIRST_DELAY * (1 << (tries - 1)),
+                Err(Failure(_, Retry::After(delay))) => delay,
+                outcome => return outcome,
+            };
+            if self.calls.last().is_some_and(|call| call.mode == Mode::Real) {
+                tokio::time::sleep(delay.min(LONGEST_DELAY)).await;
+            }
+        }
+        self.ask_once(request).await
     }
-    let reply = listener.finish(&response.body);
-    let secrets = listener.context.secrets();
-    if let Some(failure) = &listener.failure {
-        let why = explanation(failure, &secrets);
-        return failed(model_error(format!("the model's server failed: {why}")), Retry::WithBackoff);
+
+    async fn ask_once(&mut self, Request { endpoint, body, .. }: &Request) -> Result<Reply, Failure> {
+        let timeout = self.call.timeout.map_or(self.job.limits.timeout, |own| own.min(self.job.limits.timeout));
+        let listener = Listener::new(
+            endpoint.assembler(self.question.max_tokens),
+            self.context.clone(),
+            self.call.place.address.clone(),
+        );
+        let listener = Arc::new(Mutex::new(listener));
+        let (heard, caller) = (listener.clone(), Caller { author: Author::Outsider, path: None, source_maps: None });
+        let host = StepHost::new(self.services.clone(), self.context.clone(), self.job.clone(), caller);
+        let host = Arc::new(host.listening(move |bytes: &[u8]| locked(&heard).hear(bytes)));
+        let sent = host.clone().start(endpoint.head().as_bytes(), Bytes::copy_from_slice(body.get().as_bytes()));
+        let outcome = match tokio::time::timeout(timeout, sent).await {
+            Ok(response) => self.interpret(&response, &mut locked(&listener)),
+            Err(_) => {
+                let message = format!("the model did not finish its answer within {timeout:?}");
+                let fix = Fix::RaiseLimit { limit: "timeout".to_owned() };
+                failed(StepError::new(ErrorKind::Timeout, message).with_fix(fix), Retry::Never)
+            }
+        };
+        let mut record = Record::new(Ok(Json::default()));
+        host.complete(&mut record);
+        self.calls.append(&mut record.calls);
+        // Text that has been shown cannot be taken back.
+        let has_spoken = locked(&listener).has_spoken;
+        outcome.map_err(|Failure(error, retry)| Failure(error, if has_spoken { Retry::Never } else { retry }))
     }
-    let refusal = reply.message["refusal"].as_str().filter(|why| !why.is_empty());
-    if reply.stop.is_empty() {
-        let start = secrets.shown(to_json(&String::from_utf8_lossy(&response.body)).get(), 200);
-        let message = format!("the model's answer broke off, or is not in the provider's format: {start}");
-        failed(model_error(message), Retry::Never)
-    } else if refusal.is_some() || ["refusal", "content_filter"].contains(&&*reply.stop) {
-        let message = format!("the model refused: {}", refusal.unwrap_or(&reply.stop));
-        failed(model_error(message).named("ModelRefused"), Retry::Never)
-    } else {
-        Ok(reply)
+
+    fn interpret(&self, response: &HostReply, listener: &mut Listener) -> Result<Reply, Failure> {
+        let Answered { ok: head, error } = serde_json::from_str(&response.json).unwrap_or_default();
+        if let Some(error) = error {
+            let is_of_network = ["ConnectError", "ResponseError"].contains(&error.name.as_str());
+            return failed(error, if is_of_network { Retry::WithBackoff } else { Retry::Never });
+        }
+        if head.status != 200 {
+            return self.refused_request(&head, &response.body);
+        }
+        let detail = match listener.finish(&response.body) {
+            Ok(reply) if reply.stop() != Stop::Missing => {
+                let reply = self.judge(reply).or_else(|error| failed(error, Retry::Never))?;
+                if !listener.is_stream {
+                    listener.say(&reply.message.content.text(), true);
+                }
+                return Ok(reply);
+            }
+            Ok(_) => String::new(),
+            Err(Fault::Malformed(why)) => format!(" ({})", self.shown(why.to_string())),
+            Err(Fault::Reported(error)) => {
+                let why = self.explanation(&error);
+                return failed(model_error(format!("the model's server failed: {why}")), Retry::WithBackoff);
+            }
+        };
+        let start = self.context.secrets().shown(to_json(&String::from_utf8_lossy(&response.body)).get(), 200);
+        let message = format!("the model's answer broke off, or is not in the provider's format{detail}: {start}");
+        let broke_off = listener.is_stream && detail.is_empty();
+        failed(model_error(message), if broke_off { Retry::Never } else { Retry::AtNextEndpoint })
+    }
+
+    fn refused_request(&self, Head { status, headers }: &Head, body: &[u8]) -> Result<Reply, Failure> {
+        let body = parse_bounded(body).unwrap_or_else(|| String::from_utf8_lossy(body).into());
+        let why = self.explanation(body.get("error").unwrap_or(&body));
+        let retry = match status {
+            _ if body["error"]["code"] == "insufficient_quota" => Retry::Never,
+            // A key may be limited to chat completions.
+            401 | 403 if why.contains("responses") => Retry::AtNextEndpoint,
+            _ => retry_for(*status, headers, Timestamp::now()),
+        };
+        failed(model_error(format!("the model's server answered {status}: {why}")), retry)
+    }
+
+    /// Only a reason to stop that is known to be good makes a reply.
+    fn judge(&self, reply: Reply) -> Result<Reply, StepError> {
+        let (message, stop) = (&reply.message, reply.stop());
+        let refusal = message.refusal.as_ref().filter(|why| !why.is_empty());
+        if refusal.is_some() || stop == Stop::Refused {
+            let why = self.shown(refusal.unwrap_or(&reply.stop).clone());
+            return Err(model_error(format!("the model refused: {why}")).named("ModelRefused"));
+        }
+        let has_calls = !message.tool_calls.is_empty();
+        let why = match stop {
+            Stop::Finished => return Ok(reply),
+            // The loop tells the model of calls that were cut off, and runs none of them.
+            Stop::CalledTools | Stop::CutOff if has_calls => return Ok(reply),
+            Stop::CutOff if self.question.accepts_cut_text && !message.content.text().is_empty() => return Ok(reply),
+            Stop::CutOff => "so its answer is cut off; raise `max_completion_tokens`",
+            Stop::CalledTools => "but called no tool",
+            Stop::Refused | Stop::Missing | Stop::Other => "which does not mark a whole answer",
+        };
+        Err(model_error(format!("the model stopped for the reason `{}`, {why}", self.shown(reply.stop))))
+    }
+
+    fn explanation(&self, error: &Value) -> String {
+        self.shown(error["message"].as_str().or(error.as_str()).map_or_else(|| error.to_string(), str::to_owned))
+    }
+
+    /// Masked before it is cut, so that no part of a secret is left.
+    fn shown(&self, text: String) -> String {
+        let text = self.context.secrets().mask(text);
+        text[..text.floor_char_boundary(MAX_EXPLANATION_BYTES)].to_owned()
     }
 }

@@ -53,7 +53,24 @@ impl Flow {
             "input_transforms"
         };
         step[key][name] = json!({"type": "static", "value": value});
+        // An agent's `tool_inputs` would take its place.
+        if let [.., agent, _] = lineage[..]
+            && let Some(Ok(document)) = sources.documents.get_mut(&flow.path)
+            && let Some(Value::Object(by_tool)) = document.pointer_mut(&format!("{}/value/tool_inputs", agent.pointer))
+            && let Some(Value::Object(inputs)) = by_tool.get_mut(&*module.id)
+        {
+            inputs.shift_remove(name);
+        }
         Ok(self.changed(sources, self.steps().to_vec()))
+    }
+
+    /// The same flow as the first release read it.
+    pub(crate) fn without_tool_schemas(&self) -> Self {
+        let mut sources = self.sources().clone();
+        for script in sources.scripts.values_mut().flat_map(|scripts| scripts.values_mut()) {
+            script.tool_schema = None;
+        }
+        self.changed(sources, self.steps().to_vec())
     }
 
     fn changed(&self, sources: Sources, steps: Vec<Step>) -> Self {

@@ -150,7 +150,7 @@ impl<'a> Loader<'a> {
         if self.definitions.len() == MAX_FLOWS {
             return Err(LoadError::Unreadable(format!("a flow may lead to at most {MAX_FLOWS} other flows")));
         }
-        let mut scripts = BTreeMap::new();
+        let (mut scripts, tools) = (BTreeMap::new(), definition.tool_labels());
         for (module, step) in definition.all_modules().into_iter().filter_map(|module| Some((module, module.step()?))) {
             let about = match &step.target {
                 Target::Flow { path } => {
@@ -161,6 +161,8 @@ impl<'a> Loader<'a> {
                 _ => None,
             };
             let description = about.as_ref().map(|script| description(&script.value)).unwrap_or_default();
+            let tool_schema = (about.as_ref().filter(|_| tools.contains(&module.label)))
+                .and_then(|script| script.value.get("schema").cloned());
             let timeout = about.and_then(|script| script.value["timeout"].as_f64()).filter(|seconds| *seconds > 0.0);
             let Some(loaded) =
                 self.workspace.script_of((path, &document.file), &module.id, &step.target, None).transpose()
@@ -171,7 +173,7 @@ impl<'a> Loader<'a> {
                 self.steps.push(step);
                 self.steps.len() - 1
             });
-            scripts.insert(module.label.to_string(), Script { step, timeout, description });
+            scripts.insert(module.label.to_string(), Script { step, timeout, description, tool_schema });
         }
         self.sources.scripts.insert(path.to_owned(), scripts);
         self.sources.documents.insert(path.to_owned(), Ok(document.value));

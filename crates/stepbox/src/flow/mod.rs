@@ -74,6 +74,9 @@ struct Script {
     timeout: Option<f64>,
     #[serde(default)]
     description: String,
+    /// That of its `.script.yaml`, if it is an agent's tool.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    tool_schema: Option<Value>,
 }
 
 impl Serialize for Flow {
@@ -180,8 +183,7 @@ impl Flow {
 
     /// The script of `module`, and the seconds that it allows itself.
     pub(crate) fn script(&self, flow: &Definition, module: &Module) -> Result<(&Step, Option<f64>), StepError> {
-        let script = self.sources().scripts.get(&flow.path).and_then(|scripts| scripts.get(&*module.label));
-        let Script { step, timeout, .. } = script.ok_or_else(|| lost(&module.label))?;
+        let Script { step, timeout, .. } = self.about(flow, module).ok_or_else(|| lost(&module.label))?;
         Ok((self.steps().get(step.clone()?).ok_or_else(|| lost(&module.label))?, *timeout))
     }
 
@@ -195,12 +197,23 @@ impl Flow {
         module.referenced_path().into_iter().chain(found)
     }
 
-    /// What the script or flow of `module` says of itself, or else the module's title.
+    /// The description of the tool `module`, or else what its script or flow says of itself, or else its title.
     pub(crate) fn description_of(&self, flow: &Definition, module: &Module) -> String {
-        let script = self.sources().scripts.get(&flow.path).and_then(|scripts| scripts.get(&*module.label));
+        if !module.description.trim().is_empty() {
+            return module.description.trim().to_owned();
+        }
         let nested = || module.referenced_path().and_then(|path| self.document(path)).map(description);
-        let own = script.map(|script| script.description.clone()).or_else(nested);
+        let own = self.about(flow, module).map(|script| script.description.clone()).or_else(nested);
         own.filter(|own| !own.is_empty()).unwrap_or_else(|| module.summary.clone())
+    }
+
+    /// The schema in the `.script.yaml` of the tool `module`.
+    pub(crate) fn declared_schema(&self, flow: &Definition, module: &Module) -> Option<&Value> {
+        self.about(flow, module)?.tool_schema.as_ref()
+    }
+
+    fn about(&self, flow: &Definition, module: &Module) -> Option<&Script> {
+        self.sources().scripts.get(&flow.path)?.get(&*module.label)
     }
 
     /// Changes with any change to the flow or to what it refers to.

@@ -7,13 +7,17 @@ use serde_json::Value;
 use stepbox_flow::{Call, Definition, Halt, Module};
 
 use super::Driver;
-use crate::agent::{Admission, AgentHost, Provider, ask_model};
+use crate::agent::{Admission, AgentHost, Question, RecordedTurn, ask_model};
 use crate::context::RunContext;
-use crate::engine::journal::Entry;
+use crate::engine::journal::{Entry, without_tries};
 use crate::json::{Json, to_json};
 use crate::tasks::locked;
 use crate::time::now_us;
 use crate::{Event, Flow, Mode, Record, Warning};
+
+fn turn_key(call: &Call<'_>, number: usize) -> String {
+    format!("{}@{number}", call.place.key)
+}
 
 impl AgentHost for Driver<'_> {
     fn context(&self) -> &Arc<RunContext> {
@@ -38,21 +42,31 @@ impl AgentHost for Driver<'_> {
         }
     }
 
+    fn recorded_turn(&self, call: &Call<'_>, number: usize) -> Result<Option<RecordedTurn>, Halt> {
+        let key = turn_key(call, number);
+        let taken_over = || self.journal.finished()?.entries.get(&without_tries(&key)).cloned();
+        Ok(self.journal.get::<Entry>(&key)?.or_else(taken_over).map(|entry| RecordedTurn {
+            url: entry.recording.calls.first().map(|call| call.field("url")),
+            request: entry.args,
+            version: entry.request_version,
+        }))
+    }
+
     fn turn<'f>(
         &'f self,
         call: &'f Call<'f>,
         number: usize,
-        provider: &'f Provider,
-        request: Json,
+        question: Question,
     ) -> BoxFuture<'f, Result<Record, Halt>> {
-        let key = move || format!("{}@{number}", call.place.key);
+        let key = move || turn_key(call, number);
         let ask = move |job| async move {
             self.clock.go_live();
+            let (request, request_version) = (question.first_request(), question.version);
             if let Some(entry) = self.take_over(&key(), call, Some(&request))? {
-                return Ok(entry);
+                return Ok(Entry { request_version, ..entry });
             }
             let (id, started_at_us) = (format!("turn{number}"), now_us());
-            let record = ask_model(self.engine.clone(), &self.context, call, provider, &request, job).await;
+            let record = ask_model(self.engine.clone(), &self.context, call, &question, job).await;
             let mode = record.calls.last().map_or(Mode::Real, |call| call.mode);
             let address = format!("{}/{id}", call.place.address);
             Ok(Entry {
@@ -60,6 +74,7 @@ impl AgentHost for Driver<'_> {
                 address,
                 kind: Entry::TURN.to_owned(),
                 args: request,
+                request_version,
                 ..self.entry(call, mode, started_at_us, record)
             })
         };

@@ -38,6 +38,7 @@ impl Driver<'_> {
             duration_us: now_us().saturating_sub(started_at_us),
             record,
             recording: Default::default(),
+            request_version: None,
         }
     }
 

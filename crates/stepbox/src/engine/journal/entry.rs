@@ -25,6 +25,9 @@ pub(crate) struct Entry {
     /// Its result and error are not masked.
     pub(crate) record: Record,
     pub(crate) recording: Recording,
+    /// Of a turn: the version of the rules by which its request was written. The first release wrote none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) request_version: Option<u32>,
 }
 
 impl Entry {
@@ -44,6 +47,7 @@ impl Entry {
             duration_us,
             record,
             recording: Recording::default(),
+            request_version: None,
         }
     }
 

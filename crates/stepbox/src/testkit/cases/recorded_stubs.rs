@@ -55,7 +55,8 @@ fn stub_for(call: &RecordedCall, jobs: &RecordedJobs) -> Option<(String, Value)>
         Ok((head, body)) => {
             let (head, (key, body)) = (parsed(head.get()), content(&body.bytes()));
             // Other headers hold cookies and tokens that nobody has marked as secret.
-            let is_telling = |name: &str| ["content-type", "link", "location", "retry-after"].contains(&name);
+            let is_telling =
+                |name: &str| ["content-type", "link", "location", "retry-after", "x-should-retry"].contains(&name);
             let pairs = head["headers"]
                 .as_array()
                 .into_iter()

@@ -1,4 +1,6 @@
-//! Reads a flow document. Unknown keys are ignored, and null is the same as absent.
+//! Reads a flow document. Null is the same as absent, and unknown keys are ignored, except in an agent.
+
+mod agents;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -7,27 +9,15 @@ use serde_json::Value;
 use stepbox_policy::{ErrorKind, StepError};
 use stepbox_source::Expression;
 
+pub use self::agents::{is_blank, unread_fields};
 use crate::model::Retry;
 use crate::model::Stop;
-use crate::{Action, Author, Branch, Code, Definition, Json, Module, Step, Suspend, Target, Transform};
+use crate::{Action, Author, Branch, Code, Definition, Json, Module, Problem, Step, Suspend, Target, Transform};
 
 const MAX_MODULES: usize = 10_000;
 const DEFAULT_APPROVAL_TIME: Duration = Duration::from_secs(1800);
 /// No clock overflows on this.
 pub(crate) const LONGEST_WAIT_SECONDS: f64 = 100.0 * 365.0 * 86_400.0;
-
-/// Something wrong in a flow document.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problem {
-    /// Where, as a JSON pointer.
-    pub pointer: String,
-    /// The step that it concerns.
-    pub step_id: Option<String>,
-    /// What is wrong.
-    pub message: String,
-    /// Otherwise it is a warning.
-    pub is_error: bool,
-}
 
 /// A value and its place.
 #[derive(Clone)]
@@ -43,6 +33,11 @@ impl At<'_> {
 
     fn present(self) -> Option<Self> {
         Some(self).filter(|at| !at.value.is_null())
+    }
+
+    /// The transforms of a step, under either of their names.
+    fn inputs(&self) -> Self {
+        self.key("input_transforms").present().unwrap_or_else(|| self.key("input_transform"))
     }
 
     fn name(&self) -> &str {
@@ -151,7 +146,7 @@ impl Parser {
             let message = format!("the expression {} is not valid: {}", Json::of(&text).brief(), error.message);
             StepError::new(ErrorKind::Syntax, message)
         });
-        Code { pointer: at.pointer.clone(), parsed }
+        Code { pointer: at.pointer.as_str().into(), parsed, is_blank: text.trim().is_empty() }
     }
 
     /// The `expr` of a mapping, unless it has been left empty.
@@ -203,6 +198,7 @@ impl Parser {
             id: id.into(),
             pointer: at.pointer.clone(),
             summary: self.text(&at.key("summary")).unwrap_or_default(),
+            description: String::new(),
             action: self.action(&at.key("value")),
             mock_in_tests_only: mock.as_ref().is_some_and(|mock| self.flag(&mock.key("preview_only"), false)),
             mock: mock.map(|mock| Json::of(&mock.value["return_value"])),
@@ -236,9 +232,7 @@ impl Parser {
                 hash: self.text(&at.key("hash")).filter(|hash| !hash.is_empty()),
             },
             "flow" => Target::Flow { path: self.required(&at.key("path"), Self::text) },
-            "aiagent" => {
-                Target::Agent { tools: self.tools(&at.key("tools")), parallel: self.flag(&at.key("parallel"), false) }
-            }
+            "aiagent" => self.agent(at),
             "forloopflow" => {
                 return Action::For {
                     iterator: self.transform(&at.key("iterator")),
@@ -268,25 +262,10 @@ impl Parser {
             "identity" => return Action::Identity,
             name => Target::Unknown { name: name.to_owned() },
         };
-        let inputs = at.key("input_transforms").present().unwrap_or_else(|| at.key("input_transform"));
+        let inputs = at.inputs();
         let names = self.typed(&inputs, "a mapping", Value::as_object).into_iter().flat_map(|inputs| inputs.keys());
         let inputs = names.map(|name| (name.clone(), self.transform(&inputs.key(name)))).collect();
         Action::Step(Step { target, inputs })
-    }
-
-    /// An agent's MCP and web search tools have a `tool_type` and no `type`.
-    fn tools(&mut self, at: &At<'_>) -> Vec<Module> {
-        let author = self.author;
-        let parse = |at: At<'_>| match at.value["value"]["tool_type"].as_str().filter(|name| *name != "flowmodule") {
-            Some(name) => {
-                let value =
-                    serde_json::json!({"id": at.value["id"], "summary": at.value["summary"], "value": {"type": name}});
-                self.module(&At { value: &value, pointer: at.pointer }, None)
-            }
-            None => self.module(&at, None),
-        };
-        let items = Self::new(author).list(at);
-        items.into_iter().map(parse).collect()
     }
 
     fn branches(&mut self, at: &At<'_>, conditional: bool) -> Vec<Branch> {

@@ -1,0 +1,208 @@
+//! Each field of an agent step works, or is refused or warned of by name.
+
+use serde_json::{Value, json};
+use stepbox::ErrorKind;
+
+use crate::agents::{ADD, KEY, Scene, warnings_of};
+use crate::alone::{column, files_in};
+use crate::support::{Turn, WIRES, failure, result};
+
+const REPEAT: (&str, &str) = ("repeat", r#"{"text": "x", "times": 2}"#);
+
+fn fixed(value: Value) -> Value {
+    json!({"type": "static", "value": value})
+}
+
+fn offered(body: &Value) -> Vec<&str> {
+    let tools = body["tools"].as_array().into_iter().flatten();
+    tools.filter_map(|tool| tool["name"].as_str().or(tool["function"]["name"].as_str())).collect()
+}
+
+#[tokio::test]
+async fn a_tool_that_is_not_enabled_is_not_offered_and_does_not_run() {
+    for wire in WIRES {
+        for (enabled, second) in [(vec!["repeat"], "xx"), (vec![], "no tool `repeat`")] {
+            let script = vec![Turn::calls(&[ADD, REPEAT]), Turn::says("Done.")];
+            let scene = Scene::with(wire, script, json!({"enabled_tools": enabled}), |_| {});
+            let record = scene.run(|_| {}).await;
+            assert_eq!((&result(&record)["output"], record.logs.as_str()), (&json!("Done."), ""));
+            assert_eq!(offered(&scene.model.body(0)), enabled);
+            let results = scene.model.results(1);
+            assert!(results[0].1.contains("no tool `add`") && results[1].1.contains(second), "{results:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_restriction_that_cannot_be_read_is_refused() {
+    for enabled in [json!("repeat"), json!([1]), json!({"add": false}), json!(false)] {
+        let scene = Scene::with(WIRES[0], vec![], json!({"enabled_tools": enabled}), |_| {});
+        failure(&scene.run(|_| {}).await, ErrorKind::BadArgs, "`enabled_tools` must be a list");
+        assert!(scene.model.requests().is_empty());
+    }
+    let scene = Scene::with(WIRES[0], vec![], json!({}), |modules| {
+        modules[0]["value"]["tool_inputs"] = json!({"add": {"b": 100}});
+    });
+    scene.command("run f/t/agent GRANT").complains(2, "`b` must be {type: static");
+}
+
+#[test]
+fn restrictions_hold_when_a_run_is_resumed_and_replayed() {
+    for wire in [WIRES[0], WIRES[3], WIRES[5]] {
+        let script = vec![Turn::calls(&[ADD, REPEAT]), Turn::says("Done.")];
+        let scene = Scene::with(wire, script, json!({}), |modules| {
+            let (agent, computed) = (&mut modules[0], |expr| json!({"type": "javascript", "expr": expr}));
+            agent["value"]["input_transforms"]["enabled_tools"] = computed("['add']");
+            agent["value"]["tool_inputs"] = json!({"add": {"b": computed("50 * 2"), "unit": fixed(json!("g"))}});
+            agent["suspend"] = json!({"required_events": 1});
+            modules.push(json!({"id": "after", "value": {"type": "identity"}}));
+        });
+        scene.command("run f/t/agent GRANT --test --json").json(3);
+        assert!(!scene.model.body(0)["tools"].to_string().contains(r#""b""#));
+        let resumed = scene.command("runs answer last agent --answer {} --json").json(0);
+        let messages = &resumed["result"]["messages"];
+        assert_eq!((&messages[3]["content"], &messages[4]["is_error"]), (&json!("101 g"), &json!(true)));
+        let replayed = scene.command("runs replay last --json").json(0);
+        assert_eq!((&replayed["result"], &replayed["differences"]), (&resumed["result"], &json!([])));
+    }
+}
+
+#[test]
+fn an_input_that_an_author_sets_for_a_test_replaces_that_of_tool_inputs() {
+    let scene = Scene::with(WIRES[0], vec![], json!({}), |modules| {
+        modules[0]["value"]["tool_inputs"] = json!({"add": {"unit": fixed(json!("g"))}});
+    });
+    assert_eq!(scene.command("step f/t/agent add -a a=1 -a b=2").json(0), "3 g");
+    assert_eq!(scene.command("step f/t/agent add -a a=1 -a b=2 --set unit=t").json(0), "3 t");
+}
+
+#[tokio::test]
+async fn an_argument_with_a_broken_expression_is_not_left_to_the_model() {
+    let scene = Scene::with(WIRES[0], vec![Turn::calls(&[ADD]), Turn::says("Done.")], json!({}), |modules| {
+        modules[0]["value"]["tool_inputs"] = json!({"add": {"b": {"type": "javascript", "expr": "1 +"}}});
+    });
+    assert_eq!(scene.run(|_| {}).await.logs, "");
+    assert!(scene.model.results(1)[0].1.contains("the argument `b`"));
+}
+
+#[tokio::test]
+async fn a_model_sets_only_the_message_of_an_agent_that_it_calls() {
+    let call = ("helper", r#"{"user_message": "Hi.", "temperature": 2, "previous_messages": [{"role": "user"}]}"#);
+    let script = vec![Turn::calls(&[call]), Turn::says("Hello."), Turn::says("Done.")];
+    let scene = Scene::with(WIRES[0], script, json!({}), |modules| {
+        let inputs = json!({"provider": modules[0]["value"]["input_transforms"]["provider"]});
+        let helper = json!({"tool_type": "flowmodule", "type": "aiagent", "input_transforms": inputs});
+        modules[0]["value"]["tools"] = json!([{"id": "helper", "value": helper}]);
+    });
+    assert_eq!(result(&scene.run(|_| {}).await)["output"], "Done.");
+    assert_eq!(scene.model.body(1), json!({"model": "m", "messages": [{"role": "user", "content": "Hi."}]}));
+}
+
+#[tokio::test]
+async fn a_tools_description_and_the_schema_of_its_script_are_sent() {
+    let script = vec![Turn::calls(&[("weigh", r#"{"unit": "t"}"#)]), Turn::says("Done.")];
+    let scene = Scene::with(WIRES[0], script, json!({}), |modules| {
+        let value = json!({"tool_type": "flowmodule", "type": "script", "path": "f/t/weigh"});
+        modules[0]["value"]["tools"] = json!([{"id": "weigh", "description": "Weighs a parcel.", "value": value}]);
+    });
+    let unit = json!({"type": "string", "description": "Of the result", "enum": ["g", "kg"]});
+    let about = json!({"summary": "Scales", "schema": {"type": "object", "properties": {"unit": unit}}});
+    scene.write("f/t/weigh.ts", "export const main = (unit: string) => unit;");
+    scene.write("f/t/weigh.script.yaml", &about.to_string());
+    result(&scene.run(|_| {}).await);
+    let function = &scene.model.body(0)["tools"][0]["function"];
+    assert_eq!(function["description"], "Weighs a parcel.");
+    assert_eq!(function["parameters"]["properties"]["unit"], unit);
+    assert!(scene.model.results(1)[0].1.contains("wrong arguments: unit"));
+}
+
+#[test]
+fn a_resources_headers_are_sent_and_their_secrets_are_neither_shown_nor_stored() {
+    for wire in [WIRES[0], WIRES[2], WIRES[4]] {
+        let scene = Scene::new(wire, vec![Turn::error(401, &format!("wrong token {KEY}"))]);
+        let headers = json!({"X-Team": "sales", "X-Token": "$var:f/t/key", "Authorization": "Own", "X-Api-Key": "Own"});
+        scene.set_resource("/v1", json!({"api_key": "replaced", "headers": headers}));
+        let output = scene.command("run f/t/agent GRANT --json");
+        assert!(output.json(1)["error"]["message"].as_str().unwrap().ends_with("wrong token ***"));
+        let sent = &scene.model.requests()[0]["headers"];
+        assert_eq!((&sent["x-team"], &sent["x-token"]), (&json!("sales"), &json!(KEY)));
+        assert!(!sent.to_string().contains("replaced") && !output.stdout.contains(KEY));
+        for (path, bytes) in files_in(&scene.root.path().join(".state")) {
+            assert!(!String::from_utf8_lossy(&bytes).contains(KEY), "{path:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn validate_and_the_run_name_each_field_that_has_no_effect() {
+    let inputs = json!({
+        "provider": {"kind": "customai", "resource": "$res:f/t/model", "model": "m", "top_k": 3},
+        "memory": {"kind": "window", "context_length": 5}, "memory_id": "customer-7", "enabled_tool": [],
+        "enabled_tools": ["add", "ad"], "temperature": "0", "max_iterations": 5000, "output_schema": "{}",
+        "previous_messages": [{"role": "user", "content": "Hi.", "name": "ann"}],
+    });
+    let scene = Scene::with(WIRES[0], vec![Turn::says("Done.")], inputs, |modules| {
+        let agent = &mut modules[0]["value"];
+        (agent["tag"], agent["tool_inputs"]) = (json!("gpu"), json!({"gone": {}}));
+        agent["input_transforms"]["max_completion_tokens"] = json!({"type": "ai"});
+        agent["tools"][0]["suspend"] = json!({"required_events": 1});
+        agent["tools"][1]["value"]["concurrent_limit"] = json!(1);
+        agent["tools"][2] = json!({"id": "search", "value": {"tool_type": "websearch"}});
+    });
+    scene.set_resource("/v1", json!({"platform": "google_vertex_ai", "headers": {"Host": "other"}}));
+    let names = [
+        "top_k",
+        "window",
+        "memory_id",
+        "enabled_tool",
+        "ad",
+        "temperature",
+        "max_iterations",
+        "output_schema",
+        "tag",
+        "gone",
+        "max_completion_tokens",
+        "suspend",
+        "concurrent_limit",
+        "search",
+        "platform",
+        "name",
+        "host",
+    ];
+    let (run, validated) = (warnings_of(&scene.run(|_| {}).await), scene.command("validate"));
+    let validated = validated.stdout + &validated.stderr;
+    for name in names.map(|name| format!("`{name}`")) {
+        assert!(run.contains(&name) && validated.contains(&name), "{name}\n{run}\n{validated}");
+    }
+}
+
+#[test]
+fn what_windmills_editor_writes_for_unused_fields_gives_no_warning() {
+    let inputs = json!({
+        "memory": {"kind": "off"}, "memory_id": "", "output_type": "text", "user_attachments": [], "temperature": null,
+        "output_schema": {"type": "object", "properties": {}, "required": []}, "enabled_tools": null,
+    });
+    let scene = Scene::with(WIRES[0], vec![Turn::says("Done.")], inputs, |modules| {
+        modules[0]["value"]["omit_output_from_conversation"] = json!(false);
+        let tool = &mut modules[0]["value"]["tools"][0]["value"];
+        (tool["assets"], tool["is_trigger"], tool["tag"]) = (json!([]), json!(false), json!(""));
+    });
+    scene.set_resource("/v1", json!({"platform": "standard", "enable_1M_context": false, "headers": {}}));
+    assert_eq!(scene.command("run f/t/agent GRANT --json").json(0)["warnings"], json!([]));
+    assert_eq!(scene.command("validate --json").json(0)["problems"], json!([]));
+}
+
+#[tokio::test]
+async fn a_linked_agent_is_refused_by_validate_and_before_any_request() {
+    let scene = Scene::with(WIRES[0], vec![], json!({}), |modules| modules[0]["value"]["agent"] = json!("f/t/saved"));
+    let words = "cannot run a linked agent (`agent: f/t/saved`)";
+    failure(&scene.run(|_| {}).await, ErrorKind::Unsupported, words);
+    assert!(scene.model.requests().is_empty());
+    assert!(column(&scene.command("validate --json").json(0)["problems"], "message").to_string().contains(words));
+}
+
+#[tokio::test]
+async fn a_warning_shows_no_secret() {
+    let scene = Scene::with(WIRES[0], vec![Turn::says("Done.")], json!({"enabled_tools": ["$var:f/t/key"]}), |_| {});
+    assert!(warnings_of(&scene.run(|_| {}).await).contains("`enabled_tools` names `***`"));
+}

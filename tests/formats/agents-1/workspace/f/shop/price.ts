@@ -1,0 +1,1 @@
+export const main = (units: number) => units * 7;
