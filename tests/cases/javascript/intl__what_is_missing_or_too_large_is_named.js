@@ -16,7 +16,7 @@ export function main() {
     () => new Intl.Locale("en-US").getTimeZones(),
     () => new Intl.PluralRules("gv"),
     () => (1).toLocaleString("en_US"),
-    () => "a".repeat(300_000).localeCompare("b"),
+    () => "1".repeat(300_000).localeCompare("2", "en", { numeric: true }),
     () => (10n ** 16_000n).toLocaleString(),
     () => [...new Intl.Segmenter("en", { granularity: "word" }).segment("a".repeat(40_000))],
   ].map(messageOf);

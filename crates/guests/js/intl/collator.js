@@ -3,16 +3,20 @@
 import { unsupported } from "../core/errors.js";
 import { answerTo, ask, question, remembered } from "./host.js";
 import { canonicalList, extensionOf, resolveLocale } from "./locales.js";
+import { compareLongTexts, order } from "./long-texts.js";
 import { booleanOption, checkMatcher, coerceOptions, keywordOption, stringOption } from "./options.js";
 
 const CASE_ORDERS = ["upper", "lower", "false"];
 /** Sorting meets each text many times. */
 const MAX_REMEMBERED_KEYS = 100_000;
+/** The host makes the key of 256 KiB of UTF-8 at most, and a code unit may take three bytes. */
+const MAX_KEYED_LENGTH = 87_000;
 
 const defaultsOf = remembered((locale) => ask("collator_defaults", { locale }));
 
 export class Collator {
   #resolved;
+  #sortKey;
   #keyOf;
   /** @type {((left: unknown, right: unknown) => number) | undefined} */
   #bound;
@@ -42,14 +46,18 @@ export class Collator {
       caseFirst: keywords.kf ?? defaultsOf(data).caseFirst,
     };
     const sortKey = question("sort_key", { locale: data + extensionOf(keywords), sensitivity, ignorePunctuation });
-    this.#keyOf = remembered((text) => answerTo(sortKey, text), MAX_REMEMBERED_KEYS);
+    this.#sortKey = (/** @type {string} */ text) => answerTo(sortKey, text);
+    this.#keyOf = remembered(this.#sortKey, MAX_REMEMBERED_KEYS);
   }
 
   get compare() {
     return (this.#bound ??= (left, right) => {
-      const first = this.#keyOf(`${left}`);
-      const second = this.#keyOf(`${right}`);
-      return first < second ? -1 : Number(first > second);
+      const first = `${left}`;
+      const second = `${right}`;
+      if (first.length > MAX_KEYED_LENGTH || second.length > MAX_KEYED_LENGTH) {
+        return compareLongTexts(first, second, { sortKey: this.#sortKey, numeric: this.#resolved.numeric });
+      }
+      return order(this.#keyOf(first), this.#keyOf(second));
     });
   }
 
