@@ -24,6 +24,7 @@ pub(super) struct Case {
     pub(super) name: Option<String>,
     pub(super) flow: Option<String>,
     pub(super) script: Option<String>,
+    pub(super) entrypoint: Option<String>,
     pub(super) step: Option<String>,
     pub(super) args: Map<String, Value>,
     pub(super) flow_input: Map<String, Value>,
@@ -110,6 +111,7 @@ impl Case {
         match (&self.flow, &self.script, &self.step) {
             (Some(_), Some(_), _) | (None, None, _) => Err("give either `flow` or `script`".to_owned()),
             (None, _, Some(_)) => Err("`step` goes with `flow`".to_owned()),
+            (_, None, _) if self.entrypoint.is_some() => Err("`entrypoint` goes with `script`".to_owned()),
             (_, _, None) if has_state => {
                 Err("`flow_input`, `results`, `resume` and `error` go with `step`; a whole flow takes `args`"
                     .to_owned())

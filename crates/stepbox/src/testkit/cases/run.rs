@@ -52,6 +52,11 @@ pub(super) async fn run_case(
     case: &Case,
     base: &RunOptions,
 ) -> Result<Record, String> {
+    let with_entrypoint = match (target, &case.entrypoint) {
+        (Target::Step(step), Some(name)) => Some(Target::Step(step.clone().with_entrypoint(name))),
+        _ => None,
+    };
+    let target = with_entrypoint.as_ref().unwrap_or(target);
     let mut options = case.options(base)?;
     let _folders = lay_out(&case.mounts, &mut options.grants)?;
     let mut record = match (target, &case.step) {

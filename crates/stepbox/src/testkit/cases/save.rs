@@ -100,6 +100,9 @@ pub(crate) async fn save_case(
         }
     }
     *if run.is_flow { &mut case.flow } else { &mut case.script } = Some(run.target.clone());
+    if let Target::Step(script) = &target {
+        case.entrypoint.clone_from(&script.bundle.entrypoint);
+    }
     let (address, failed) = match (&target, step) {
         (Target::Flow(flow), Some(id)) => take_state(engine, &mut case, run, flow, id, options).await?,
         (_, Some(_)) => {
