@@ -8,7 +8,7 @@ use super::READERS;
 use super::server::{CHUNKED, PieceServer, chunk, last_chunk};
 use crate::alone::command;
 use crate::replay::edit;
-use crate::support::{folder, lies_in_clear, source};
+use crate::support::{Server, folder, lies_in_clear, source};
 
 fn workspace(server: &PieceServer, language: Language, body: &str, settings: &str) -> TempDir {
     let file = if language == Language::Python { "f/a/read.py" } else { "f/a/read.js" };
@@ -82,4 +82,24 @@ fn a_known_secret_that_is_split_between_pieces_is_not_stored_in_the_clear() {
     command(&root, "runs save last read.test.yaml");
     assert!(!std::fs::read_to_string(root.path().join("read.test.yaml")).unwrap().contains("Gannet"));
     assert!(!lies_in_clear(&root.path().join(".state"), "Gannet"));
+}
+
+#[test]
+fn node_http_asks_for_compression_only_in_a_run_without_secrets_and_a_case_keeps_the_encoding() {
+    let secret = "[variables]\n'f/a/pw' = { value = 'pw-7Gannet-Puffin-42', secret = true }\n";
+    for (settings, asked) in [("", "gzip"), (secret, "identity")] {
+        let server = Server::start();
+        let code = "import { get } from 'node:http';
+export const main = () => new Promise((resolve) => {
+  const headers = { 'accept-encoding': 'gzip' };
+  get('BASE/gzip', { headers }, (it) => it.resume().on('end', () => resolve(it.headers['content-encoding'])));
+});";
+        let root = folder(&[("stepbox.toml", settings), ("f/a/get.js", &code.replace("BASE", &server.base))]);
+        let run = command(&root, &format!("run f/a/get --record --allow-private {}", server.authority));
+        assert_eq!(run.json(0), "gzip");
+        assert_eq!(server.requests()[0]["headers"]["accept-encoding"], asked);
+        command(&root, "runs save last get.test.yaml");
+        let case = std::fs::read_to_string(root.path().join("get.test.yaml")).unwrap();
+        assert!(case.contains("result: gzip"), "{case}");
+    }
 }

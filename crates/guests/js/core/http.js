@@ -9,7 +9,7 @@ import { cancel, startReceive, startRequest, turns } from "./loop.js";
  * @property {string} url
  * @property {[string, string][]} headers
  * @property {string} redirect "follow", "manual" or "error".
- * @property {boolean} [decompresses] If false, the host adds no Accept-Encoding and leaves the body as it was sent.
+ * @property {boolean} [decompresses] If false, the host asks for no compression and leaves the body as it was sent.
  */
 
 /**

@@ -55,14 +55,13 @@ fn stub_for(call: &RecordedCall, jobs: &RecordedJobs) -> Option<(String, Value)>
         Ok((head, body)) => {
             let (head, (key, body)) = (parsed(head.get()), content(&body.bytes()));
             // Other headers hold cookies and tokens that nobody has marked as secret.
-            let is_telling =
-                |name: &str| ["content-type", "link", "location", "retry-after", "x-should-retry"].contains(&name);
+            let telling = ["content-encoding", "content-type", "link", "location", "retry-after", "x-should-retry"];
             let pairs = head["headers"]
                 .as_array()
                 .into_iter()
                 .flatten()
                 .filter_map(|pair| Some((pair[0].as_str()?, pair[1].clone())));
-            let headers: Value = pairs.filter(|(name, _)| is_telling(name)).collect();
+            let headers: Value = pairs.filter(|(name, _)| telling.contains(name)).collect();
             // Only where writing it out again changes nothing but spaces, as it would a large integer.
             let squeezed = |text: &str| text.split_whitespace().collect::<String>();
             let json =

@@ -183,7 +183,9 @@ fn request(host: &StepHost, hop: &Hop, secrets: &BoundSecrets) -> Result<Request
     headers.entry(USER_AGENT).or_insert(HeaderValue::from_static(concat!("stepbox/", env!("CARGO_PKG_VERSION"))));
     // A range of compressed bytes could not be decompressed.
     let takes_compressed = decompresses(hop, secrets) && !headers.contains_key("range");
-    if !(hop.leaves_compressed && secrets.is_empty()) {
+    // A secret could not be masked in a body that is recorded as it was compressed.
+    let has_secrets = !secrets.is_empty() || !host.context.secrets().is_empty();
+    if !hop.leaves_compressed || has_secrets {
         let encodings = if takes_compressed { "gzip,deflate" } else { "identity" };
         headers.insert(ACCEPT_ENCODING, HeaderValue::from_static(encodings));
     }
