@@ -30,6 +30,7 @@ import {
   keywordOption,
   stringOption,
 } from "./options.js";
+import { ZONE_ABBREVIATIONS } from "./zone-abbreviations.js";
 import { joinParts } from "./parts.js";
 
 /** @typedef {import("./options.js").Options} Options */
@@ -64,7 +65,7 @@ function readTimeZone(options) {
     const zone = (sign === "-" ? -60 : 60) * (Number(hours) * 60 + Number(minutes));
     return { timeZone: `${zone < 0 ? "-" : "+"}${hours}:${minutes}`, zone };
   }
-  const timeZone = ask("time_zone", { name: name.toWellFormed() });
+  const timeZone = ask("time_zone", { name: ZONE_ABBREVIATIONS[name.toUpperCase()] ?? name.toWellFormed() });
   if (timeZone === null) throw new RangeError(`Invalid time zone specified: ${name}`);
   return { timeZone, zone: timeZone };
 }

@@ -11,7 +11,7 @@ import { checkMatcher, defined, requireOptions, stringOption, WIDTHS } from "./o
  */
 const CODES = {
   language: [/^[a-z]{2,3}(-[a-z\d]{2,8})*$/i, canonicalTag],
-  region: [/^([a-z]{2}|\d{3})$/i, (code) => code.toUpperCase()],
+  region: [/^([a-z]{2}|\d{3})$/i, (code) => canonicalTag(`und-${code}`).slice("und-".length)],
   script: [/^[a-z]{4}$/i, (code) => code[0].toUpperCase() + code.slice(1).toLowerCase()],
   currency: [/^[a-z]{3}$/i, (code) => code.toUpperCase()],
 };
