@@ -1,4 +1,4 @@
-// A request of `node:http`. Its body is gathered, and the host's client sends it at `end()`.
+// A request of `node:http`. Its body is gathered, and the host's client sends it once it is whole.
 
 import { unsupported } from "../core/errors.js";
 import { exchange } from "../core/http.js";
@@ -35,6 +35,7 @@ export class ClientRequest extends /** @type {any} */ (stream.Writable) {
   #headers = new Map();
   /** @type {Uint8Array[]} */
   #body = [];
+  #bytesWritten = 0;
   /** @type {ReturnType<typeof exchange> | undefined} */
   #exchange;
   #target;
@@ -149,17 +150,29 @@ export class ClientRequest extends /** @type {any} */ (stream.Writable) {
     this.destroy();
   }
 
-  /** @param {Uint8Array} chunk @param {string} _encoding @param {() => void} done */
+  /** @param {Uint8Array} chunk @param {string} _encoding @param {(error?: Error) => void} done */
   _write(chunk, _encoding, done) {
+    if (this.#exchange && chunk.length > 0) {
+      return done(codedError(Error, "ERR_HTTP_CONTENT_LENGTH_MISMATCH", "The body is longer than its Content-Length"));
+    }
     this.headersSent = true;
     // A copy, since the writer may fill its buffer again.
     this.#body.push(new Uint8Array(chunk));
+    this.#bytesWritten += chunk.length;
+    // A server would answer now, so some code never calls `end()`.
+    if (this.#bytesWritten === Number(this.getHeader("content-length"))) this.#send();
     done();
   }
 
   /** @param {() => void} done */
   _final(done) {
     this.headersSent = this.finished = true;
+    this.#send();
+    done();
+  }
+
+  #send() {
+    if (this.#exchange) return;
     const { method, origin, path, port } = this.#target;
     if (![origin.host, origin.hostname, `${origin.hostname}:${port}`].includes(this.getHeader("host") ?? origin.host)) {
       warnOnce("the step's own `Host` header is not sent: the host sends the one that the URL names");
@@ -173,7 +186,6 @@ export class ClientRequest extends /** @type {any} */ (stream.Writable) {
       (head) => process.nextTick(() => this.#respond(head, read)),
       (error) => this.destroy(error),
     );
-    done();
   }
 
   /**
