@@ -1,6 +1,7 @@
 // What a request has in the place of its socket, which is the host's. It keeps the timeout.
 
 import EventEmitter from "../node/events.js";
+import { ordinaryObjects } from "../support/proxies.js";
 import { timers } from "../web/timers.js";
 
 export class HostSocket extends /** @type {any} */ (EventEmitter) {
@@ -18,6 +19,7 @@ export class HostSocket extends /** @type {any} */ (EventEmitter) {
   constructor(abort) {
     super();
     this.#abort = abort;
+    ordinaryObjects.add(this);
   }
 
   /** @param {number} milliseconds @param {() => void} [callback] */

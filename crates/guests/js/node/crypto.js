@@ -84,6 +84,7 @@ export default guarded("node:crypto", {
   getRandomValues: crypto.getRandomValues,
   randomUUID: crypto.randomUUID,
   randomBytes: withOptionalCallback(randomBytes),
+  pseudoRandomBytes: withOptionalCallback(randomBytes),
   randomFill: withCallback(randomFillSync),
   randomFillSync,
   randomInt: withOptionalCallback(randomInt),

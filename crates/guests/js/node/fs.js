@@ -53,6 +53,8 @@ const fs = guarded("node:fs", {
   writeSync,
 });
 
+for (const realpath of [fs.realpath, fs.realpathSync]) realpath.native = realpath;
+
 export default defineLazy(fs, {
   ReadStream: () => fileStreams().ReadStream,
   WriteStream: () => fileStreams().WriteStream,

@@ -11,6 +11,7 @@ export default guarded("node:os", {
   homedir: () => "/tmp",
   hostname: () => "stepbox",
   platform: () => process.platform,
+  release: () => "0.0.0",
   tmpdir: () => "/tmp",
   type: () => "Linux",
 });

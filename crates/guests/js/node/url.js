@@ -10,4 +10,21 @@ function pathToFileURL(file) {
   return new URL(`file://${encodeURI(absolute).replace(/[?#]/g, encodeURIComponent)}`);
 }
 
-export default guarded("node:url", { fileURLToPath, format, parse, pathToFileURL, resolve, Url, URL, URLSearchParams });
+/** Empty for what is not a host's name. @param {unknown} domain */
+function domainToASCII(domain) {
+  const [host] = `${domain}`.split(/[/?#\\]/);
+  const hasUserOrPort = /[@:]/.test(host.replace(/^\[[^\]]*\]/, ""));
+  return hasUserOrPort ? "" : (/** @type {any} */ (URL.parse(`ws://${host}/`))?.hostname ?? "");
+}
+
+export default guarded("node:url", {
+  domainToASCII,
+  fileURLToPath,
+  format,
+  parse,
+  pathToFileURL,
+  resolve,
+  Url,
+  URL,
+  URLSearchParams,
+});

@@ -34,6 +34,7 @@ const outputStream = (fd) => ({
 
 export const process = {
   env: environment,
+  title: "stepbox",
   argv: ["stepbox"],
   execArgv: [],
   pid: 1,

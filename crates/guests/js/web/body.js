@@ -127,7 +127,7 @@ export class Body {
     if (essence === MULTIPART) return fromMultipart(await this.bytes(), type);
     if (essence !== URL_ENCODED) throw new TypeError(`Content-Type was not one of "${MULTIPART}" or "${URL_ENCODED}".`);
     const form = new FormData();
-    for (const [name, value] of new URLSearchParams(await this.text())) form.append(name, value);
+    for (const [name, value] of new URLSearchParams(decodeUtf8(await this.bytes()))) form.append(name, value);
     return form;
   }
 }

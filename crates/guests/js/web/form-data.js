@@ -1,12 +1,17 @@
 import { showAs } from "../core/inspect.js";
-import { fillRandom } from "../support/bytes.js";
+import { fillRandom, isBinary } from "../support/bytes.js";
+import { warnOnce } from "../support/warn-once.js";
 import { Blob, File } from "./blob.js";
-import { Iteration, Pairs } from "./pairs.js";
+import { ENTRIES, Iteration, Pairs } from "./pairs.js";
 
-/** @param {unknown} value @param {string} [fileName] */
+/** @param {any} value @param {string} [fileName] */
 function fieldOf(value, fileName) {
   if (!(value instanceof Blob)) {
     if (fileName !== undefined) throw new TypeError("only a Blob can have a file name");
+    // The package form-data takes these, and its build for browsers is this class.
+    if (isBinary(value) || typeof value?.pipe === "function") {
+      warnOnce("FormData turns a Buffer or a stream into text: to send a file, append `new Blob([bytes])`");
+    }
     return `${value}`;
   }
   if (value instanceof File && fileName === undefined) return value;
@@ -48,7 +53,7 @@ export class FormData extends Iteration {
     this.#pairs.remove(`${name}`);
   }
 
-  entries() {
+  [ENTRIES]() {
     return this.#pairs.entries();
   }
 }

@@ -1,5 +1,5 @@
 import { showAs } from "../core/inspect.js";
-import { Iteration, Pairs, pairsIn } from "./pairs.js";
+import { ENTRIES, Iteration, Pairs, pairsIn } from "./pairs.js";
 
 export const TOKEN = /^[\w!#$%&'*+.^`|~-]+$/;
 
@@ -62,7 +62,7 @@ export class Headers extends Iteration {
   }
 
   /** @returns {Generator<[string, string]>} */
-  *entries() {
+  *[ENTRIES]() {
     for (const name of new Set(this.#pairs.sorted().map(([key]) => key))) {
       for (const value of name === "set-cookie" ? this.getSetCookie() : [this.get(name)]) {
         if (value !== null) yield [name, value];

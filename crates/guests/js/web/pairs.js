@@ -1,27 +1,34 @@
 // The ordered list of names and values behind `URLSearchParams`, `FormData` and `Headers`.
 
+/** Not `entries` itself, which a package's subclass may write in terms of `keys`, as node-fetch does. */
+export const ENTRIES = Symbol("entries");
+
 /** @template V */
 export class Iteration {
   /** @returns {IterableIterator<[string, V]>} */
-  entries() {
+  [ENTRIES]() {
     throw new TypeError("Illegal invocation");
   }
 
+  entries() {
+    return this[ENTRIES]();
+  }
+
   *keys() {
-    for (const [name] of this.entries()) yield name;
+    for (const [name] of this[ENTRIES]()) yield name;
   }
 
   *values() {
-    for (const [, value] of this.entries()) yield value;
+    for (const [, value] of this[ENTRIES]()) yield value;
   }
 
   /** @param {(value: V, name: string, owner: this) => void} callback @param {unknown} [receiver] */
   forEach(callback, receiver) {
-    for (const [name, value] of this.entries()) callback.call(receiver, value, name, this);
+    for (const [name, value] of this[ENTRIES]()) callback.call(receiver, value, name, this);
   }
 
   [Symbol.iterator]() {
-    return this.entries();
+    return this[ENTRIES]();
   }
 }
 

@@ -5,7 +5,7 @@ import { codedError } from "../support/coded-error.js";
 import { markMissing } from "../support/missing.js";
 import { percentDecode } from "../support/percent.js";
 import { defineInterface, requireArguments } from "./interfaces.js";
-import { Iteration, Pairs, pairsIn } from "./pairs.js";
+import { ENTRIES, Iteration, Pairs, pairsIn } from "./pairs.js";
 
 const SETTABLE = ["protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"];
 
@@ -108,7 +108,7 @@ export class URLSearchParams extends Iteration {
     this.#onChange?.();
   }
 
-  entries() {
+  [ENTRIES]() {
     return this.#pairs.entries();
   }
 
