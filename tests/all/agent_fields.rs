@@ -206,3 +206,66 @@ async fn a_warning_shows_no_secret() {
     let scene = Scene::with(WIRES[0], vec![Turn::says("Done.")], json!({"enabled_tools": ["$var:f/t/key"]}), |_| {});
     assert!(warnings_of(&scene.run(|_| {}).await).contains("`enabled_tools` names `***`"));
 }
+
+#[tokio::test]
+async fn an_entry_of_enabled_tools_that_fits_two_tools_is_refused() {
+    for (first, second) in [("crm", "crm"), ("get price", "get_price")] {
+        let scene = Scene::with(WIRES[0], vec![], json!({"enabled_tools": [second]}), |modules| {
+            let tools = &mut modules[0]["value"]["tools"];
+            (tools[0]["summary"], tools[1]["summary"]) = (json!(first), json!(second));
+        });
+        failure(&scene.run(|_| {}).await, ErrorKind::BadArgs, "(their ids: add, fail); give each a `summary`");
+        assert!(scene.model.requests().is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_mistake_in_tool_inputs_does_not_leave_the_argument_to_the_model() {
+    let mistakes = [
+        ("sum", "b", "`sum`, which is not the id of a tool; the ids are: add, fail, repeat"),
+        ("add", "units", "`units`, which the tool `add` does not take"),
+    ];
+    for (tool, argument, words) in mistakes {
+        let scene = Scene::with(WIRES[0], vec![], json!({}), |modules| {
+            modules[0]["value"]["tools"][0]["summary"] = json!("sum");
+            modules[0]["value"]["tool_inputs"][tool][argument] = fixed(json!(5));
+        });
+        failure(&scene.run(|_| {}).await, ErrorKind::BadArgs, words);
+        assert!(scene.model.requests().is_empty());
+    }
+}
+
+#[tokio::test]
+async fn earlier_messages_that_are_not_sent_are_warned_of() {
+    let said = |role: &str| json!([{"role": role, "content": "Unsent"}]);
+    let part = json!({"type": "image_url", "image_url": {"url": "data:,Unsent"}});
+    let image = json!([
+        {"role": "assistant", "tool_calls": [{"id": "c1", "function": {"name": "add", "arguments": "{}"}}]},
+        {"role": "tool", "tool_call_id": "c1", "content": [part]},
+    ]);
+    let cases = [
+        (json!({"memory": {"kind": "off", "messages": said("user")}}), "`memory.messages` is not sent"),
+        (json!({"previous_messages": said("system")}), "`system_prompt` takes its place"),
+        (json!({"previous_messages": image}), "parts other than text"),
+    ];
+    for (inputs, words) in cases {
+        let scene = Scene::with(WIRES[4], vec![Turn::says("Done.")], inputs, |_| {});
+        assert!(warnings_of(&scene.run(|_| {}).await).contains(words), "{words}");
+        assert!(!scene.model.body(0).to_string().contains("Unsent"));
+    }
+    let same = json!({"previous_messages": [{"role": "system", "content": "Be brief."}]});
+    let scene = Scene::with(WIRES[4], vec![Turn::says("Done.")], same, |_| {});
+    assert_eq!(warnings_of(&scene.run(|_| {}).await), "");
+}
+
+#[tokio::test]
+async fn an_earlier_message_may_have_an_object_as_its_content() {
+    let inputs = json!({"previous_messages": [{"role": "user", "content": {"n": 1}}]});
+    let cases =
+        [(WIRES[0], "/messages/1/content", json!({"n": 1})), (WIRES[4], "/input/0/content", json!(r#"{"n":1}"#))];
+    for (wire, place, sent) in cases {
+        let scene = Scene::with(wire, vec![Turn::says("Done.")], inputs.clone(), |_| {});
+        assert_eq!(result(&scene.run(|_| {}).await)["output"], "Done.");
+        assert_eq!(scene.model.body(0).pointer(place), Some(&sent));
+    }
+}

@@ -233,3 +233,89 @@ async fn a_server_decides_whether_a_request_is_sent_again() {
         assert_eq!((scene.model.requests().len(), record.error.is_none()), (requests, requests == 2));
     }
 }
+
+fn response_message(phase: &str, text: &str) -> Value {
+    json!({"type": "message", "phase": phase, "content": [{"type": "output_text", "text": text}]})
+}
+
+fn response_end(status: &str, output: &[Value]) -> Value {
+    json!({"type": format!("response.{status}"), "response": {"status": status, "output": output}})
+}
+
+#[tokio::test]
+async fn commentary_is_no_part_of_the_answer() {
+    let items = [response_message("commentary", "3"), response_message("final_answer", "42")];
+    let scene = Scene::new(WIRES[4], vec![Turn::raw(200, &json!({"output": items}).to_string())]);
+    assert_eq!(result(&scene.run(|_| {}).await)["output"], "42");
+
+    let scene = Scene::new(WIRES[5], vec![stream(&[response_end("completed", &items[..1])])]);
+    failure(&scene.run(|_| {}).await, ErrorKind::Exception, "neither a final answer nor a tool call");
+}
+
+#[tokio::test]
+async fn text_in_an_unusual_place_is_neither_lost_nor_doubled() {
+    let added = |phase: &str| json!({"type": "response.output_item.added", "item": response_message(phase, "")});
+    let delta = |text: &str| json!({"type": "response.output_text.delta", "delta": text});
+    let done = json!({"type": "response.output_item.done", "item": response_message("final_answer", "42")});
+    let end = || response_end("completed", &[]);
+    let message = || json!({"choices": [{"message": {"content": "42"}, "finish_reason": "stop"}]});
+    let cases = [
+        (WIRES[5], stream(&[delta("4"), delta("2"), end()])),
+        (WIRES[5], stream(&[delta("42"), done, end()])),
+        (WIRES[5], stream(&[added("commentary"), delta("3"), added("final_answer"), delta("42"), end()])),
+        (WIRES[4], Turn::raw(200, r#"{"output": [{"type": "message", "content": "42"}]}"#)),
+        (WIRES[1], stream(&[message()])),
+        (WIRES[1], stream(&[json!({"choices": [{"delta": {"content": "42"}}]}), message()])),
+    ];
+    for (wire, turn) in cases {
+        assert_eq!(result(&Scene::new(wire, vec![turn]).run(|_| {}).await)["output"], "42");
+    }
+}
+
+#[tokio::test]
+async fn a_later_end_does_not_mend_an_incomplete_response() {
+    let events = [response_end("incomplete", &[response_message("final_answer", "4")]), response_end("completed", &[])];
+    failure(&Scene::new(WIRES[5], vec![stream(&events)]).run(|_| {}).await, ErrorKind::Exception, "`incomplete`");
+}
+
+#[tokio::test]
+async fn the_events_of_a_reply_share_one_limit_on_values() {
+    // About 40 MB once it is parsed, so one event alone would pass.
+    let part = json!({"type": "other", "values": vec![json!({}); 100_000]});
+    let cases = [
+        (WIRES[1], json!({"choices": [{"delta": {"reasoning_details": [part]}}]})),
+        (WIRES[3], json!({"type": "content_block_start", "content_block": part})),
+        (WIRES[5], json!({"type": "response.output_item.done", "item": part})),
+    ];
+    for (wire, event) in cases {
+        let scene = Scene::new(wire, vec![stream(&[event.clone(), event])]);
+        failure(&scene.run(|_| {}).await, ErrorKind::Exception, "its events hold too many values");
+    }
+}
+
+#[tokio::test]
+async fn harmless_oddities_in_a_reply_are_taken() {
+    let call = json!({"id": 1, "function": {"name": ADD.0, "arguments": ADD.1}});
+    let usage = json!({"prompt_tokens": 3.0, "completion_tokens": 1.0});
+    let odd = json!({"choices": [{"message": {"tool_calls": [call]}, "finish_reason": null}], "usage": usage});
+    let scene = Scene::new(WIRES[0], vec![Turn::raw(200, &odd.to_string()), Turn::says("Done.")]);
+    assert_eq!(result(&scene.run(|_| {}).await)["usage"]["total_tokens"], 17);
+    assert_eq!(json!(scene.model.results(1)), json!([["call_1_0", "3 kg"]]));
+
+    let chunk = json!({"choices": [{"delta": {"content": "Hi."}, "finish_reason": "stop"}]});
+    let message = json!({"content": [{"type": "text", "text": "Hi."}], "stop_reason": null});
+    for (wire, body) in [(WIRES[1], format!("data: ping\n\ndata: {chunk}\n\n")), (WIRES[2], message.to_string())] {
+        assert_eq!(result(&Scene::new(wire, vec![Turn::raw(200, &body)]).run(|_| {}).await)["output"], "Hi.");
+    }
+}
+
+#[tokio::test]
+async fn a_gateway_that_forbids_or_fails_the_responses_api_gets_chat_completions() {
+    for (status, tries) in [(403, 1), (500, 5)] {
+        let mut script = vec![Turn::error(status, "no"); tries];
+        script.push(Turn::says("Done."));
+        let scene = Scene::new(WIRES[4], script);
+        assert_eq!(result(&scene.run(|_| {}).await)["output"], "Done.");
+        assert_eq!(paths(&scene)[tries], "/v1/chat/completions");
+    }
+}

@@ -433,3 +433,41 @@ fn an_author_changes_the_prompt_stubs_a_tool_and_reads_each_turn() {
         }
     }
 }
+
+#[tokio::test]
+async fn cut_text_is_no_answer_short_of_the_flows_limit_or_with_a_schema() {
+    for wire in WIRES {
+        let cases = [
+            (json!({"max_completion_tokens": 4000}), "its context may be full"),
+            (json!({"max_completion_tokens": 2, "output_schema": {"type": "integer"}}), "cut off; raise"),
+        ];
+        for (inputs, words) in cases {
+            let scene = Scene::with(wire, vec![Turn { is_cut_off: true, ..Turn::says("12") }], inputs, |_| {});
+            failure(&scene.run(|_| {}).await, ErrorKind::Exception, words);
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_answer_beside_a_failed_call_is_not_accepted() {
+    let script = vec![
+        Turn::calls(&[("final_answer", r#"{"n": 1}"#), ("fail", "{}")]),
+        Turn::calls(&[ADD, ("final_answer", r#"{"n": 3}"#)]),
+    ];
+    let inputs = json!({"output_schema": {"type": "object", "properties": {"n": {"type": "integer"}}}});
+    let scene = Scene::with(WIRES[0], script, inputs, |_| {});
+    assert_eq!(result(&scene.run(|_| {}).await)["output"], json!({"n": 3}));
+    let results = scene.model.results(1);
+    assert!(results[0].1.contains("not accepted") && results[1].1.contains("out of stock"), "{results:?}");
+}
+
+#[tokio::test]
+async fn events_mask_and_cut_the_name_and_the_id_of_a_call() {
+    let long = format!("{KEY}{}", "x".repeat(1000));
+    let call = json!({"id": long, "function": {"name": long, "arguments": "{}"}});
+    let reply = json!({"choices": [{"message": {"tool_calls": [call]}}]}).to_string();
+    let (_, events) = Scene::new(WIRES[0], vec![Turn::raw(200, &reply), Turn::says(ANSWER)]).run_with_events().await;
+    let shown = format!("***{}\n[cut: these are the first 200 of 1003 characters]", "x".repeat(197));
+    assert_eq!(events[0], json!({"started": shown, "name": shown, "args": "{}"}));
+    assert_eq!(events[1]["ended"], shown);
+}

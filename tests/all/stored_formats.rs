@@ -186,6 +186,21 @@ fn the_replay_of_such_an_agent_still_shows_an_edit() {
 }
 
 #[test]
+fn such_an_agent_does_not_go_on_past_a_call_that_would_not_run_today() {
+    let restricted = r#""enabled_tools":{"type":"static","value":[]},"user_message":{"#;
+    let edits = [
+        (r#""stop":"tool_calls""#, r#""stop":"length""#, "tool calls that were cut off"),
+        (r#""user_message":{"#, restricted, "the tool `price`"),
+    ];
+    for (old, new, what) in edits {
+        let root = copied("agents-1", "agents-1", 2);
+        sql(&root, &format!("UPDATE journal SET entry = replace(entry, '{old}', '{new}')"), "SELECT 1");
+        let answer = format!("runs answer {PARKED_AGENT_RUN} reply --approver first");
+        command(&root, &answer).complains(1, &format!("may have run {what}"));
+    }
+}
+
+#[test]
 fn newer_formats_are_refused_and_left_as_they_are() {
     let root = format_1();
     sql(&root, "PRAGMA user_version = 1000", "SELECT 1");

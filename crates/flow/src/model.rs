@@ -104,9 +104,16 @@ pub enum Target {
     Script { path: String, hash: Option<String> },
     /// Another flow.
     Flow { path: String },
-    /// A model that may call `tools`, whose inputs have its `tool_inputs` in them. `link` is the path in its field
-    /// `agent`, and `ignored` has a warning for each of its fields that has no effect.
-    Agent { tools: Vec<Module>, parallel: bool, link: Option<String>, ignored: Vec<Problem> },
+    /// A model that may call `tools`. Their inputs have its `tool_inputs` in them, which are listed as a tool's id and
+    /// an argument's name. `link` is the path in its field `agent`. `ignored` has a problem for each of its fields
+    /// that has no effect, and the agent must not run if one is an error.
+    Agent {
+        tools: Vec<Module>,
+        tool_inputs: Vec<(String, String)>,
+        parallel: bool,
+        link: Option<String>,
+        ignored: Vec<Problem>,
+    },
     /// A type that stepbox does not run.
     Unknown { name: String },
 }

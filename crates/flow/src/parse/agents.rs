@@ -1,7 +1,7 @@
 //! Reads an `aiagent` module. A field here may restrict a model, so each one that has no effect is named.
 
 use serde_json::{Value, json};
-use stepbox_policy::hint;
+use stepbox_policy::{hint, listed};
 
 use super::{At, Parser};
 use crate::{Action, Module, Problem, Target};
@@ -63,18 +63,18 @@ impl Parser {
     /// `at` is the module's `value`.
     pub(super) fn agent(&mut self, at: &At<'_>) -> Target {
         let mut ignored = self.unread(at, "the agent", &fields_of("aiagent").unwrap_or_default());
-        let (listed, mut tools) = (at.key("tools"), Vec::new());
-        if listed.value.is_array() {
-            for entry in self.list(&listed) {
+        let (entries, mut tools) = (at.key("tools"), Vec::new());
+        if entries.value.is_array() {
+            for entry in self.list(&entries) {
                 tools.push(self.tool(&entry, &mut ignored));
             }
-        } else if !is_blank(listed.value) {
-            ignored.push(self.warning(&listed, "the agent's `tools` is not a list, so it is ignored".to_owned()));
+        } else if !is_blank(entries.value) {
+            ignored.push(self.warning(&entries, "the agent's `tools` is not a list, so it is ignored".to_owned()));
         }
-        self.apply_tool_inputs(&at.key("tool_inputs"), &mut tools, &mut ignored);
+        let tool_inputs = self.apply_tool_inputs(&at.key("tool_inputs"), &mut tools, &mut ignored);
         ignored.extend(self.inputs_left_to_nobody(at));
         let link = self.text(&at.key("agent")).filter(|path| !path.is_empty());
-        Target::Agent { tools, parallel: self.flag(&at.key("parallel"), false), link, ignored }
+        Target::Agent { tools, tool_inputs, parallel: self.flag(&at.key("parallel"), false), link, ignored }
     }
 
     fn warning(&self, at: &At<'_>, message: String) -> Problem {
@@ -107,20 +107,30 @@ impl Parser {
     }
 
     /// Lays the transforms at `at` over those of the tools, so that everything else sees only one set.
-    fn apply_tool_inputs(&mut self, at: &At<'_>, tools: &mut [Module], ignored: &mut Vec<Problem>) {
+    /// Gives the tool's id and the argument's name for each.
+    fn apply_tool_inputs(
+        &mut self,
+        at: &At<'_>,
+        tools: &mut [Module],
+        ignored: &mut Vec<Problem>,
+    ) -> Vec<(String, String)> {
+        let mut applied = Vec::new();
         for id in self.typed(at, "a mapping", Value::as_object).into_iter().flat_map(|by_tool| by_tool.keys()) {
-            let (inputs, mut is_applied) = (at.key(id), false);
+            let inputs = at.key(id);
             let Some(names) = self.typed(&inputs, "a mapping", Value::as_object) else { continue };
             for tool in tools.iter_mut().filter(|tool| *tool.id == **id) {
                 let Action::Step(step) = &mut tool.action else { continue };
                 step.inputs.extend(names.keys().map(|name| (name.clone(), self.transform(&inputs.key(name)))));
-                is_applied = true;
+                applied.extend(names.keys().map(|name| (id.clone(), name.clone())));
             }
-            if !is_applied {
-                let message = format!("`tool_inputs` names `{id}`, which is not the id of one of the agent's tools");
-                ignored.push(self.warning(&inputs, message));
+            if !tools.iter().any(|tool| *tool.id == **id) {
+                let ids = listed(tools.iter().map(|tool| &*tool.id));
+                let message = format!("`tool_inputs` names `{id}`, which is not the id of a tool; the ids are: {ids}");
+                // The model would set the arguments that the entry is meant to fix.
+                ignored.push(Problem { is_error: !names.is_empty(), ..self.warning(&inputs, message) });
             }
         }
+        applied
     }
 
     /// `type: ai` leaves an input to the model that calls a tool. An agent that is no tool has no such caller.

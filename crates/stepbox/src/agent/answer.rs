@@ -8,6 +8,9 @@ use super::tools::ANSWER_TOOL;
 use crate::schema::{Form, Validator};
 use crate::{ErrorKind, StepError, ToolSpec};
 
+/// What stands before a schema in the system prompt.
+pub(super) const DEMAND: &str = "Give your final answer as JSON alone, with this schema:";
+
 /// How the model is told of the schema.
 pub(super) enum Told {
     /// The server holds the model's text to it.
@@ -51,7 +54,7 @@ impl<'a> Answer<'a> {
     /// Puts the schema into the system prompt, if the model learns of it in no other way.
     pub(super) fn announce(&self, messages: &mut Vec<Message>) {
         let Told::InPrompt = self.told else { return };
-        let demand = format!("Give your final answer as JSON alone, with this schema: {}", self.schema);
+        let demand = format!("{DEMAND} {}", self.schema);
         // Some models' templates take only one system message.
         match messages.first_mut().filter(|first| first.role == Role::System).map(|first| &mut first.content) {
             Some(Content::Text(prompt)) if prompt.ends_with(&demand) => {}

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::message::Message;
+use super::message::{Message, as_count};
 use crate::ToolSpec;
 
 /// One request.
@@ -16,6 +16,8 @@ pub(super) struct Prompt<'a> {
     pub(super) tools: &'a [ToolSpec],
     /// The JSON Schema that the text of the answer must fit.
     pub(super) format: Option<&'a Value>,
+    /// Whether the answer must fit a schema, however the model is told of it.
+    pub(super) has_schema: bool,
     pub(super) temperature: Option<f64>,
     pub(super) reasoning_effort: Option<&'a str>,
     pub(super) max_tokens: Option<u64>,
@@ -24,6 +26,9 @@ pub(super) struct Prompt<'a> {
 
 /// The `reasoning_effort` that turns thinking off.
 pub(super) const NO_REASONING: &str = "none";
+
+/// Stands for the provider's reason to stop if the model has said what it will do, and no more.
+pub(super) const ONLY_COMMENTARY: &str = "commentary";
 
 /// One answer. It is the result of a turn in a stored run.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -35,12 +40,17 @@ pub(super) struct Reply {
     /// The position of the endpoint that answered among the provider's, unless that is the first.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) endpoint: Option<usize>,
+    /// The first release has recorded it, and has acted on it by its own rules.
+    #[serde(skip)]
+    pub(super) is_of_first_release: bool,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Tokens {
+    #[serde(deserialize_with = "as_count")]
     pub(super) input_tokens: u64,
+    #[serde(deserialize_with = "as_count")]
     pub(super) output_tokens: u64,
 }
 
@@ -89,5 +99,5 @@ pub(super) trait Assembler: Send {
     /// Takes an answer that was not streamed.
     fn take_whole(&mut self, body: Value) -> serde_json::Result<()>;
 
-    fn finish(&mut self) -> Reply;
+    fn finish(&mut self) -> serde_json::Result<Reply>;
 }

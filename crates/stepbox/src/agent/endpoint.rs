@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::conversation::{Assembler, Prompt};
 use super::kind::Kind;
-use super::wire::{anthropic, chat, chat_reply, responses};
+use super::wire::{anthropic, chat, chat_reply, responses, responses_reply};
 use crate::json::{Json, to_json};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,7 +46,7 @@ impl Endpoint {
         match self.api {
             Api::Anthropic => Box::<anthropic::Answer>::default(),
             Api::Chat => Box::<chat_reply::Completion>::default(),
-            Api::Responses => Box::new(responses::Answer::new(max_tokens)),
+            Api::Responses => Box::new(responses_reply::Answer::new(max_tokens)),
             Api::FirstChat => Box::new(chat_reply::Completion::without_details()),
         }
     }

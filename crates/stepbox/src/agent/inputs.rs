@@ -8,6 +8,24 @@ use super::provider::Provider;
 use crate::json::items;
 use crate::{ErrorKind, StepError};
 
+pub(super) const INPUTS: [&str; 16] = [
+    "provider",
+    "user_message",
+    "system_prompt",
+    "previous_messages",
+    "enabled_tools",
+    "output_schema",
+    "output_type",
+    "max_iterations",
+    "max_completion_tokens",
+    "temperature",
+    "streaming",
+    "memory",
+    "memory_id",
+    "messages_context_length",
+    "user_attachments",
+    "user_images",
+];
 const USUAL_TURNS: u64 = 10;
 pub(super) const MAX_TURNS: u64 = 1000;
 
@@ -43,14 +61,20 @@ pub(super) fn earlier_messages(name: &str, list: &Value) -> Result<Vec<Message>,
     items(list).enumerate().map(read).collect()
 }
 
-fn opening(inputs: &Value) -> Result<Vec<Message>, StepError> {
-    let said = |role: Role, name: &str| match &inputs[name] {
+/// The text of a prompt, if it has any.
+pub(super) fn prompt_text(prompt: &Value) -> Option<String> {
+    match prompt {
         Value::Null => None,
-        Value::String(text) => (!text.is_empty()).then(|| Message::new(role, text.clone())),
-        other => Some(Message::new(role, other.to_string())),
-    };
-    let system = said(Role::System, "system_prompt");
-    let mut earlier = earlier_messages("memory.messages", &inputs["memory"]["messages"])?;
+        Value::String(text) => (!text.is_empty()).then(|| text.clone()),
+        other => Some(other.to_string()),
+    }
+}
+
+fn opening(inputs: &Value) -> Result<Vec<Message>, StepError> {
+    let said = |role: Role, name: &str| prompt_text(&inputs[name]).map(|text| Message::new(role, text));
+    let (system, memory) = (said(Role::System, "system_prompt"), &inputs["memory"]);
+    let mut earlier =
+        if memory["kind"] == "off" { Vec::new() } else { earlier_messages("memory.messages", &memory["messages"])? };
     earlier.extend(earlier_messages("previous_messages", &inputs["previous_messages"])?);
     earlier.retain(|message| system.is_none() || message.role != Role::System);
     let messages: Vec<_> = system.into_iter().chain(earlier).chain(said(Role::User, "user_message")).collect();

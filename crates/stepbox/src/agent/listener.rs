@@ -71,14 +71,17 @@ impl Listener {
         for event in self.events.feed(bytes) {
             self.is_stream = true;
             if self.fault.is_none() {
-                self.fault = self.take(event).err();
+                self.fault = self.take(&event).err();
             }
         }
     }
 
-    fn take(&mut self, event: Value) -> Result<(), Fault> {
+    fn take(&mut self, data: &str) -> Result<(), Fault> {
+        let event = parse_bounded(data.as_bytes()).unwrap_or_default();
         match event.as_object() {
-            None => return Err(Fault::Malformed(Error::custom("an event is not a JSON object"))),
+            None => {
+                return Err(Fault::Malformed(Error::custom("an event is not a JSON object, or has too many values")));
+            }
             // It only keeps the connection alive.
             Some(fields) if fields.is_empty() => return Ok(()),
             Some(_) => {}
@@ -102,6 +105,6 @@ impl Listener {
             self.hear(b"\n\n");
             self.say("", true);
         }
-        self.fault.take().map_or_else(|| Ok(self.assembler.finish()), Err)
+        self.fault.take().map_or_else(|| self.assembler.finish().map_err(Fault::Malformed), Err)
     }
 }

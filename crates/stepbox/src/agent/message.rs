@@ -53,11 +53,13 @@ pub(super) struct Message {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(untagged, expecting = "`content` must be text or a list of parts")]
+#[serde(untagged, expecting = "`content` must be text, a list of parts or an object")]
 pub(super) enum Content {
     Null,
     Text(String),
     Parts(Vec<Part>),
+    /// Only in a message that a flow supplies, such as a tool's result. Some servers take it.
+    Object(Map<String, Value>),
     #[default]
     #[serde(skip_deserializing)]
     Absent,
@@ -108,6 +110,12 @@ pub(super) fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Defaul
     Option::deserialize(field).map(Option::unwrap_or_default)
 }
 
+/// A number of tokens, which some servers write as `3.0`. Anything but a number counts as absent.
+pub(super) fn as_count<'de, D: Deserializer<'de>, T: From<u64> + Default>(field: D) -> Result<T, D::Error> {
+    let count = Value::deserialize(field)?;
+    Ok(count.as_u64().or_else(|| count.as_f64().map(|count| count as u64)).map(T::from).unwrap_or_default())
+}
+
 /// Some servers give arguments as an object, and not as its text.
 fn as_text<'de, D: Deserializer<'de>>(field: D) -> Result<String, D::Error> {
     Ok(match Value::deserialize(field)? {
@@ -141,6 +149,7 @@ impl Content {
         match self {
             Self::Text(text) => text.clone(),
             Self::Parts(parts) => parts.iter().filter_map(Part::said).collect(),
+            Self::Object(fields) => serde_json::to_string(fields).unwrap_or_default(),
             Self::Null | Self::Absent => String::new(),
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::value::RawValue;
 use stepbox_policy::json::fields;
 
-use super::conversation::Prompt;
+use super::conversation::{Prompt, Tokens};
 use super::endpoint::{Api, Endpoint};
 use super::provider::Provider;
 use crate::Stubs;
@@ -27,8 +27,9 @@ pub(crate) struct RecordedTurn {
 pub(crate) struct Question {
     /// In the order in which they are tried.
     pub(super) requests: Vec<Request>,
-    /// Text that ends at the limit on tokens is an answer, since the flow has set that limit.
-    pub(super) accepts_cut_text: bool,
+    /// The server is not OpenAI's own, so it may answer anything at a route that it lacks.
+    pub(super) imitates_openai: bool,
+    has_schema: bool,
     pub(super) max_tokens: Option<u64>,
     pub(crate) version: Option<u32>,
 }
@@ -70,7 +71,8 @@ impl Question {
             |(position, endpoint): (usize, Endpoint)| Request { body: endpoint.request(prompt), endpoint, position };
         Self {
             requests: endpoints.into_iter().enumerate().skip(first).take(count).map(request).collect(),
-            accepts_cut_text: prompt.max_tokens.is_some(),
+            imitates_openai: provider.imitates_openai(),
+            has_schema: prompt.has_schema,
             max_tokens: prompt.max_tokens,
             version: Some(REQUEST_VERSION),
         }
@@ -83,10 +85,22 @@ impl Question {
         let body = if asks_the_same(&recorded, &body) { recorded } else { body };
         Self {
             requests: vec![Request { endpoint, position: 0, body }],
-            accepts_cut_text: true,
+            imitates_openai: provider.imitates_openai(),
+            has_schema: prompt.has_schema,
             max_tokens: prompt.max_tokens,
             version: None,
         }
+    }
+
+    /// Whether a reply that says how much it has `used` has ended before the flow's own limit.
+    pub(super) fn is_short_of_limit(&self, used: Tokens) -> bool {
+        self.max_tokens.is_some_and(|most| (1..most).contains(&used.output_tokens))
+    }
+
+    /// Text that ends at the flow's own limit is an answer. Not so with a schema: the start of a number fits one too.
+    pub(super) fn accepts_cut_text(&self, used: Tokens) -> bool {
+        let is_of_first_release = self.version.is_none();
+        is_of_first_release || (self.max_tokens.is_some() && !self.is_short_of_limit(used) && !self.has_schema)
     }
 
     /// What the record shows as the turn's arguments.

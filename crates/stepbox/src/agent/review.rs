@@ -6,31 +6,14 @@ use serde_json::{Map, Value};
 use stepbox_flow::{Module, Problem, Step, Target, Transform, is_blank, split_reference, unread_fields};
 use stepbox_policy::{hint, listed};
 
-use super::answer::{Answer, is_wanted};
-use super::inputs::{MAX_TURNS, earlier_messages, enabled_tools};
+use super::answer::{Answer, DEMAND, is_wanted};
+use super::inputs::{INPUTS, MAX_TURNS, earlier_messages, enabled_tools, prompt_text, wrong};
+use super::message::{Content, Message, Role};
 use super::provider::{self, Provider};
 use super::tools::{named_tools, runnable};
 use crate::json::tree;
 use crate::{ErrorKind, StepError};
 
-const INPUTS: [&str; 16] = [
-    "provider",
-    "user_message",
-    "system_prompt",
-    "previous_messages",
-    "enabled_tools",
-    "output_schema",
-    "output_type",
-    "max_iterations",
-    "max_completion_tokens",
-    "temperature",
-    "streaming",
-    "memory",
-    "memory_id",
-    "messages_context_length",
-    "user_attachments",
-    "user_images",
-];
 const MAX_NAMED: usize = 20;
 
 /// Warnings, or why the agent cannot run.
@@ -50,7 +33,20 @@ fn no_memory(what: &str) -> String {
     format!("stepbox keeps no memory between runs, so {what} is ignored; pass earlier messages in `previous_messages`")
 }
 
-fn review_messages(name: &str, list: &Value) -> Verdict {
+/// Whether `message` is a system message that says something other than `prompt`, which takes its place.
+fn is_replaced(message: &Message, prompt: &str) -> bool {
+    // The result of an earlier run has the prompt with that run's schema after it.
+    let is_added = |rest: &str| rest.is_empty() || rest.trim_start().starts_with(DEMAND);
+    message.role == Role::System && !message.content.text().strip_prefix(prompt).is_some_and(is_added)
+}
+
+fn is_result_beyond_text(message: &Message) -> bool {
+    message.role == Role::Tool
+        && matches!(&message.content, Content::Parts(parts) if parts.iter().any(|part| part.said().is_none()))
+}
+
+/// `list` is the input `name`.
+fn review_messages(name: &str, list: &Value, system_prompt: &Value) -> Verdict {
     if !list.is_array() && !is_blank(list) {
         return Ok(vec![format!("`{name}` is not a list, so it is ignored")]);
     }
@@ -59,14 +55,27 @@ fn review_messages(name: &str, list: &Value) -> Verdict {
     let is_unknown = |field: &&String| !["agent_action", "annotations"].contains(&field.as_str());
     let fields: BTreeSet<_> = messages.iter().flat_map(|message| message.other.keys()).filter(is_unknown).collect();
     let warn = |field: &String| format!("the field `{field}` in `{name}` is sent only in chat completions");
-    Ok(fields.into_iter().take(MAX_NAMED).map(warn).collect())
+    let mut warnings: Vec<_> = fields.into_iter().take(MAX_NAMED).map(warn).collect();
+    if prompt_text(system_prompt).is_some_and(|prompt| messages.iter().any(|message| is_replaced(message, &prompt))) {
+        warnings.push(format!("a system message in `{name}` is not sent, since `system_prompt` takes its place"));
+    }
+    if messages.iter().any(is_result_beyond_text) {
+        warnings.push(format!(
+            "a tool's result in `{name}` has parts other than text, which the Responses API is not sent"
+        ));
+    }
+    Ok(warnings)
 }
 
-fn review_memory(memory: &Value) -> Verdict {
+fn review_memory(memory: &Value, system_prompt: &Value) -> Verdict {
     if !memory.is_object() {
         return Ok(Vec::from_iter((!is_blank(memory)).then(|| no_memory("`memory`"))));
     }
-    let mut warnings = review_messages("memory.messages", &memory["messages"])?;
+    let mut warnings = if memory["kind"] == "off" && !is_blank(&memory["messages"]) {
+        vec!["`memory` is of the kind `off`, so `memory.messages` is not sent".to_owned()]
+    } else {
+        review_messages("memory.messages", &memory["messages"], system_prompt)?
+    };
     match memory["kind"].as_str().filter(|kind| !["off", "manual"].contains(kind)) {
         // In Windmill too, this turns the memory off.
         Some(_) if memory["context_length"] == 0 => {}
@@ -81,6 +90,16 @@ fn review_memory(memory: &Value) -> Verdict {
 
 fn review_enabled_tools(agent: &Module, value: &Value) -> Verdict {
     let (entries, tools) = (enabled_tools(value)?.unwrap_or_default(), named_tools(agent));
+    for entry in &entries {
+        let ids: Vec<&str> = tools.iter().filter(|tool| tool.answers_to(entry)).map(|tool| &*tool.module.id).collect();
+        if ids.len() > 1 {
+            return Err(wrong(&format!(
+                "`enabled_tools` names `{entry}`, which fits several tools (their ids: {}); give each a `summary` \
+                 that differs in its letters or digits, and list that",
+                listed(ids)
+            )));
+        }
+    }
     let warn = |entry: &String| {
         let known = listed(tools.iter().map(|tool| tool.name.as_str()));
         format!("`enabled_tools` names `{entry}`, which is not a tool that stepbox can offer; the tools are: {known}")
@@ -110,8 +129,8 @@ fn review_input(agent: &Module, name: &str, inputs: &Value) -> Verdict {
         _ if value.is_null() => return Ok(Vec::new()),
         "provider" => return provider::review(value),
         "enabled_tools" => return review_enabled_tools(agent, value),
-        "previous_messages" => return review_messages(name, value),
-        "memory" => return review_memory(value),
+        "previous_messages" => return review_messages(name, value, &inputs["system_prompt"]),
+        "memory" => return review_memory(value, &inputs["system_prompt"]),
         "output_schema" => return review_output_schema(value),
         "output_type" if value == "image" => {
             return Err(unsupported("stepbox's agents do not make images, which `output_type` asks for".to_owned()));
@@ -147,7 +166,11 @@ pub(super) fn review(agent: &Module, inputs: &Value) -> Vec<Finding> {
         return vec![Finding { pointer: format!("{}/value/agent", agent.pointer), outcome: Err(unsupported(message)) }];
     }
     let warning = |pointer: &str, message: String| Finding { pointer: pointer.to_owned(), outcome: Ok(message) };
-    let mut findings: Vec<_> = ignored.iter().map(|it| warning(&it.pointer, it.message.clone())).collect();
+    let finding = |Problem { pointer, message, is_error, .. }: &Problem| {
+        let outcome = if *is_error { Err(wrong(message)) } else { Ok(message.clone()) };
+        Finding { pointer: pointer.clone(), outcome }
+    };
+    let mut findings: Vec<_> = ignored.iter().map(finding).collect();
     for tool in tools.iter().filter(|tool| runnable(tool).is_none()) {
         let (id, kind) = (&tool.id, tool.type_name());
         let message = format!("the tool `{id}` is of the type {kind}, which the model is not offered");

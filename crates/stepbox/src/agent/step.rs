@@ -20,6 +20,7 @@ use crate::{ErrorKind, Event, StepError, ToolSpec, Warning};
 
 const MAX_CALLS_IN_A_TURN: usize = 128;
 const EVENT_CHARACTERS: usize = 15_000;
+const NAME_CHARACTERS: usize = 200;
 const WARNING_CHARACTERS: usize = 1000;
 
 struct Agent<'a> {
@@ -29,6 +30,8 @@ struct Agent<'a> {
     inputs: &'a Inputs,
     /// Only those that are enabled, so no other can be called.
     tools: Vec<Tool<'a>>,
+    /// The names of the others.
+    disabled: Vec<String>,
     /// One for each of `tools`, and perhaps one more for the answer.
     specs: Vec<ToolSpec>,
     answer: Option<Answer<'a>>,
@@ -81,10 +84,12 @@ impl<'a> Agent<'a> {
         toolbox: &'a dyn Toolbox,
         inputs: &'a Inputs,
     ) -> Result<Self, StepError> {
-        let mut tools = Vec::new();
+        let (mut tools, mut disabled) = (Vec::new(), Vec::new());
         for tool in named_tools(call.place.module) {
             if inputs.enabled_tools.as_ref().is_none_or(|entries| entries.iter().any(|entry| tool.answers_to(entry))) {
-                tools.push(tool.describe(host, call.place.flow).await);
+                tools.push(tool.describe(host, call).await?);
+            } else {
+                disabled.push(tool.name);
             }
         }
         let may_use_format = tools.is_empty() && inputs.provider.kind.takes_format(&inputs.provider.model);
@@ -92,7 +97,7 @@ impl<'a> Agent<'a> {
         let answer = is_wanted(schema).then(|| Answer::new(schema, may_use_format)).transpose()?;
         let specs =
             tools.iter().map(|tool| &tool.spec).chain(answer.as_ref().and_then(Answer::tool)).cloned().collect();
-        Ok(Self { host, call, toolbox, inputs, tools, specs, answer })
+        Ok(Self { host, call, toolbox, inputs, tools, disabled, specs, answer })
     }
 
     fn warn(&self, what: &str) {
@@ -130,6 +135,7 @@ impl<'a> Agent<'a> {
             supplied,
             tools: &self.specs,
             format: self.answer.as_ref().filter(|it| matches!(it.told, Told::AsFormat)).map(|it| it.schema),
+            has_schema: self.answer.is_some(),
             temperature: *temperature,
             reasoning_effort: provider.reasoning_effort.as_deref(),
             max_tokens: *max_tokens,
@@ -159,11 +165,31 @@ impl<'a> Agent<'a> {
             if *endpoint > first {
                 self.warn("the server refused the first URL, and answered chat completions at a later one");
             }
+        } else {
+            reply.is_of_first_release = true;
+            self.require_same_calls(&reply)?;
         }
         for (position, call) in reply.message.tool_calls.iter_mut().enumerate() {
             call.id.get_or_insert_with(|| format!("call_{number}_{position}"));
         }
         Ok(Ok(reply))
+    }
+
+    /// The first release ran calls that are now held back. To go on would tell the model that they did not run.
+    fn require_same_calls(&self, reply: &Reply) -> Result<(), Halt> {
+        let calls = &reply.message.tool_calls;
+        let what = match calls.iter().find(|call| self.disabled.contains(&call.function.name)) {
+            Some(call) => format!("the tool `{}`, which `enabled_tools` leaves out", call.function.name),
+            None if reply.stop() == Stop::CutOff && !calls.is_empty() => "tool calls that were cut off".to_owned(),
+            None => return Ok(()),
+        };
+        let message = format!(
+            "an earlier release of stepbox began this run, and may have run {what}. This release does not run such \
+             calls, so it cannot go on from there; start a new run"
+        );
+        let mut error = StepError::new(ErrorKind::Flow, message).named("AgentChanged");
+        error.step_id = Some((*self.call.place.module.id).into());
+        Err(Halt::Aborted(error))
     }
 
     /// Adds the reply and the responses to it to `messages`. Gives the output, if the reply has it.
@@ -173,7 +199,7 @@ impl<'a> Agent<'a> {
         calls_made: usize,
         messages: &mut Vec<Message>,
     ) -> Result<Option<Value>, Halt> {
-        let is_cut_off = reply.stop() == Stop::CutOff;
+        let (is_cut_off, is_of_first_release) = (reply.stop() == Stop::CutOff, reply.is_of_first_release);
         let (text, calls) = (reply.message.content.text(), reply.message.tool_calls.clone());
         messages.push(reply.message);
         if calls.is_empty() {
@@ -192,16 +218,28 @@ impl<'a> Agent<'a> {
             messages.extend(calls.iter().map(|call| Message::tool_result(call, why.to_owned(), true)));
             return Ok(None);
         }
-        self.answer_calls(&calls, calls_made, messages).await
+        let answered = self.answer_calls(&calls, calls_made).await?;
+        // The model wrote its answer before it knew of the error. A run of the first release has gone on with it.
+        let is_premature = !is_of_first_release && answered.iter().any(|(result, _)| result.is_error.is_some());
+        let mut accepted = None;
+        for (call, (result, output)) in calls.iter().zip(answered) {
+            if is_premature && output.is_some() {
+                let why = "Error: another call of this turn failed, so the answer was not accepted. Give it again.";
+                messages.push(Message::tool_result(call, why.to_owned(), true));
+            } else {
+                messages.push(result);
+                accepted = accepted.or(output);
+            }
+        }
+        Ok(accepted)
     }
 
-    /// Adds a result for every call. Gives the output, if one of them was the answer.
+    /// The result of every call, with the output if that call was the answer.
     async fn answer_calls(
         &self,
         calls: &[ToolCall],
         first_number: usize,
-        messages: &mut Vec<Message>,
-    ) -> Result<Option<Value>, Halt> {
+    ) -> Result<Vec<(Message, Option<Value>)>, Halt> {
         let mut pending = Vec::new();
         for (position, call) in calls.iter().enumerate() {
             pending.push(Box::pin(self.answer_call(call, position, first_number + position)));
@@ -215,9 +253,7 @@ impl<'a> Agent<'a> {
                 answered.push(Ok(call.await?));
             }
         }
-        let (results, outputs): (Vec<_>, Vec<_>) = answered.into_iter().collect::<Result<_, _>>()?;
-        messages.extend(results);
-        Ok(outputs.into_iter().flatten().next())
+        answered.into_iter().collect()
     }
 
     async fn answer_call(
@@ -235,9 +271,10 @@ impl<'a> Agent<'a> {
             return Ok((Message::tool_result(call, text, output.is_err()), output.ok()));
         }
         let (step, masked) = (&self.call.place.address, |text: String| self.host.context().secrets().mask(text));
-        let id = call.id.as_deref().unwrap_or_default();
+        let id = start_of(&masked(call.id.clone().unwrap_or_default()), NAME_CHARACTERS);
+        let shown_name = start_of(&masked(name.clone()), NAME_CHARACTERS);
         let args = start_of(&masked(arguments.clone()), EVENT_CHARACTERS);
-        self.host.emit(&Event::ToolStarted { step, id, name, args: &args });
+        self.host.emit(&Event::ToolStarted { step, id: &id, name: &shown_name, args: &args });
         let outcome = match position < MAX_CALLS_IN_A_TURN {
             true => self.use_tool(name, arguments, number).await?,
             false => Err(wrong(&format!("a turn may have at most {MAX_CALLS_IN_A_TURN} calls"))),
@@ -249,7 +286,8 @@ impl<'a> Agent<'a> {
                 .map_or_else(|| self.host.context().secrets().masked_json(result.raw()).get().to_owned(), masked),
             Err(error) => masked(format!("Error: {error}")),
         };
-        self.host.emit(&Event::ToolFinished { step, id, name, result: &start_of(&text, EVENT_CHARACTERS), failed });
+        let result = start_of(&text, EVENT_CHARACTERS);
+        self.host.emit(&Event::ToolFinished { step, id: &id, name: &shown_name, result: &result, failed });
         Ok((Message::tool_result(call, text, failed), None))
     }
 

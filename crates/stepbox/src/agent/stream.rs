@@ -1,7 +1,5 @@
 //! Server-sent events, which may arrive cut at any byte.
 
-use serde_json::Value;
-
 #[derive(Default)]
 pub(super) struct Events {
     line: Vec<u8>,
@@ -9,8 +7,9 @@ pub(super) struct Events {
 }
 
 impl Events {
-    /// The events that `bytes` completes. One that is not JSON is null, since a part of the answer may be lost in it.
-    pub(super) fn feed(&mut self, bytes: &[u8]) -> Vec<Value> {
+    /// The data of the events that `bytes` completes. One without a brace, such as `ping` or `[DONE]`, is left out,
+    /// since it is no part of a JSON object.
+    pub(super) fn feed(&mut self, bytes: &[u8]) -> Vec<String> {
         let mut events = Vec::new();
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             self.line.extend_from_slice(piece);
@@ -22,8 +21,8 @@ impl Events {
                 self.data.push_str(data);
             } else if line.trim().is_empty() {
                 let data = std::mem::take(&mut self.data);
-                if !["", "[DONE]"].contains(&data.trim()) {
-                    events.push(stepbox_policy::json::parse_bounded(data.as_bytes()).unwrap_or_default());
+                if data.contains(['{', '}']) {
+                    events.push(data);
                 }
             }
             self.line.clear();
@@ -34,8 +33,6 @@ impl Events {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -47,7 +44,7 @@ mod tests {
             let mut events = Events::default();
             assert_eq!(
                 stream.chunks(size).flat_map(|piece| events.feed(piece)).collect::<Vec<_>>(),
-                [json!({"text": "é"}), json!(1), Value::Null]
+                [" {\"text\":\r\n \"é\"}\r\n", " {\n"]
             );
         }
     }

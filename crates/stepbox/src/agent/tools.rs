@@ -3,24 +3,27 @@
 use std::collections::HashSet;
 
 use indexmap::IndexMap;
-use serde_json::{Value, json};
-use stepbox_flow::{Definition, Json, Module, Step, Target};
+use serde_json::{Map, Value, json};
+use stepbox_flow::{Call, Json, Module, Step, Target};
+use stepbox_policy::hint;
 
 use super::host::AgentHost;
+use super::inputs::{INPUTS, wrong};
 use super::tool_schema::enrich;
 use crate::json::items;
 use crate::schema::Form;
-use crate::{Author, ErrorKind, StepError, ToolSpec};
+use crate::{Author, StepError, ToolSpec};
 
 /// The tool through which a model gives an answer that must fit a schema.
 pub(super) const ANSWER_TOOL: &str = "final_answer";
+const ENTRYPOINT: &str = "_ENTRYPOINT_OVERRIDE";
 const MAX_ARGUMENTS: usize = 1000;
 
 /// A tool that stepbox can run.
 pub(super) struct Named<'a> {
     /// What the model calls it. It does not depend on which tools are enabled.
     pub(super) name: String,
-    module: &'a Module,
+    pub(super) module: &'a Module,
     step: &'a Step,
 }
 
@@ -57,8 +60,29 @@ impl<'a> Named<'a> {
         entry == self.name || (entry == self.module.summary && !entry.is_empty())
     }
 
-    pub(super) async fn describe(self, host: &dyn AgentHost, flow: &Definition) -> Tool<'a> {
-        let Self { name, module, step } = self;
+    /// Refuses an argument in the `tool_inputs` of `agent` that the tool does not take, since the model would set the
+    /// one that was meant. `schema` has all of the tool's parameters.
+    fn check_tool_inputs(&self, agent: &Module, schema: &Value) -> Result<(), StepError> {
+        let Some(Step { target: Target::Agent { tool_inputs, .. }, .. }) = agent.step() else { return Ok(()) };
+        let known: Vec<&str> = match self.step.target {
+            Target::Agent { .. } => INPUTS.to_vec(),
+            _ if schema["additionalProperties"] == true || self.step.fixes(ENTRYPOINT) => return Ok(()),
+            _ => schema["properties"].as_object().into_iter().flat_map(Map::keys).map(String::as_str).collect(),
+        };
+        for (id, name) in tool_inputs {
+            if *self.module.id == **id && self.step.fixes(name) && !known.contains(&name.as_str()) {
+                let advice = hint(name, known.iter().copied());
+                return Err(wrong(&format!(
+                    "`tool_inputs` sets `{name}`, which the tool `{id}` does not take{advice}"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// `call` is the agent's.
+    pub(super) async fn describe(self, host: &dyn AgentHost, call: &Call<'_>) -> Result<Tool<'a>, StepError> {
+        let (flow, module, step) = (call.place.flow, self.module, self.step);
         let mut schema = match step.target {
             Target::Agent { .. } => json!({
                 "type": "object", "properties": {"user_message": {"type": "string"}}, "required": ["user_message"],
@@ -71,6 +95,7 @@ impl<'a> Named<'a> {
                 enrich(&mut schema, declared);
             }
         }
+        self.check_tool_inputs(call.place.module, &schema)?;
         if let Some(fields) = schema["properties"].as_object_mut() {
             for name in step.left_to_agent() {
                 fields.entry(name).or_insert(json!({}));
@@ -80,8 +105,8 @@ impl<'a> Named<'a> {
         let is_open = |name: &&Value| name.as_str().is_some_and(|name| !step.fixes(name));
         schema["required"] = items(&schema["required"]).filter(is_open).cloned().collect();
         let mut spec = ToolSpec::new("", &host.flow().description_of(flow, module), &schema);
-        spec.name = name;
-        Tool { module, spec, step, schema }
+        spec.name = self.name;
+        Ok(Tool { module, spec, step, schema })
     }
 }
 
@@ -90,20 +115,19 @@ impl Tool<'_> {
         match self.step.target {
             // Its other inputs choose the server that is called, and what is sent there.
             Target::Agent { .. } => self.schema["properties"].get(name).is_some(),
-            _ => name != "_ENTRYPOINT_OVERRIDE" && !self.step.fixes(name),
+            _ => name != ENTRYPOINT && !self.step.fixes(name),
         }
     }
 
     /// The model cannot set what the flow has set.
     pub(super) fn accept(&self, given: crate::json::Json) -> Result<IndexMap<String, Json>, StepError> {
-        let wrong = |message: String| StepError::new(ErrorKind::BadArgs, message);
         let given = Json::new(given, Author::Data);
         let fields = given.fields().filter(|(name, _)| self.leaves_to_model(name)).take(MAX_ARGUMENTS + 1);
         let chosen: IndexMap<_, _> = fields.map(|(name, value)| (name.into_owned(), value)).collect();
         if chosen.len() > MAX_ARGUMENTS {
-            return Err(wrong(format!("a call may have at most {MAX_ARGUMENTS} arguments")));
+            return Err(wrong(&format!("a call may have at most {MAX_ARGUMENTS} arguments")));
         }
         let checked = Form::new(&self.schema).fill(&Json::object(chosen.clone()), Author::Data);
-        checked.map(|_| chosen).map_err(|why| wrong(format!("wrong arguments: {why}")))
+        checked.map(|_| chosen).map_err(|why| wrong(&format!("wrong arguments: {why}")))
     }
 }

@@ -12,7 +12,7 @@ use stepbox_policy::json::parse_bounded;
 use stepbox_sandbox::{Host, HostReply};
 use url::Url;
 
-use super::conversation::{Reply, Stop};
+use super::conversation::{ONLY_COMMENTARY, Reply, Stop};
 use super::listener::{Fault, Listener};
 use super::question::{Question, Request};
 use super::retry::{Retry, retry_for};
@@ -62,6 +62,8 @@ struct Turn<'a> {
     question: &'a Question,
     job: Job,
     calls: Vec<crate::Call>,
+    /// That of the latest request, or 0 if it had no response.
+    status: u16,
 }
 
 /// The record of asking the model, as often as it takes. Its result is a [`Reply`].
@@ -72,7 +74,7 @@ pub(crate) async fn ask_model(
     question: &Question,
     job: Job,
 ) -> Record {
-    let mut turn = Turn { services, context, call, question, job, calls: Vec::new() };
+    let mut turn = Turn { services, context, call, question, job, calls: Vec::new(), status: 0 };
     let outcome = turn.ask_in_order().await.map(|reply| to_json(&reply));
     let mut record = Record { calls: turn.calls, ..Record::new(outcome) };
     // A streamed answer is heard as the server sent it, and may spell a secret across several events.
@@ -97,7 +99,8 @@ impl Turn<'_> {
                 error.message = format!("{}; at the URL that was tried before, {}", error.message, earlier.message);
             }
             latest = Some(*error);
-            if retry != Retry::AtNextEndpoint {
+            let may_lack_route = question.imitates_openai && matches!(self.status, 403 | 500..);
+            if retry != Retry::AtNextEndpoint && !may_lack_route {
                 break;
             }
         }
@@ -119,6 +122,7 @@ impl Turn<'_> {
     }
 
     async fn ask_once(&mut self, Request { endpoint, body, .. }: &Request) -> Result<Reply, Failure> {
+        self.status = 0;
         let timeout = self.call.timeout.map_or(self.job.limits.timeout, |own| own.min(self.job.limits.timeout));
         let listener = Listener::new(
             endpoint.assembler(self.question.max_tokens),
@@ -146,12 +150,13 @@ impl Turn<'_> {
         outcome.map_err(|Failure(error, retry)| Failure(error, if has_spoken { Retry::Never } else { retry }))
     }
 
-    fn interpret(&self, response: &HostReply, listener: &mut Listener) -> Result<Reply, Failure> {
+    fn interpret(&mut self, response: &HostReply, listener: &mut Listener) -> Result<Reply, Failure> {
         let Answered { ok: head, error } = serde_json::from_str(&response.json).unwrap_or_default();
         if let Some(error) = error {
             let is_of_network = ["ConnectError", "ResponseError"].contains(&error.name.as_str());
             return failed(error, if is_of_network { Retry::WithBackoff } else { Retry::Never });
         }
+        self.status = head.status;
         if head.status != 200 {
             return self.refused_request(&head, &response.body);
         }
@@ -197,13 +202,18 @@ impl Turn<'_> {
             return Err(model_error(format!("the model refused: {why}")).named("ModelRefused"));
         }
         let has_calls = !message.tool_calls.is_empty();
+        let is_usable = self.question.accepts_cut_text(reply.usage) && !message.content.text().is_empty();
         let why = match stop {
             Stop::Finished => return Ok(reply),
             // The loop tells the model of calls that were cut off, and runs none of them.
             Stop::CalledTools | Stop::CutOff if has_calls => return Ok(reply),
-            Stop::CutOff if self.question.accepts_cut_text && !message.content.text().is_empty() => return Ok(reply),
+            Stop::CutOff if is_usable => return Ok(reply),
+            Stop::CutOff if self.question.is_short_of_limit(reply.usage) => {
+                "so its answer is cut off; it had not used all of `max_completion_tokens`, so its context may be full"
+            }
             Stop::CutOff => "so its answer is cut off; raise `max_completion_tokens`",
             Stop::CalledTools => "but called no tool",
+            Stop::Other if reply.stop == ONLY_COMMENTARY => "so it gave neither a final answer nor a tool call",
             Stop::Refused | Stop::Missing | Stop::Other => "which does not mark a whole answer",
         };
         Err(model_error(format!("the model stopped for the reason `{}`, {why}", self.shown(reply.stop))))

@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use stepbox_policy::json::parse_bounded;
 
+use super::budget::Budget;
 use crate::ToolSpec;
 use crate::agent::conversation::{Assembler, NO_REASONING, Prompt, Reply};
-use crate::agent::message::{Content, Message, Part, Role, ToolCall, or_default};
-use crate::overrides::even_null;
+use crate::agent::message::{Content, Message, Part, Role, ToolCall, as_count, or_default};
 
 pub(in crate::agent) const VERSION: &str = "2023-06-01";
 /// The API requires a number.
@@ -146,17 +146,21 @@ enum Event {
 #[serde(default)]
 struct Whole {
     content: Option<Vec<Part>>,
-    #[serde(deserialize_with = "even_null")]
-    stop_reason: Option<Option<String>>,
+    stop_reason: Option<String>,
     #[serde(deserialize_with = "or_default")]
     usage: Usage,
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Usage {
+    #[serde(deserialize_with = "as_count")]
     input_tokens: Option<u64>,
+    #[serde(deserialize_with = "as_count")]
     cache_creation_input_tokens: Option<u64>,
+    #[serde(deserialize_with = "as_count")]
     cache_read_input_tokens: Option<u64>,
+    #[serde(deserialize_with = "as_count")]
     output_tokens: Option<u64>,
 }
 
@@ -167,6 +171,7 @@ pub(in crate::agent) struct Answer {
     blocks: Vec<(Part, String)>,
     /// The positions in `blocks`, by the index in the stream.
     positions: HashMap<u64, usize>,
+    budget: Budget,
 }
 
 impl Answer {
@@ -218,11 +223,14 @@ impl Assembler for Answer {
     fn take(&mut self, event: Value) -> serde_json::Result<String> {
         match serde_json::from_value(event)? {
             Event::MessageStart { message } => self.count(&message.usage),
-            Event::ContentBlockStart { index, content_block } => return Ok(self.start(index, content_block)),
+            Event::ContentBlockStart { index, content_block } => {
+                self.budget.charge(&content_block)?;
+                return Ok(self.start(index, content_block));
+            }
             Event::ContentBlockDelta { index, delta } => return self.extend(index, delta),
             Event::MessageDelta { delta, usage } => {
                 self.count(&usage);
-                if let Some(reason) = delta.stop_reason.flatten().filter(|_| !self.reply.has_failed()) {
+                if let Some(reason) = delta.stop_reason.filter(|_| !self.reply.has_failed()) {
                     self.reply.stop = reason;
                 }
             }
@@ -234,21 +242,22 @@ impl Assembler for Answer {
     fn take_whole(&mut self, body: Value) -> serde_json::Result<()> {
         let Whole { content, stop_reason, usage } = serde_json::from_value(body)?;
         self.count(&usage);
-        // A stub need not have the field.
+        // A stub need not have a reason, and some servers write null.
         let usual = if content.is_some() { "end_turn" } else { "" };
-        self.reply.stop = stop_reason.map_or_else(|| usual.to_owned(), Option::unwrap_or_default);
+        self.reply.stop = stop_reason.unwrap_or_else(|| usual.to_owned());
         self.blocks.extend(content.into_iter().flatten().map(|block| (block, String::new())));
         Ok(())
     }
 
-    fn finish(&mut self) -> Reply {
-        let Self { mut reply, blocks, .. } = std::mem::take(self);
+    fn finish(&mut self) -> serde_json::Result<Reply> {
+        let Self { mut reply, blocks, mut budget, .. } = std::mem::take(self);
         let message = &mut reply.message;
         for (mut block, mut arguments) in blocks {
             if block.kind == "tool_use" {
                 if arguments.is_empty() {
                     arguments = block.other.get("input").unwrap_or(&Value::Null).to_string();
                 }
+                budget.charge_text(&arguments)?;
                 block.other.insert("input".to_owned(), input_of(&arguments));
                 let name = block.field("name").unwrap_or_default().to_owned();
                 message.tool_calls.push(ToolCall::new(block.field("id"), name, arguments));
@@ -259,6 +268,6 @@ impl Assembler for Answer {
         if message.blocks.iter().all(|block| block.kind == "text" || block.kind == "tool_use") {
             message.blocks.clear();
         }
-        reply
+        Ok(reply)
     }
 }

@@ -1,13 +1,14 @@
 //! Answers in the format of OpenAI's chat completions.
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::de::Error;
+use serde_json::{Map, Value, json};
 
+use super::budget::Budget;
 use super::streamed_calls::{Piece, StreamedCalls};
 use crate::agent::conversation::{Assembler, Reply, Tokens};
-use crate::agent::message::{Content, Part, or_default};
+use crate::agent::message::{Content, Part, as_count, or_default};
 use crate::json::items;
-use crate::overrides::even_null;
 
 /// A whole answer, or one chunk of a stream.
 #[derive(Default, Deserialize)]
@@ -24,8 +25,7 @@ struct Chunk {
 struct Choice {
     message: Option<Delta>,
     delta: Option<Delta>,
-    #[serde(deserialize_with = "even_null")]
-    finish_reason: Option<Option<String>>,
+    finish_reason: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -42,8 +42,11 @@ struct Delta {
 }
 
 #[derive(Default, Deserialize)]
+#[serde(default)]
 struct Usage {
+    #[serde(deserialize_with = "as_count")]
     prompt_tokens: Option<u64>,
+    #[serde(deserialize_with = "as_count")]
     completion_tokens: Option<u64>,
 }
 
@@ -52,7 +55,19 @@ pub(in crate::agent) struct Completion {
     reply: Reply,
     text: Option<String>,
     calls: StreamedCalls,
+    budget: Budget,
     drops_details: bool,
+    /// Whether the stream has had text or a call in a `delta`, and in a `message`.
+    has_delta: bool,
+    has_message: bool,
+}
+
+impl Delta {
+    fn has_output(&self) -> bool {
+        !self.tool_calls.is_empty()
+            || !self.content.text().is_empty()
+            || self.refusal.as_ref().is_some_and(|why| !why.is_empty())
+    }
 }
 
 fn append(text: &mut Option<String>, more: Option<&str>) {
@@ -61,23 +76,42 @@ fn append(text: &mut Option<String>, more: Option<&str>) {
     }
 }
 
+/// Each piece repeats most fields, and those cost nothing.
+fn add_fields(
+    whole: &mut Map<String, Value>,
+    piece: Map<String, Value>,
+    budget: &mut Budget,
+) -> serde_json::Result<()> {
+    for (key, value) in piece {
+        if !value.is_null() && whole.get(&key) != Some(&value) {
+            budget.charge(&(&key, &value))?;
+            whole.insert(key, value);
+        }
+    }
+    Ok(())
+}
+
 /// OpenRouter streams a detail in pieces, with its signature in the last, and wants it back whole.
-fn add_detail(details: &mut Vec<Part>, mut piece: Part) {
+fn add_detail(details: &mut Vec<Part>, mut piece: Part, budget: &mut Budget) -> serde_json::Result<()> {
     let continues = |last: &&mut Part| {
         let is_text = ["reasoning.text", "reasoning.summary"].contains(&piece.kind.as_str());
         let is_signed = last.field("signature").is_some_and(|signature| !signature.is_empty());
         is_text && !is_signed && last.kind == piece.kind && last.other.get("index") == piece.other.get("index")
     };
-    let Some(last) = details.last_mut().filter(continues) else { return details.push(piece) };
+    let Some(last) = details.last_mut().filter(continues) else {
+        budget.charge(&piece)?;
+        details.push(piece);
+        return Ok(());
+    };
     append(&mut last.text, piece.text.as_deref());
     if let Some(Value::String(summary)) = piece.other.shift_remove("summary") {
         last.append("summary", &summary);
     }
-    last.other.extend(piece.other.into_iter().filter(|(_, value)| !value.is_null()));
+    add_fields(&mut last.other, piece.other, budget)
 }
 
 /// Mistral streams its thinking as parts that each hold a list of texts.
-fn add_thinking(whole: &mut Vec<Part>, mut piece: Part) {
+fn add_thinking(whole: &mut Vec<Part>, mut piece: Part, budget: &mut Budget) -> serde_json::Result<()> {
     let texts = piece.other.shift_remove("thinking").unwrap_or_default();
     if whole.is_empty() {
         let other = [("thinking".to_owned(), json!([{"type": "text", "text": ""}]))].into_iter().collect();
@@ -87,7 +121,7 @@ fn add_thinking(whole: &mut Vec<Part>, mut piece: Part) {
     if let Some(Value::String(text)) = thinking.get_mut("thinking").and_then(|texts| texts.pointer_mut("/0/text")) {
         text.extend(texts.as_str().into_iter().chain(items(&texts).filter_map(|part| part["text"].as_str())));
     }
-    thinking.extend(piece.other.into_iter().filter(|(_, value)| !value.is_null()));
+    add_fields(thinking, piece.other, budget)
 }
 
 impl Completion {
@@ -107,6 +141,9 @@ impl Completion {
 
     /// Gives the text that `delta` adds. Its `reasoning_details` are the caller's to add.
     fn add(&mut self, delta: Delta) -> serde_json::Result<String> {
+        if matches!(delta.content, Content::Object(_)) {
+            return Err(Error::custom("its `content` is an object"));
+        }
         let (message, said) = (&mut self.reply.message, delta.content.text());
         append(&mut message.reasoning_content, delta.reasoning_content.as_deref());
         append(&mut message.reasoning, delta.reasoning.as_deref());
@@ -117,45 +154,59 @@ impl Completion {
         if let Content::Parts(parts) = delta.content {
             for part in parts {
                 match part.kind.as_str() {
-                    "thinking" => add_thinking(&mut message.continuation, part),
+                    "thinking" => add_thinking(&mut message.continuation, part, &mut self.budget)?,
                     _ => append(&mut message.refusal, part.field("refusal")),
                 }
             }
         }
         for piece in delta.tool_calls {
+            self.budget.charge(&piece.extra_content)?;
             self.calls.take(piece)?;
         }
         Ok(said)
+    }
+
+    /// Gives the text of `message`, which is the whole answer.
+    fn add_whole(&mut self, mut message: Delta) -> serde_json::Result<String> {
+        for (index, call) in (0..).zip(&mut message.tool_calls) {
+            call.index = Some(index);
+        }
+        self.reply.message.reasoning_details = std::mem::take(&mut message.reasoning_details);
+        self.add(message)
     }
 }
 
 impl Assembler for Completion {
     fn take(&mut self, event: Value) -> serde_json::Result<String> {
-        let Choice { delta, finish_reason, .. } = self.open(event)?;
+        let Choice { message, delta, finish_reason } = self.open(event)?;
         // Once the answer has gone wrong, a later reason does not mend it.
-        if let Some(reason) = finish_reason.flatten().filter(|reason| !reason.is_empty() && !self.reply.has_failed()) {
+        if let Some(reason) = finish_reason.filter(|reason| !reason.is_empty() && !self.reply.has_failed()) {
             self.reply.stop = reason;
         }
         let mut delta = delta.unwrap_or_default();
+        self.has_delta |= delta.has_output();
+        // Some servers stream a `message` in place of deltas. Beside deltas, it only repeats them.
+        if let Some(message) = message.filter(|message| !self.has_delta && message.has_output()) {
+            if std::mem::replace(&mut self.has_message, true) {
+                return Err(Error::custom("several chunks have a `message`, which may be pieces or repeats"));
+            }
+            return self.add_whole(message);
+        }
         for piece in std::mem::take(&mut delta.reasoning_details) {
-            add_detail(&mut self.reply.message.reasoning_details, piece);
+            add_detail(&mut self.reply.message.reasoning_details, piece, &mut self.budget)?;
         }
         self.add(delta)
     }
 
     fn take_whole(&mut self, body: Value) -> serde_json::Result<()> {
-        let Choice { message: Some(mut message), finish_reason, .. } = self.open(body)? else { return Ok(()) };
-        // A stub need not have the field.
-        self.reply.stop = finish_reason.map_or_else(|| "stop".to_owned(), Option::unwrap_or_default);
-        for (index, call) in (0..).zip(&mut message.tool_calls) {
-            call.index = Some(index);
-        }
-        self.reply.message.reasoning_details = std::mem::take(&mut message.reasoning_details);
-        self.add(message).map(drop)
+        let Choice { message: Some(message), finish_reason, .. } = self.open(body)? else { return Ok(()) };
+        // A stub need not have a reason, and some servers write null.
+        self.reply.stop = finish_reason.unwrap_or_else(|| "stop".to_owned());
+        self.add_whole(message).map(drop)
     }
 
-    fn finish(&mut self) -> Reply {
-        let Self { mut reply, text, calls, drops_details } = std::mem::take(self);
+    fn finish(&mut self) -> serde_json::Result<Reply> {
+        let Self { mut reply, text, calls, drops_details, .. } = std::mem::take(self);
         let message = &mut reply.message;
         message.tool_calls = calls.finish();
         message.content = match text {
@@ -165,6 +216,23 @@ impl Assembler for Completion {
         if drops_details {
             message.reasoning_details.clear();
         }
-        reply
+        Ok(reply)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_ordinary_stream_stays_within_the_budget() {
+        let detail = json!({"type": "reasoning.text", "text": "a", "format": "unknown", "index": 0});
+        let chunk = json!({"choices": [{"index": 0, "delta": {"content": "b", "reasoning_details": [detail]}}]});
+        let mut completion = Completion::default();
+        for _ in 0..150_000 {
+            completion.take(chunk.clone()).unwrap();
+        }
+        let message = completion.finish().unwrap().message;
+        assert_eq!((message.content.text().len(), message.reasoning_details.len()), (150_000, 1));
     }
 }

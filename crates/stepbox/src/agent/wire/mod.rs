@@ -5,7 +5,9 @@
 //! but parses tool arguments into a map, and brings a large framework for three endpoints.
 
 pub(super) mod anthropic;
+mod budget;
 pub(super) mod chat;
 pub(super) mod chat_reply;
 pub(super) mod responses;
+pub(super) mod responses_reply;
 mod streamed_calls;

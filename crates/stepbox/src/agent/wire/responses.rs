@@ -1,11 +1,10 @@
-//! OpenAI's Responses API. Each request has the whole conversation, and the server is asked to store none of it.
+//! Requests to OpenAI's Responses API. Each has the whole conversation, and the server is asked to store none of it.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::agent::conversation::{Assembler, NO_REASONING, Prompt, Reply, Tokens};
-use crate::agent::message::{Content, Message, Part, Role, ToolCall, or_default};
-use crate::json::items;
+use crate::agent::conversation::{NO_REASONING, Prompt};
+use crate::agent::message::{Content, Message, Part, Role};
 
 #[derive(Serialize)]
 pub(in crate::agent) struct Request<'a> {
@@ -123,123 +122,4 @@ impl<'a> Request<'a> {
             stream: prompt.streams,
         }
     }
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type")]
-enum Event {
-    #[serde(rename = "response.output_text.delta")]
-    Text { delta: String },
-    #[serde(rename = "response.output_item.done")]
-    Item { item: Part },
-    #[serde(rename = "response.completed")]
-    Completed { response: Response },
-    #[serde(rename = "response.incomplete", alias = "response.failed")]
-    Incomplete { response: Response },
-    #[serde(other)]
-    Other,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Response {
-    status: Option<String>,
-    #[serde(deserialize_with = "or_default")]
-    incomplete_details: IncompleteDetails,
-    output: Option<Vec<Part>>,
-    #[serde(deserialize_with = "or_default")]
-    usage: Tokens,
-}
-
-#[derive(Default, Deserialize)]
-struct IncompleteDetails {
-    reason: Option<String>,
-}
-
-#[derive(Default)]
-pub(in crate::agent) struct Answer {
-    reply: Reply,
-    output: Vec<Part>,
-    max_tokens: Option<u64>,
-}
-
-impl Answer {
-    /// `max_tokens` is the limit that the request had.
-    pub(in crate::agent) fn new(max_tokens: Option<u64>) -> Self {
-        Self { max_tokens, ..Self::default() }
-    }
-
-    fn end(&mut self, response: Response, usual_status: &str) {
-        let reason = response.incomplete_details.reason.or(response.status);
-        (self.reply.stop, self.reply.usage) = (reason.unwrap_or_else(|| usual_status.to_owned()), response.usage);
-        // Some servers do not repeat the items at the end of a stream.
-        if let Some(output) = response.output.filter(|output| !output.is_empty()) {
-            self.output = output;
-        }
-    }
-}
-
-impl Assembler for Answer {
-    fn take(&mut self, event: Value) -> serde_json::Result<String> {
-        match serde_json::from_value(event)? {
-            Event::Text { delta } => return Ok(delta),
-            Event::Item { item } => self.output.push(item),
-            Event::Completed { response } => self.end(response, "completed"),
-            Event::Incomplete { response } => self.end(response, "incomplete"),
-            Event::Other => {}
-        }
-        Ok(String::new())
-    }
-
-    fn take_whole(&mut self, body: Value) -> serde_json::Result<()> {
-        let response: Response = serde_json::from_value(body)?;
-        // A stub need not have a status.
-        let usual_status = if response.output.is_some() { "completed" } else { "" };
-        self.end(response, usual_status);
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Reply {
-        let (Self { mut reply, output, max_tokens }, mut text) = (std::mem::take(self), String::new());
-        // llama.cpp calls a response completed even if it was cut off at the limit.
-        let is_at_limit = max_tokens.is_some_and(|most| reply.usage.output_tokens >= most);
-        let has_half_an_item = output.iter().any(|item| item.field("status") == Some("incomplete"));
-        if reply.stop == "completed" && (is_at_limit || has_half_an_item) {
-            "max_output_tokens".clone_into(&mut reply.stop);
-        }
-        for item in output {
-            let message = &mut reply.message;
-            match item.kind.as_str() {
-                "function_call" => {
-                    let arguments = item.other.get("arguments").unwrap_or(&Value::Null);
-                    let arguments = arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
-                    let name = item.field("name").unwrap_or_default().to_owned();
-                    message.tool_calls.push(ToolCall::new(item.field("call_id"), name, arguments));
-                }
-                "message" => {
-                    let parts = || items(item.other.get("content").unwrap_or(&Value::Null));
-                    let said: String = parts().filter_map(|part| part["text"].as_str()).collect();
-                    for refusal in parts().filter_map(|part| part["refusal"].as_str()) {
-                        message.refusal.get_or_insert_default().push_str(refusal);
-                    }
-                    text.push_str(&said);
-                    message.continuation.extend((!said.is_empty()).then(|| sent_back(&item, said)));
-                }
-                // Nothing is stored, so the server could not find reasoning that does not come with its content.
-                "reasoning" if item.field("encrypted_content").is_some() => message.continuation.push(item),
-                _ => {}
-            }
-        }
-        reply.message.content = Content::Text(text);
-        reply
-    }
-}
-
-/// A message of the model as an item of the next request. Its `phase` tells a comment from the final answer.
-fn sent_back(message: &Part, said: String) -> Part {
-    let mut other = serde_json::Map::new();
-    other.insert("role".to_owned(), "assistant".into());
-    other.insert("content".to_owned(), said.into());
-    other.extend(message.field("phase").map(|phase| ("phase".to_owned(), phase.into())));
-    Part { kind: message.kind.clone(), text: None, other }
 }

@@ -2,8 +2,8 @@
 //!
 //! OpenAI gives each call an index and an id. Other servers leave out either or both, or repeat them in every piece.
 
-use serde::Deserialize;
 use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use stepbox_policy::json::Lexer;
 
@@ -16,11 +16,16 @@ const MAX_CALLS: usize = 1024;
 #[serde(default)]
 pub(super) struct Piece {
     pub(super) index: Option<i64>,
-    #[serde(deserialize_with = "or_default")]
+    #[serde(deserialize_with = "only_text")]
     id: String,
     #[serde(deserialize_with = "or_default")]
     function: Function,
-    extra_content: Option<Value>,
+    pub(super) extra_content: Option<Value>,
+}
+
+/// An id such as a number counts as absent, so the loop makes one up.
+fn only_text<'de, D: Deserializer<'de>>(field: D) -> Result<String, D::Error> {
+    Ok(Value::deserialize(field)?.as_str().unwrap_or_default().to_owned())
 }
 
 #[derive(Default)]
