@@ -3,8 +3,7 @@
 //! Most are those that ECMA-402 needs and ICU4X does not carry. Currency symbols, "AM" and "PM" and the form of an
 //! offset are here because ICU4X's newer CLDR has changed them from Node's in common locales.
 
-use std::collections::BTreeMap;
-use std::fmt::Write;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -33,12 +32,17 @@ fn main() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").context("cargo did not set OUT_DIR")?);
     let cache_dir = stepbox_toolchain::cache_dir().unwrap_or_else(|| out.clone());
     let table = extract(&stepbox_toolchain::npm_packages(Path::new("cldr"), PACKAGES_VARIABLE, &cache_dir)?)?;
-    // The compiler keeps one copy of equal strings, which most of a language's regions have.
-    let mut source = String::from("&[\n");
-    for ((section, key), value) in table {
-        writeln!(source, "({section:?}, {key:?}, {:?}),", value.to_string())?;
-    }
-    Ok(fs::write(out.join("cldr.rs"), source + "]\n")?)
+    // Equal strings are kept once, since most of a language's regions have the same values.
+    let (mut text, mut known) = (String::new(), HashMap::new());
+    let mut span_of = |part: String| {
+        *known.entry(part).or_insert_with_key(|part| {
+            text.push_str(part);
+            [text.len() - part.len(), text.len()]
+        })
+    };
+    let spans = table.into_iter().map(|((section, key), value)| [section, key, value.to_string()].map(&mut span_of));
+    fs::write(out.join("cldr.rs"), format!("&{:?}", spans.collect::<Vec<_>>()))?;
+    Ok(fs::write(out.join("cldr.txt"), text)?)
 }
 
 fn extract(packages: &Path) -> Result<Table> {

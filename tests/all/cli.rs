@@ -230,7 +230,7 @@ fn the_notices_are_printed_and_are_for_the_interpreters_that_are_built_in() {
     }
     let manifest = std::fs::read_to_string(repository("crates/guests/Cargo.toml")).unwrap();
     let carriers: Vec<_> = manifest.lines().filter(|line| line.contains(" = \"=")).collect();
-    assert_eq!(carriers.len(), 2);
+    assert_eq!(carriers.len(), 3);
     for carrier in carriers {
         assert!(
             notices.contains(&carrier.replace(" = \"=", " ").replace('"', "")),

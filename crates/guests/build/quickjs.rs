@@ -19,7 +19,7 @@ const INSTRUCTIONS: [&str; 5] =
     ["-msimd128", "-fno-vectorize", "-fno-slp-vectorize", "-mno-bulk-memory", "-mno-bulk-memory-opt"];
 
 /// Our changes to `quickjs.c`: a text, how often it occurs, and what takes its place.
-const PATCHES: [(&str, usize, &str); 5] = [
+const PATCHES: [(&str, usize, &str); 8] = [
     // A call stands at the name of what it calls, as in Node, and not at its last argument.
     ("int opcode, arg_count, drop_count;", 1, "int opcode, arg_count, drop_count, call_line, call_column;"),
     ("parse_func_call:\n", 1, "parse_func_call: call_line = s->last_line_num; call_column = s->last_col_num;\n"),
@@ -27,6 +27,19 @@ const PATCHES: [(&str, usize, &str); 5] = [
         "emit_func_call:\n",
         1,
         "if (call_type == FUNC_CALL_NORMAL) emit_source_loc_at(s, call_line, call_column); emit_func_call:\n",
+    ),
+    // The runtime's functions keep no text, as built-in ones have none. Resetting a sandbox takes longer for each page.
+    (
+        "fd->source = js_strndup(ctx, (const char *)ptr,",
+        2,
+        "if (!is_parsing_runtime) fd->source = js_strndup(ctx, (const char *)ptr,",
+    ),
+    ("if (!fd->source)", 2, "if (!fd->source && !is_parsing_runtime)"),
+    (
+        "ctor_fd->source_len = s->buf_ptr - class_start_ptr;",
+        1,
+        r#"ctor_fd->source_len = s->buf_ptr - class_start_ptr;
+        if (is_parsing_runtime) ctor_fd->source_len = strlen((const char *)(class_start_ptr = (const uint8_t *)"class { [native code] }"));"#,
     ),
     // The columns of the first line start at 1 too.
     ("s->mark = s->buf_ptr + min_int(1, input_len);", 1, "s->mark = s->buf_ptr;"),
