@@ -25,7 +25,6 @@ const SYMBOLS: [&str; 7] =
 /// By section, and then by locale or region.
 type Table = BTreeMap<(String, String), Value>;
 
-#[expect(clippy::print_stdout, reason = "cargo reads a build script's output")]
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=cldr");
     println!("cargo::rerun-if-env-changed={PACKAGES_VARIABLE}");

@@ -28,7 +28,7 @@ const FUEL_PER_ATTACHED_BYTE: u64 = 1;
 enum Query {
     Crypto(stepbox_crypto::Query),
     #[cfg(feature = "javascript")]
-    Intl(stepbox_intl::Query),
+    Intl(Box<stepbox_intl::Query>),
     BrotliCompress {
         quality: u8,
     },
