@@ -87,7 +87,8 @@ impl Need {
     }
 }
 
-fn flag(name: &str) -> String {
+/// The command's flag for the setting `name`.
+pub fn flag(name: &str) -> String {
     if name == "results" { "--result".to_owned() } else { format!("--{}", name.replace('_', "-")) }
 }
 

@@ -21,7 +21,7 @@ pub use author::Author;
 pub use compile::Compile;
 pub use egress::{Denied, Network, Permit};
 pub use error::{ErrorKind, InvalidSetting, StepError};
-pub use fix::{Fix, Need};
+pub use fix::{Fix, Need, flag};
 pub use grants::{Access, Grants, Mount, ObjectStorage};
 pub use hosts::{Endpoint, HostPattern};
 pub use limits::{Limit, Limits, MAX_JSON_DEPTH};

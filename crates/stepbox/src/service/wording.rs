@@ -1,5 +1,7 @@
 //! How a front end puts advice for its own reader.
 
+use stepbox_policy::flag;
+
 use crate::{Fix, UnknownArguments};
 
 /// Words advice for one kind of reader. The defaults are for a user of the `stepbox` command.
@@ -18,10 +20,6 @@ pub trait Wording: Sync {
     fn spelling(&self) -> fn(&str) -> String {
         flag
     }
-}
-
-fn flag(name: &str) -> String {
-    if name == "results" { "--result".to_owned() } else { format!("--{}", name.replace('_', "-")) }
 }
 
 pub(super) struct Usual;
