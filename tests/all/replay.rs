@@ -101,7 +101,7 @@ fn a_replay_and_a_saved_case_call_the_function_that_the_run_called() {
     let root = folder(&[("two.js", "export const main = () => 1, other = () => 2;")]);
     assert_eq!(command(&root, "run two.js --entrypoint other --record").json(0), 2);
     assert_eq!(command(&root, "runs replay last").json(0), 2);
-    command(&root, "runs save last two.test.yaml --json").json(0);
+    command(&root, "runs save last two.test.yaml").complains(0, "the case passes");
     let case = std::fs::read_to_string(root.path().join("two.test.yaml")).unwrap();
     assert!(case.contains("entrypoint: other") && case.contains("result: 2"), "{case}");
     command(&root, "test --json").json(0);
