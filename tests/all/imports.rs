@@ -64,6 +64,49 @@ fn a_missing_package_names_the_command_and_native_code_is_called_so() {
         .complains(1, "(unsupported): ImportError: b.js cannot import 'node:child_process'");
 }
 
+#[test]
+fn a_required_module_that_we_lack_fails_when_it_is_used_unless_the_failure_may_be_caught() {
+    let root = folder(&[
+        ("node_modules/tool/index.js", "const { exec } = require('child_process'); exports.run = () => exec('ls');"),
+        ("node_modules/fast/index.js", "require('./threads');"),
+        ("node_modules/fast/threads.js", "require('node:worker_threads');"),
+        (
+            "node_modules/careful/index.js",
+            "const attempt = (load) => { try { load(); return 'loaded'; } catch { return 'fell back'; } };
+            module.exports = [attempt(() => require('http2')), attempt(() => require('fast'))];",
+        ),
+        (
+            "loads.js",
+            "import { run } from 'tool'; import seen from 'careful'; export const main = () => [typeof run, seen];",
+        ),
+        ("uses.js", "import { run } from 'tool'; export const main = () => run();"),
+        ("own.js", "require('child_process'); export function main() {}"),
+    ]);
+    let run = |file| stepbox(&root, &["run", file, "--packages", "."]);
+    assert_eq!(run("loads.js").json(0), json!(["function", ["fell back", "fell back"]]));
+    run("uses.js").complains(1, "child_process.exec is not available");
+    run("own.js").complains(1, "cannot import 'child_process'");
+}
+
+#[test]
+fn a_module_is_imported_later_beside_one_that_waited_for_the_run() {
+    let root = folder(&[
+        ("node_modules/timely/index.mjs", "export const at = Date.now();"),
+        ("node_modules/late/index.mjs", "import { at } from 'timely'; export const kind = typeof at;"),
+        ("shared.js", "export const loaded = [];"),
+        ("late.js", "import { loaded } from './shared.js'; loaded.push('late');"),
+        ("package.js", "import 'timely'; export const main = async () => (await import('late')).kind;"),
+        (
+            "own.js",
+            "import { loaded } from './shared.js'; export const main = () => import('./late.js').then(() => loaded);",
+        ),
+        ("node_modules/timely/package.json", r#"{"main": "index.mjs"}"#),
+        ("node_modules/late/package.json", r#"{"main": "index.mjs"}"#),
+    ]);
+    assert_eq!(stepbox(&root, &["run", "package.js", "--packages", "."]).json(0), "number");
+    assert_eq!(stepbox(&root, &["run", "own.js"]).json(0), json!(["late"]));
+}
+
 #[tokio::test]
 async fn packages_are_imported_ahead_unless_they_depend_on_the_run() {
     let packages = folder(&[

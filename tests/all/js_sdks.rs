@@ -29,6 +29,15 @@ async fn supabase_queries_stores_and_signs_in() {
 
 #[tokio::test]
 #[ignore = "needs real packages"]
+async fn a_google_service_account_appends_to_a_sheet() {
+    let server = Server::start();
+    let sent = ["/v4/spreadsheets/book/values/A1:append?valueInputOption=RAW", r#"{"values":[["é",1]]}"#];
+    let seen = run("sheets", json!({"base": server.base}), &server.authority).await;
+    assert_eq!(seen, json!({"sent": sent, "issuer": "robot@example.com", "isSigned": true}));
+}
+
+#[tokio::test]
+#[ignore = "needs real packages"]
 async fn openai_streams_retries_and_runs_tools() {
     for wire in [WIRES[0], WIRES[1]] {
         let script = vec![

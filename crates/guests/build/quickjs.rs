@@ -19,7 +19,7 @@ const INSTRUCTIONS: [&str; 5] =
     ["-msimd128", "-fno-vectorize", "-fno-slp-vectorize", "-mno-bulk-memory", "-mno-bulk-memory-opt"];
 
 /// Our changes to `quickjs.c`: a text, how often it occurs, and what takes its place.
-const PATCHES: [(&str, usize, &str); 8] = [
+const PATCHES: [(&str, usize, &str); 9] = [
     // A call stands at the name of what it calls, as in Node, and not at its last argument.
     ("int opcode, arg_count, drop_count;", 1, "int opcode, arg_count, drop_count, call_line, call_column;"),
     ("parse_func_call:\n", 1, "parse_func_call: call_line = s->last_line_num; call_column = s->last_col_num;\n"),
@@ -40,6 +40,12 @@ const PATCHES: [(&str, usize, &str); 8] = [
         1,
         r#"ctor_fd->source_len = s->buf_ptr - class_start_ptr;
         if (is_parsing_runtime) ctor_fd->source_len = strlen((const char *)(class_start_ptr = (const uint8_t *)"class { [native code] }"));"#,
+    ),
+    // A module that had to wait for another is done, so a later importer must not wait for it.
+    (
+        "static void js_set_module_evaluated(JSContext *ctx, JSModuleDef *m)\n{",
+        1,
+        "static void js_set_module_evaluated(JSContext *ctx, JSModuleDef *m)\n{ m->async_evaluation = false;",
     ),
     // The columns of the first line start at 1 too.
     ("s->mark = s->buf_ptr + min_int(1, input_len);", 1, "s->mark = s->buf_ptr;"),

@@ -34,7 +34,6 @@ const FORMAT_1_SNIPPET = "__snippet__";
  * @property {string} function
  * @property {import("./arguments.js").Signature} signature
  * @property {string[]} provided
- * @property {boolean} links_late
  * @property {boolean} is_snippet
  * @property {boolean} is_session
  * @property {import("./snippet.js").Snippet | null} snippet Null if it is only a module with a function to call.
@@ -94,7 +93,7 @@ function prepare(manifest) {
   step.provided.forEach(load);
   if (step.is_session) {
     prepareSession();
-  } else if (!step.links_late) {
+  } else {
     call(DEFER_MODULES);
     loading = load(step.module);
     if (loading.state === "rejected") throw loading.value;
@@ -145,7 +144,7 @@ function run() {
   named = readArguments(step.is_snippet);
   if (step.function === FORMAT_1_SNIPPET) Object.assign(globalThis, { args: named }, named);
   runBegins.resolve();
-  const exported = outcomeOf(step.links_late ? load(step.module) : loading);
+  const exported = outcomeOf(loading);
   let entry = entryOf(exported);
   if (step.snippet !== null) {
     const { value, main } = runSnippet(step.snippet, step.module, exported, script, named);

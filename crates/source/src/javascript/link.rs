@@ -49,11 +49,11 @@ pub(crate) fn compile(bundle: &Bundle) -> Result<Compiled, StepError> {
         },
     };
     let insertions = snippet.as_mut().map(|snippet| std::mem::take(&mut snippet.insertions)).unwrap_or_default();
-    let Linked { own, libraries, eager, links_late, source_maps } =
+    let Linked { own, libraries, eager, source_maps } =
         link(bundle, module, FileMap { code, insertions, mappings }, "")?;
     let (preloads, provided): (Vec<_>, Vec<_>) = eager.into_iter().partition(|name| name.starts_with(NODE_MODULES));
     let manifest = json!({
-        "links_late": links_late, "module": bundle.entry, "function": bundle.function_name(), "signature": signature,
+        "module": bundle.entry, "function": bundle.function_name(), "signature": signature,
         "provided": provided, "snippet": snippet, "is_snippet": bundle.is_snippet(),
         "is_session": bundle.form == Form::Session,
     });
@@ -87,7 +87,6 @@ struct Linked {
     libraries: Loadable,
     /// The modules outside the workspace that it imports before anything runs.
     eager: Vec<String>,
-    links_late: bool,
     source_maps: SourceMaps,
 }
 
@@ -109,6 +108,7 @@ fn link(bundle: &Bundle, entry: String, entry_map: FileMap, tag: &str) -> Result
         bundle,
         tag,
         scanned: &scanned,
+        optional: optional_files(bundle, &scanned),
         facades: BTreeMap::new(),
         required: BTreeSet::new(),
         eager: Vec::new(),
@@ -126,14 +126,25 @@ fn link(bundle: &Bundle, entry: String, entry_map: FileMap, tag: &str) -> Result
     modules.extend(linker.facades.iter().map(|(target, names)| (facade_name(target, tag), facade(target, names, tag))));
     modules.insert(format!("{REQUIRED}{tag}"), required_module(&linker.required));
 
-    // QuickJS never finishes a later import of a module that once had to wait, as linked ones do.
-    let mut own_requests =
-        scanned.iter().filter(|(path, _)| !path.starts_with(NODE_MODULES)).flat_map(|(_, (scan, _))| &scan.requests);
-    let links_late =
-        own_requests.any(|request| request.how == How::Dynamic && request.specifier.starts_with(['.', '/']));
     let mut own = Loadable { files, modules, resolutions: linker.resolutions };
     let libraries = take_libraries(&mut own, bundle);
-    Ok(Linked { own, libraries, eager: linker.eager, links_late, source_maps })
+    Ok(Linked { own, libraries, eager: linker.eager, source_maps })
+}
+
+/// The files that some importer may be able to do without, and all that they import.
+fn optional_files<'a>(bundle: &'a Bundle, scanned: &BTreeMap<&str, (Scan, String)>) -> BTreeSet<&'a str> {
+    let mut pending: Vec<&String> = Vec::new();
+    for (path, (scan, _)) in scanned {
+        let caught = scan.requests.iter().filter(|request| request.may_be_caught);
+        pending.extend(caught.filter_map(|request| bundle.imports.get(*path)?.get(&request.key())));
+    }
+    let mut optional = BTreeSet::new();
+    while let Some(path) = pending.pop() {
+        if optional.insert(path.as_str()) {
+            pending.extend(bundle.imports.get(path).into_iter().flat_map(BTreeMap::values));
+        }
+    }
+    optional
 }
 
 /// Takes the packages out of `all`, with the generated modules that they import.
@@ -153,6 +164,7 @@ struct Linker<'a> {
     bundle: &'a Bundle,
     tag: &'a str,
     scanned: &'a BTreeMap<&'a str, (Scan, String)>,
+    optional: BTreeSet<&'a str>,
     /// The names asked of each target.
     facades: BTreeMap<String, BTreeSet<&'a str>>,
     required: BTreeSet<String>,
@@ -165,11 +177,15 @@ impl<'a> Linker<'a> {
         let mut replacements = Vec::new();
         for request in &scan.requests {
             let is_eager = request.how == How::Static && !path.starts_with(NODE_MODULES);
-            // A module cannot catch a failure of its `import … from`, and a step seldom uses all of a module.
-            let may_defer = path != self.bundle.entry && scan.imports_statically(&request.key());
             let name = match self.target(path, request) {
-                Err(_) if may_defer && is_absent_built_in(&request.specifier) => {
-                    self.facade_for(format!("{ABSENT}{}", request.specifier), request, &mut replacements)
+                Err(_) if is_absent_built_in(&request.specifier) && self.may_defer(path, scan, request) => {
+                    let target = format!("{ABSENT}{}", request.specifier);
+                    if request.how == How::Require {
+                        self.required.insert(target.clone());
+                        target
+                    } else {
+                        self.facade_for(target, request, &mut replacements)
+                    }
                 }
                 Err(error) if is_eager => return Err(error),
                 // The loader throws the name of a module that does not exist.
@@ -202,6 +218,16 @@ impl<'a> Linker<'a> {
             let _ = write!(code, "function require(specifier) {{ return __requireFrom({}, specifier); }}", json!(path));
         }
         Ok(code)
+    }
+
+    /// Whether a module that we lack may fail when it is used, and not at once. A step seldom uses all of a module that
+    /// it imports, but code that can catch the failure may have a way to do without.
+    fn may_defer(&self, path: &str, scan: &Scan, request: &Request) -> bool {
+        match request.how {
+            _ if path == self.bundle.entry => false,
+            How::Require => scan.requires_to_load(&request.specifier) && !self.optional.contains(path),
+            How::Static | How::Dynamic => scan.imports_statically(&request.key()),
+        }
     }
 
     /// Gives the facade's name, and notes in `replacements` the `* as name` that must be rewritten for it.
@@ -260,6 +286,13 @@ fn facade(target: &str, names: &BTreeSet<&str>, tag: &str) -> String {
 }
 
 fn required_module(required: &BTreeSet<String>) -> String {
-    let provide = |(index, name)| format!("import m{index} from \"{name}\"; provide(\"{name}\", m{index});");
+    let provide = |(index, name): (usize, &String)| match name.strip_prefix(ABSENT) {
+        Some(specifier) => format!(
+            "import {{ absent as m{index} }} from \"{ABSENT_MODULE}\"; provide({}, m{index}({}));",
+            json!(name),
+            json!(specifier)
+        ),
+        None => format!("import m{index} from \"{name}\"; provide(\"{name}\", m{index});"),
+    };
     format!("import {{ provide }} from \"{COMMONJS}\";{}", required.iter().enumerate().map(provide).collect::<String>())
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use oxc_allocator::Allocator;
+use oxc_ast::AstKind;
 use oxc_ast::ast::{
     BindingIdentifier, CallExpression, ExportAllDeclaration, ExportFromDeclaration, Expression, ImportDeclaration,
     ImportDeclarationSpecifier, ImportExpression, Program,
@@ -31,6 +32,8 @@ pub(super) struct Request {
     /// The exports that are imported by name.
     pub(super) names: Vec<String>,
     pub(super) namespace: Option<Namespace>,
+    /// Whether the file may catch its failure: it is an `import()`, or stands in a `try` or a function.
+    pub(super) may_be_caught: bool,
 }
 
 impl Request {
@@ -45,6 +48,8 @@ pub(super) struct Scan {
     pub(super) requests: Vec<Request>,
     pub(super) is_module: bool,
     pub(super) declares_require: bool,
+    /// How many functions and `try` statements are around the node that is being visited.
+    depth: usize,
 }
 
 /// `code` is the file `path` as JavaScript.
@@ -74,8 +79,15 @@ impl Scan {
         self.requests.iter().any(|request| request.how == How::Static && request.specifier == key)
     }
 
+    /// Whether the file cannot load if the `require` of `specifier` fails.
+    pub(super) fn requires_to_load(&self, specifier: &str) -> bool {
+        let is_needed = |request: &Request| request.how == How::Require && !request.may_be_caught;
+        self.requests.iter().any(|request| is_needed(request) && request.specifier == specifier)
+    }
+
     fn add(&mut self, specifier: &str, how: How, names: Vec<String>) -> &mut Request {
-        self.requests.push_mut(Request { specifier: specifier.to_owned(), how, names, namespace: None })
+        let may_be_caught = how == How::Dynamic || self.depth > 0;
+        self.requests.push_mut(Request { specifier: specifier.to_owned(), how, names, namespace: None, may_be_caught })
     }
 
     fn add_if_literal(&mut self, specifier: &Expression<'_>, how: How) {
@@ -90,7 +102,19 @@ impl Scan {
     }
 }
 
+fn is_function_or_try(node: AstKind<'_>) -> bool {
+    matches!(node, AstKind::Function(_) | AstKind::ArrowFunctionExpression(_) | AstKind::TryStatement(_))
+}
+
 impl<'a> Visit<'a> for Scan {
+    fn enter_node(&mut self, node: AstKind<'a>) {
+        self.depth += usize::from(is_function_or_try(node));
+    }
+
+    fn leave_node(&mut self, node: AstKind<'a>) {
+        self.depth -= usize::from(is_function_or_try(node));
+    }
+
     fn visit_import_declaration(&mut self, import: &ImportDeclaration<'a>) {
         let request = self.add(&import.source.value, How::Static, Vec::new());
         for specifier in import.specifiers.iter().flatten() {
