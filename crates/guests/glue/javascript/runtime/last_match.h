@@ -50,7 +50,7 @@ static JSValue part_of_match(JSContext *context, uint8_t *const *slots, int part
 
 static JSValue get_last_match(JSContext *context, [[maybe_unused]] JSValueConst self, int part) {
   if (!last_match.text) return js_empty_string(context->rt);
-  uint8_t **slots = js_malloc(context, sizeof(*slots) * lre_get_alloc_count(str8(last_match.bytecode)));
+  uint8_t **slots = (uint8_t **)js_malloc(context, sizeof(*slots) * lre_get_alloc_count(str8(last_match.bytecode)));
   if (!slots) return JS_EXCEPTION;
   int found = search_and_note(context, slots, last_match.bytecode, last_match.text, last_match.searched_from);
   JSValue value = found == 1 ? part_of_match(context, slots, part) : JS_ThrowOutOfMemory(context);
