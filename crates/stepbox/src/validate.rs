@@ -90,7 +90,9 @@ fn find_problems(engine: &Arc<Engine>, workspace: &Workspace, path: &str) -> Res
         }
     }
     for file in scripts {
-        validation.script(workspace.script(&file), Spot { file: &file, line: 1, step_id: None }, true);
+        let spot = Spot { file: &file, line: 1, step_id: None };
+        validation.script_metadata(&workspace.script_name(&file, None), spot);
+        validation.script(workspace.script(&file), spot, true);
     }
     validation.cycles();
     Ok(validation.found.into_iter().collect())
@@ -179,6 +181,9 @@ impl Validation<'_> {
                         continue;
                     };
                     let spot = at(if matches!(target, Target::Script { .. }) { "path" } else { "content" });
+                    if let (Target::Script { path, .. }, Ok(_)) = (target, &loaded) {
+                        self.script_metadata(path, spot);
+                    }
                     self.script(loaded, spot, false).map(|schema| (schema, Severity::Error))
                 }
             };
@@ -189,6 +194,13 @@ impl Validation<'_> {
             }
         }
         calls
+    }
+
+    fn script_metadata(&mut self, path: &str, spot: Spot<'_>) {
+        if let Err(error) = self.workspace.script_metadata(path) {
+            let message = format!("its settings are ignored, and it fails as an agent's tool: {error}");
+            self.add(spot, Severity::Warning, message);
+        }
     }
 
     /// The schema of the script's arguments, if it can run. With `may_be_module`, it need have no `main`.

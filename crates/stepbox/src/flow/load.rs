@@ -155,21 +155,23 @@ impl<'a> Loader<'a> {
             let about = match &step.target {
                 Target::Flow { path } => {
                     self.wanted.push(path.clone());
-                    None
+                    Ok(None)
                 }
-                Target::Script { path, .. } => self.workspace.script_metadata(path).ok().flatten(),
-                _ => None,
+                Target::Script { path, .. } => self.workspace.script_metadata(path),
+                _ => Ok(None),
             };
+            let is_tool = tools.contains(&module.label);
+            // A tool must not run without the choices and ranges that its file may set for a model.
+            let (about, refusal) = about.map_or_else(|error| (None, is_tool.then_some(error)), |about| (about, None));
             let description = about.as_ref().map(|script| description(&script.value)).unwrap_or_default();
-            let tool_schema = (about.as_ref().filter(|_| tools.contains(&module.label)))
-                .and_then(|script| script.value.get("schema").cloned());
+            let tool_schema = about.as_ref().filter(|_| is_tool).and_then(|script| script.value.get("schema").cloned());
             let timeout = about.and_then(|script| script.value["timeout"].as_f64()).filter(|seconds| *seconds > 0.0);
             let Some(loaded) =
                 self.workspace.script_of((path, &document.file), &module.id, &step.target, None).transpose()
             else {
                 continue;
             };
-            let step = loaded.map_err(StepError::from).map(|step| {
+            let step = refusal.map_or(loaded, Err).map_err(StepError::from).map(|step| {
                 self.steps.push(step);
                 self.steps.len() - 1
             });
