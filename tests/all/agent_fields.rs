@@ -126,9 +126,8 @@ async fn a_tools_description_and_the_schema_of_its_script_are_sent() {
 async fn a_tool_whose_schema_cannot_be_read_does_not_run() {
     let scene = weighing();
     scene.write("f/t/weigh.script.yaml", "schema:\n\tproperties: {unit: {enum: [g, kg]}}\n");
-    result(&scene.run(|_| {}).await);
-    let told = &scene.model.results(1)[0].1;
-    assert!(told.starts_with("Error") && told.contains("weigh.script.yaml"), "{told}");
+    let error = scene.run(|_| {}).await.error.unwrap();
+    assert!(error.message.starts_with("f/t/weigh.script.yaml: tabs"), "{error}");
     for target in ["f/t/agent", "f/t/weigh"] {
         let output = scene.command(&format!("validate {target}"));
         assert!(output.stdout.contains("fails as an agent's tool: f/t/weigh.script.yaml"), "{output:?}");
