@@ -122,7 +122,7 @@ fn a_slow_or_killed_batch_neither_holds_a_worker_nor_runs_unpaced() {
     assert_eq!(nats.batch(&root, &["double.js", "rows.jsonl"]).finish().stdout, doubled(3));
 
     drop(slow);
-    until(|| (nats.stream("STEPBOX_WORK")["state"]["messages"] == 0).then_some(()));
+    nats.wait_until_all_work_is_acknowledged();
     assert!(gate.poll().is_none());
 }
 
@@ -138,7 +138,7 @@ fn a_batch_with_a_rate_that_was_out_of_reach_loses_no_row() {
     batch.signal("STOP");
     held.answer();
     // The worker drops the rows for which it gets no answer.
-    until(|| (nats.stream("STEPBOX_WORK")["state"]["messages"] == 0).then_some(()));
+    nats.wait_until_all_work_is_acknowledged();
     batch.signal("CONT");
     let output = batch.finish_while(|| gate.answer_any());
     assert_eq!((output.code, output.stdout), (0, doubled(8)));
