@@ -19,7 +19,7 @@ const INSTRUCTIONS: [&str; 5] =
     ["-msimd128", "-fno-vectorize", "-fno-slp-vectorize", "-mno-bulk-memory", "-mno-bulk-memory-opt"];
 
 /// Our changes to `quickjs.c`: a text, how often it occurs, and what takes its place.
-const PATCHES: [(&str, usize, &str); 9] = [
+const PATCHES: [(&str, usize, &str); 14] = [
     // A call stands at the name of what it calls, as in Node, and not at its last argument.
     ("int opcode, arg_count, drop_count;", 1, "int opcode, arg_count, drop_count, call_line, call_column;"),
     ("parse_func_call:\n", 1, "parse_func_call: call_line = s->last_line_num; call_column = s->last_col_num;\n"),
@@ -39,7 +39,10 @@ const PATCHES: [(&str, usize, &str); 9] = [
         "ctor_fd->source_len = s->buf_ptr - class_start_ptr;",
         1,
         r#"ctor_fd->source_len = s->buf_ptr - class_start_ptr;
-        if (is_parsing_runtime) ctor_fd->source_len = strlen((const char *)(class_start_ptr = (const uint8_t *)"class { [native code] }"));"#,
+        if (is_parsing_runtime) {
+            class_start_ptr = (const uint8_t *)"class { [native code] }";
+            ctor_fd->source_len = strlen((const char *)class_start_ptr);
+        }"#,
     ),
     // A module that had to wait for another is done, so a later importer must not wait for it.
     (
@@ -47,6 +50,13 @@ const PATCHES: [(&str, usize, &str); 9] = [
         1,
         "static void js_set_module_evaluated(JSContext *ctx, JSModuleDef *m)\n{ m->async_evaluation = false;",
     ),
+    // Of a negative BigInt and a negative double, the one with the smaller exponent is the greater.
+    ("if (f != e) {\n            if (f < e)", 1, "if (f != e) { if (a_sign ? f > e : f < e)"),
+    // A long text that was joined from parts, a rope, is compared with a BigInt as any other text is.
+    ("  tag2 == JS_TAG_STRING) ||", 1, "tag_is_string(tag2)) ||"),
+    ("tag1 == JS_TAG_STRING))) {", 1, "tag_is_string(tag1)))) {"),
+    ("if (tag1 == JS_TAG_STRING) {", 1, "if (tag_is_string(tag1)) {"),
+    ("if (tag2 == JS_TAG_STRING) {", 1, "if (tag_is_string(tag2)) {"),
     // The columns of the first line start at 1 too.
     ("s->mark = s->buf_ptr + min_int(1, input_len);", 1, "s->mark = s->buf_ptr;"),
     ("s->eol = s->buf_ptr;", 1, "s->eol = s->buf_ptr - 1;"),
