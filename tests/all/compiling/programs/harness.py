@@ -252,6 +252,7 @@ def call(generated, turn):
 
 
 def main():
+    sys.set_int_max_str_digits(0)
     # When cycles are collected depends on how much was allocated, which is no part of an answer.
     gc.disable()
     gc.collect(0)
