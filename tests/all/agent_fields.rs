@@ -98,11 +98,11 @@ async fn a_model_sets_only_the_message_of_an_agent_that_it_calls() {
     assert_eq!(scene.model.body(1), json!({"model": "m", "messages": [{"role": "user", "content": "Hi."}]}));
 }
 
-/// The model calls the script `f/t/weigh` with the unit `t`.
-fn weighing() -> Scene {
+/// The model calls the script `f/t/weigh`, which the flow names as `path`, with the unit `t`.
+fn weighing(path: &str) -> Scene {
     let script = vec![Turn::calls(&[("weigh", r#"{"unit": "t"}"#)]), Turn::says("Done.")];
     let scene = Scene::with(WIRES[0], script, json!({}), |modules| {
-        let value = json!({"tool_type": "flowmodule", "type": "script", "path": "f/t/weigh"});
+        let value = json!({"tool_type": "flowmodule", "type": "script", "path": path});
         modules[0]["value"]["tools"] = json!([{"id": "weigh", "description": "Weighs a parcel.", "value": value}]);
     });
     scene.write("f/t/weigh.ts", "export const main = (unit: string) => unit;");
@@ -111,20 +111,22 @@ fn weighing() -> Scene {
 
 #[tokio::test]
 async fn a_tools_description_and_the_schema_of_its_script_are_sent() {
-    let scene = weighing();
     let unit = json!({"type": "string", "description": "Of the result", "enum": ["g", "kg"]});
     let about = json!({"summary": "Scales", "schema": {"type": "object", "properties": {"unit": unit}}});
-    scene.write("f/t/weigh.script.yaml", &about.to_string());
-    result(&scene.run(|_| {}).await);
-    let function = &scene.model.body(0)["tools"][0]["function"];
-    assert_eq!(function["description"], "Weighs a parcel.");
-    assert_eq!(function["parameters"]["properties"]["unit"], unit);
-    assert!(scene.model.results(1)[0].1.contains("wrong arguments: unit"));
+    for path in ["f/t/weigh", "f/t/weigh.ts"] {
+        let scene = weighing(path);
+        scene.write("f/t/weigh.script.yaml", &about.to_string());
+        result(&scene.run(|_| {}).await);
+        let function = &scene.model.body(0)["tools"][0]["function"];
+        assert_eq!(function["description"], "Weighs a parcel.");
+        assert_eq!(function["parameters"]["properties"]["unit"], unit, "{path}");
+        assert!(scene.model.results(1)[0].1.contains("wrong arguments: unit"));
+    }
 }
 
 #[tokio::test]
 async fn a_tool_whose_schema_cannot_be_read_does_not_run() {
-    let scene = weighing();
+    let scene = weighing("f/t/weigh");
     scene.write("f/t/weigh.script.yaml", "schema:\n\tproperties: {unit: {enum: [g, kg]}}\n");
     let error = scene.run(|_| {}).await.error.unwrap();
     assert!(error.message.starts_with("f/t/weigh.script.yaml: tabs"), "{error}");

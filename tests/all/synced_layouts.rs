@@ -60,6 +60,28 @@ fn a_script_in_a_folder_has_its_timeout_its_lock_and_its_modules() {
     assert!(stepbox(&root, &["validate"]).stdout.contains("pinned__mod/script.py:1: warning"));
 }
 
+fn calling(reference: &Value, metadata: &str) -> TempDir {
+    with_flow(
+        &json!({"modules": [{"id": "nap", "value": reference}]}),
+        &[("f/a/nap.py", "import time\ndef main(seconds=0.5): time.sleep(seconds)"), ("f/a/nap.script.yaml", metadata)],
+    )
+}
+
+#[test]
+fn a_script_that_is_named_by_its_file_has_its_timeout_and_its_hash() {
+    let root = calling(&json!({"type": "script", "path": "f/a/nap.py", "hash": "ab12"}), "timeout: 0.1\nhash: ab12");
+    let error = stepbox(&root, &["run", "f/a/flow", "--json"]).json(1)["error"].take();
+    assert_eq!(error["kind"], "timeout", "{error}");
+}
+
+#[test]
+fn a_script_whose_settings_cannot_be_read_runs_with_a_warning() {
+    let root = calling(&json!({"type": "script", "path": "f/a/nap"}), "schema:\n\ttype: object\ntimeout: 0.1");
+    let warning = stepbox(&root, &["run", "f/a/flow", "--json"]).json(0)["warnings"][0].take();
+    assert_eq!(warning["step_id"], "nap");
+    assert!(warning["message"].as_str().unwrap().contains("ignored: f/a/nap.script.yaml: tabs"), "{warning}");
+}
+
 #[test]
 fn a_whole_synced_workspace_is_what_windmill_gets_of_it() {
     let root = folder(&[

@@ -73,7 +73,7 @@ impl Target {
     #[doc(hidden)] // For the command.
     pub fn has_fingerprint(&self, fingerprint: &str) -> bool {
         let has = |it: &Self| it.fingerprint() == fingerprint || it.hash_with(Step::hash_in_format_1) == fingerprint;
-        has(self) || matches!(self, Self::Flow(flow) if has(&Self::Flow(flow.without_tool_schemas())))
+        has(self) || matches!(self, Self::Flow(flow) if has(&Self::Flow(flow.as_in_format_1())))
     }
 
     fn hash_with(&self, hash_of: fn(&Step) -> blake3::Hash) -> String {

@@ -18,6 +18,7 @@ use crate::items::{Items, items_at, nothing_at};
 use crate::paths::flow_path;
 use crate::schema::Form;
 use crate::tasks::blocking;
+use crate::workspace::Document;
 use crate::{ErrorKind, Fix, LoadError, Step, StepError, Workspace};
 
 /// How much a [`Diagnostic`] matters.
@@ -29,6 +30,12 @@ pub enum Severity {
     Error,
     /// It looks wrong, or stepbox cannot run it.
     Warning,
+}
+
+impl Severity {
+    fn of(is_error: bool) -> Self {
+        if is_error { Self::Error } else { Self::Warning }
+    }
 }
 
 /// One problem in a workspace.
@@ -91,7 +98,7 @@ fn find_problems(engine: &Arc<Engine>, workspace: &Workspace, path: &str) -> Res
     }
     for file in scripts {
         let spot = Spot { file: &file, line: 1, step_id: None };
-        validation.script_metadata(&workspace.script_name(&file, None), spot);
+        validation.script_metadata(workspace.script_metadata(&workspace.script_name(&file, None)), spot);
         validation.script(workspace.script(&file), spot, true);
     }
     validation.cycles();
@@ -140,7 +147,7 @@ impl Validation<'_> {
         };
         for problem in problems.into_iter().chain(check(&definition)) {
             let spot = Spot { file, line: document.line(&problem.pointer), step_id: problem.step_id.as_deref() };
-            self.add(spot, if problem.is_error { Severity::Error } else { Severity::Warning }, problem.message);
+            self.add(spot, Severity::of(problem.is_error), problem.message);
         }
         let tools = definition.tool_labels();
         let mut calls = Vec::new();
@@ -168,7 +175,7 @@ impl Validation<'_> {
                     let resource = |path: &str| self.workspace.resource(path).ok().flatten();
                     for Problem { pointer, message, is_error, .. } in agent::problems(module, &resource) {
                         let spot = Spot { file, line: document.line(&pointer), step_id: Some(&module.id) };
-                        self.add(spot, if is_error { Severity::Error } else { Severity::Warning }, message);
+                        self.add(spot, Severity::of(is_error), message);
                     }
                     None
                 }
@@ -181,8 +188,8 @@ impl Validation<'_> {
                         continue;
                     };
                     let spot = at(if matches!(target, Target::Script { .. }) { "path" } else { "content" });
-                    if let (Target::Script { path, .. }, Ok(_)) = (target, &loaded) {
-                        self.script_metadata(path, spot);
+                    if loaded.is_ok() {
+                        self.script_metadata(self.workspace.metadata_of(target), spot);
                     }
                     self.script(loaded, spot, false).map(|schema| (schema, Severity::Error))
                 }
@@ -196,8 +203,8 @@ impl Validation<'_> {
         calls
     }
 
-    fn script_metadata(&mut self, path: &str, spot: Spot<'_>) {
-        if let Err(error) = self.workspace.script_metadata(path) {
+    fn script_metadata(&mut self, read: Result<Option<Document>, LoadError>, spot: Spot<'_>) {
+        if let Err(error) = read {
             let message = format!("its settings are ignored, and it fails as an agent's tool: {error}");
             self.add(spot, Severity::Warning, message);
         }
@@ -213,8 +220,7 @@ impl Validation<'_> {
                 for imports::BashProblem { line, is_error, message } in
                     Handle::current().block_on(imports::bash_problems(self.engine, &step))
                 {
-                    let severity = if is_error { Severity::Error } else { Severity::Warning };
-                    self.add_in_code(spot, (&step.bundle.entry, line), severity, message);
+                    self.add_in_code(spot, (&step.bundle.entry, line), Severity::of(is_error), message);
                 }
                 for LackingName { file, line, name } in step.bundle.lacking_client_names() {
                     let message = format!("stepbox lacks wmill.{name}; only a test's stub of that name can answer it");

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Flow, Sources};
+use crate::paths::split_ending;
 use crate::{Author, LoadError, Step};
 
 impl Flow {
@@ -65,10 +66,18 @@ impl Flow {
     }
 
     /// The same flow as the first release read it.
-    pub(crate) fn without_tool_schemas(&self) -> Self {
+    pub(crate) fn as_in_format_1(&self) -> Self {
         let mut sources = self.sources().clone();
-        for script in sources.scripts.values_mut().flat_map(|scripts| scripts.values_mut()) {
-            script.tool_schema = None;
+        for flow in self.definitions() {
+            let Some(scripts) = sources.scripts.get_mut(&flow.path) else { continue };
+            for module in flow.all_modules() {
+                let Some(script) = scripts.get_mut(&*module.label) else { continue };
+                (script.tool_schema, script.metadata_error) = (None, None);
+                // It found no `.script.yaml` for a path with a file ending.
+                if module.referenced_path().and_then(split_ending).is_some() {
+                    (script.timeout, script.description) = (None, String::new());
+                }
+            }
         }
         self.changed(sources, self.steps().to_vec())
     }

@@ -66,6 +66,12 @@ impl Workspace {
         }
     }
 
+    /// The `.script.yaml` of the script that `target` refers to, however it names that script.
+    pub(crate) fn metadata_of(&self, target: &Target) -> Result<Option<Document>, LoadError> {
+        let Target::Script { path, hash } = target else { return Ok(None) };
+        self.script_metadata(&self.script_name(path, hash.as_deref()))
+    }
+
     /// The script that `target` runs, in the flow `path` whose document is `file`.
     /// `source` takes the place of the script's own.
     pub(crate) fn script_of(
@@ -100,7 +106,7 @@ impl Workspace {
                     &entry,
                     source.to_vec(),
                     path,
-                    self.script_lock(path)?.as_deref(),
+                    self.script_lock(&self.script_name(path, None))?.as_deref(),
                 )?
             }
             (Target::Unknown { name }, _) => {
@@ -152,35 +158,39 @@ impl<'a> Loader<'a> {
         }
         let (mut scripts, tools) = (BTreeMap::new(), definition.tool_labels());
         for (module, step) in definition.all_modules().into_iter().filter_map(|module| Some((module, module.step()?))) {
-            let about = match &step.target {
-                Target::Flow { path } => {
-                    self.wanted.push(path.clone());
-                    Ok(None)
-                }
-                Target::Script { path, .. } => self.workspace.script_metadata(path),
-                _ => Ok(None),
-            };
-            let is_tool = tools.contains(&module.label);
-            // A tool must not run without the choices and ranges that its file may set for a model.
-            let (about, refusal) = about.map_or_else(|error| (None, is_tool.then_some(error)), |about| (about, None));
-            let description = about.as_ref().map(|script| description(&script.value)).unwrap_or_default();
-            let tool_schema = about.as_ref().filter(|_| is_tool).and_then(|script| script.value.get("schema").cloned());
-            let timeout = about.and_then(|script| script.value["timeout"].as_f64()).filter(|seconds| *seconds > 0.0);
-            let Some(loaded) =
-                self.workspace.script_of((path, &document.file), &module.id, &step.target, None).transpose()
-            else {
-                continue;
-            };
-            let step = refusal.map_or(loaded, Err).map_err(StepError::from).map(|step| {
-                self.steps.push(step);
-                self.steps.len() - 1
-            });
-            scripts.insert(module.label.to_string(), Script { step, timeout, description, tool_schema });
+            if let Target::Flow { path } = &step.target {
+                self.wanted.push(path.clone());
+            }
+            let loaded = self.workspace.script_of((path, &document.file), &module.id, &step.target, None);
+            if let Some(loaded) = loaded.transpose() {
+                let script = self.add_script(loaded, &step.target, tools.contains(&module.label));
+                scripts.insert(module.label.to_string(), script);
+            }
         }
         self.sources.scripts.insert(path.to_owned(), scripts);
         self.sources.documents.insert(path.to_owned(), Ok(document.value));
         self.definitions.insert(path.to_owned(), Arc::new(definition));
         Ok(())
+    }
+
+    fn add_script(&mut self, loaded: Result<Step, LoadError>, target: &Target, is_tool: bool) -> Script {
+        let (loaded, metadata, metadata_error) = match self.workspace.metadata_of(target) {
+            Ok(metadata) => (loaded, metadata.map(|metadata| metadata.value), None),
+            // A tool must not run without the choices and ranges that its file may set for a model.
+            Err(error) if is_tool => (Err(error), None, None),
+            Err(error) => (loaded, None, Some(error.to_string())),
+        };
+        let metadata = metadata.unwrap_or_default();
+        Script {
+            step: loaded.map_err(StepError::from).map(|step| {
+                self.steps.push(step);
+                self.steps.len() - 1
+            }),
+            timeout: metadata["timeout"].as_f64().filter(|seconds| *seconds > 0.0),
+            description: description(&metadata),
+            tool_schema: metadata.get("schema").filter(|_| is_tool).cloned(),
+            metadata_error,
+        }
     }
 }
 

@@ -20,7 +20,7 @@ pub(crate) use self::route::{Route, split_part};
 use crate::schema::Form;
 use crate::step::Home;
 use crate::workspace::description;
-use crate::{Author, ErrorKind, Step, StepError, Workspace};
+use crate::{Author, ErrorKind, Step, StepError, Warning, Workspace};
 
 /// A flow with every script and flow that it refers to, and nothing compiled.
 /// It is cheap to clone, and serialisable. Get one from [`Workspace::flow`].
@@ -77,6 +77,9 @@ struct Script {
     /// That of its `.script.yaml`, if it is an agent's tool.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tool_schema: Option<Value>,
+    /// Why its `.script.yaml` could not be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    metadata_error: Option<String>,
 }
 
 impl Serialize for Flow {
@@ -210,6 +213,14 @@ impl Flow {
     /// The schema in the `.script.yaml` of the tool `module`.
     pub(crate) fn declared_schema(&self, flow: &Definition, module: &Module) -> Option<&Value> {
         self.about(flow, module)?.tool_schema.as_ref()
+    }
+
+    /// A warning for each step that runs without its `.script.yaml`.
+    pub(crate) fn metadata_warnings(&self) -> impl Iterator<Item = Warning> {
+        self.sources().scripts.values().flatten().filter_map(|(label, script)| {
+            let message = format!("the script's settings are ignored: {}", script.metadata_error.as_ref()?);
+            Some(Warning { step_id: Some(label.clone()), ..Warning::new(message) })
+        })
     }
 
     fn about(&self, flow: &Definition, module: &Module) -> Option<&Script> {

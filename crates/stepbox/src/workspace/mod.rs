@@ -244,8 +244,8 @@ impl Workspace {
     /// The script that a flow or a step names by its path, its hash or both.
     pub(crate) fn referenced_script(&self, path: &str, hash: Option<&str>) -> Result<Step, LoadError> {
         let Some(hash) = hash.filter(|hash| !hash.is_empty()) else { return self.script(path) };
-        let recorded =
-            || Ok::<_, LoadError>(self.script_metadata(path)?.is_some_and(|script| script.value["hash"] == hash));
+        let metadata = || self.script_metadata(&self.script_name(path, None));
+        let recorded = || Ok::<_, LoadError>(metadata()?.is_some_and(|script| script.value["hash"] == hash));
         match self.catalog.script_with_hash(hash) {
             Some(file) => self.script(&file),
             None if !path.is_empty() && (self.ignores_hashes || recorded()?) => self.script(path),
