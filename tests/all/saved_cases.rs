@@ -223,7 +223,9 @@ fn a_saved_run_needs_no_network() {
     let (root, server) = (folder(&[("stepbox.toml", ""), ("f/t/get.ts", get)]), Server::start());
     let line = format!("run f/t/get --record -a url={}/rates?day=1 --allow-private {}", server.base, server.authority);
     assert_eq!(command(&root, &line).json(0), "/rates?day=1");
-    command(&root, &format!("runs save last {CASES}")).complains(0, "the case passes");
+    command(&root, "runs save last --json").complains(0, "printed as YAML");
+    let saved = command(&root, &format!("runs save last {CASES} --json")).json(0);
+    assert_eq!(saved, json!({"file": CASES, "passes": true}));
     let record = command(&root, "test --json").json(0)["cases"][0]["record"].take();
     assert_eq!((&record["result"], &record["calls"][0]["mode"]), (&json!("/rates?day=1"), &json!("stubbed")));
     assert_eq!(server.requests().len(), 1);

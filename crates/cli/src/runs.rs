@@ -204,7 +204,7 @@ impl Runs {
                 if json { output::print_json(&record) } else { output::print(&format!("cancelled {}", run.id)) }?;
             }
             Command::Replay { run, recorded } => return replay(&store.run(&run)?, recorded, json).await,
-            Command::Save(save) => return save.execute(&store).await,
+            Command::Save(save) => return save.execute(&store, json).await,
             Command::Prune { older_than } => {
                 let removed = store.prune(older_than)?;
                 output::print(&if json {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
+use serde_json::json;
 use stepbox::{CaseOutcome, Executor, Store, TestReport};
 use stepbox_views as views;
 
@@ -171,7 +172,7 @@ pub(crate) struct Save {
 }
 
 impl Save {
-    pub(crate) async fn execute(self, store: &Store) -> Result<ExitCode> {
+    pub(crate) async fn execute(self, store: &Store, json: bool) -> Result<ExitCode> {
         let run = store.run(&self.run)?;
         let options = run.options().or_else(|error| match run.workspace_root() {
             // The environment's variables need not be at hand, because the case gets none of them.
@@ -183,8 +184,17 @@ impl Save {
             Some(file) => {
                 ensure!(file.to_string_lossy().ends_with(".test.yaml"), "the name of a case file ends in .test.yaml");
                 new_file::create(file, &case.yaml)?;
+                if json {
+                    let passes = (!case.needs_server).then_some(case.passes);
+                    output::print_json(&json!({"file": file.to_string_lossy(), "passes": passes}))?;
+                }
             }
-            None => output::print(case.yaml.trim_end())?,
+            None => {
+                if json {
+                    output::diagnose("warning", "without a file the case is printed as YAML, also with --json");
+                }
+                output::print(case.yaml.trim_end())?;
+            }
         }
         if case.needs_server {
             output::inform(
