@@ -104,8 +104,7 @@ fn the_flag_raises_the_replicas_of_streams_and_consumers_and_never_lowers_them()
 
     assert_eq!(run(&["--nats-replicas", "3"]).stdout, doubled(3));
     has_replicas(&nodes[0], 3);
-    let consumer = || nodes[0].request("$JS.API.CONSUMER.INFO.STEPBOX_WORK.workers", "");
-    until(|| (consumer()?["cluster"]["replicas"].as_array()?.len() == 2).then_some(()));
+    until(|| (nodes[0].consumer()?["cluster"]["replicas"].as_array()?.len() == 2).then_some(()));
 
     run(&["--nats-replicas", "1"]).complains(0, "keep their 3 replicas");
     run(&["--nats-replicas", "5"]).complains(2, "cannot have --nats-replicas 5");

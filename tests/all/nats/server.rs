@@ -83,10 +83,15 @@ impl Nats {
         until(|| self.request(&format!("$JS.API.STREAM.INFO.{name}"), "").filter(|info| info["config"].is_object()))
     }
 
+    /// What the server says of the workers' consumer.
+    pub(super) fn consumer(&self) -> Option<Value> {
+        self.request("$JS.API.CONSUMER.INFO.STEPBOX_WORK.workers", "")
+    }
+
     /// Asks the consumer, since nats-server 2.9.10 may keep a message in the stream that was acknowledged at once.
     pub(super) fn wait_until_all_work_is_acknowledged(&self) {
         let is_done = |info: &Value| info["num_pending"] == 0 && info["num_ack_pending"] == 0;
-        until(|| self.request("$JS.API.CONSUMER.INFO.STEPBOX_WORK.workers", "").filter(is_done));
+        until(|| self.consumer().filter(is_done));
     }
 }
 
