@@ -76,8 +76,12 @@ fn main() -> Result<()> {
     fs::write(out.join("hash"), hasher.finalize().as_bytes())?;
     fs::write(out.join("libraries"), libraries)?;
     fs::write(out.join("python.library"), standard_library)?;
-    fs::write(out.join("python.runtime"), Pack::write(&python_runtime))?;
-    Ok(fs::write(out.join("js.runtime"), Pack::write(&js_runtime))?)
+    for (language, files) in [("js", js_runtime), ("python", python_runtime)] {
+        let runtime = Pack::write(&files);
+        fs::write(out.join(format!("{language}.hash")), blake3::hash(&runtime).as_bytes())?;
+        fs::write(out.join(format!("{language}.runtime")), runtime)?;
+    }
+    Ok(())
 }
 
 /// By the names in `src/lib.rs`.

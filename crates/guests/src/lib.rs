@@ -35,11 +35,17 @@ pub struct Interpreter {
     pub library: &'static [u8],
     /// Our code that runs inside the interpreter, as a [`Pack`].
     pub runtime: &'static [u8],
+    /// The hash of `runtime`, so that no process has to read all of that.
+    pub runtime_hash: &'static [u8; 32],
 }
 
 /// QuickJS-ng.
-pub static JAVASCRIPT: Interpreter =
-    Interpreter { parts: &["quickjs.so", "libc.so.zst", "builtins.so"], library: &[], runtime: built!("js.runtime") };
+pub static JAVASCRIPT: Interpreter = Interpreter {
+    parts: &["quickjs.so", "libc.so.zst", "builtins.so"],
+    library: &[],
+    runtime: built!("js.runtime"),
+    runtime_hash: built!("js.hash"),
+};
 
 /// CPython.
 pub static PYTHON: Interpreter = Interpreter {
@@ -53,6 +59,7 @@ pub static PYTHON: Interpreter = Interpreter {
     ],
     library: built!("python.library"),
     runtime: built!("python.runtime"),
+    runtime_hash: built!("python.hash"),
 };
 
 /// The settings that CPython was built with, as Python source.

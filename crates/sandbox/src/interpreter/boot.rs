@@ -74,7 +74,7 @@ impl Interpreter {
             sources.bytecode = bytecode.into_bytes()?;
         }
 
-        let hash = blake3::Hasher::new().update(&identity).update(sources.runtime).finalize();
+        let hash = blake3::Hasher::new().update(&identity).update(language.guest().runtime_hash).finalize();
         let base = artifacts.get_or_make(&artifacts.key("base", &[hash.as_bytes()]), || {
             let image = unstarted()?;
             let (booted, _) =
