@@ -51,6 +51,13 @@ def read(may_hold_bytes: bool) -> dict[str, Any]:
     return named
 
 
+def plain_names(parameters: list[Parameter]) -> list[str] | None:
+    """A call with just these arguments, in this order, needs no `bind`. None if every call does."""
+    if any(positional_only or conversion for _, _, positional_only, conversion in parameters):
+        return None
+    return [name for name, has_default, _, _ in parameters if not has_default]
+
+
 def bind(
     function: Callable[..., object], parameters: list[Parameter], takes_more: bool, named: dict[str, Any]
 ) -> tuple[list[object], dict[str, object]]:

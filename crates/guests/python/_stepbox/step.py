@@ -2,7 +2,7 @@
 
 import builtins
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.util import module_from_spec
 from types import CodeType
 from typing import Any
@@ -24,6 +24,7 @@ class Step:
         self.parameters: list[Any] = [tuple(map(parameter.get, fields)) for parameter in signature["parameters"]]
         self.takes_more: bool = signature["takes_more"]
         self.opaque: bool = signature["opaque"]
+        self.plain_names = None if self.opaque else arguments.plain_names(self.parameters)
         self.code: CodeType | None = importer.compiled[name][1]
         self.module = module_from_spec(importer.Finder.find_spec(name))  # type: ignore[arg-type]
         self.namespace = vars(self.module)
@@ -54,7 +55,11 @@ class Step:
             raise errors.StepError("bad_args", "NoEntrypoint", f"`{self.function_name}` is not a function")
         if self.opaque:
             self.parameters, self.takes_more = arguments.parameters_of(function)
-        positional, keywords = arguments.bind(function, self.parameters, self.takes_more, named)
+        positional: Sequence[object]
+        if [*named] == self.plain_names:
+            positional, keywords = (), named
+        else:
+            positional, keywords = arguments.bind(function, self.parameters, self.takes_more, named)
         # Freeing them would be wasted on a sandbox that is about to be dropped.
         self.kept = positional, keywords
         value = function(*positional, **keywords)
