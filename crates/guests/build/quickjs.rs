@@ -19,7 +19,7 @@ const INSTRUCTIONS: [&str; 5] =
     ["-msimd128", "-fno-vectorize", "-fno-slp-vectorize", "-mno-bulk-memory", "-mno-bulk-memory-opt"];
 
 /// Our changes to `quickjs.c`: a text, how often it occurs, and what takes its place.
-const PATCHES: [(&str, usize, &str); 14] = [
+const PATCHES: [(&str, usize, &str); 15] = [
     // A call stands at the name of what it calls, as in Node, and not at its last argument.
     ("int opcode, arg_count, drop_count;", 1, "int opcode, arg_count, drop_count, call_line, call_column;"),
     ("parse_func_call:\n", 1, "parse_func_call: call_line = s->last_line_num; call_column = s->last_col_num;\n"),
@@ -52,7 +52,8 @@ const PATCHES: [(&str, usize, &str); 14] = [
     ),
     // Of a negative BigInt and a negative double, the one with the smaller exponent is the greater.
     ("if (f != e) {\n            if (f < e)", 1, "if (f != e) { if (a_sign ? f > e : f < e)"),
-    // A long text that was joined from parts, a rope, is compared with a BigInt as any other text is.
+    // A long text that was joined from parts, a rope, is compared as any other text is.
+    ("} else if (tag1 == tag2) {", 1, "} else if (tag1 == tag2 || (tag_is_string(tag1) && tag_is_string(tag2))) {"),
     ("  tag2 == JS_TAG_STRING) ||", 1, "tag_is_string(tag2)) ||"),
     ("tag1 == JS_TAG_STRING))) {", 1, "tag_is_string(tag1)))) {"),
     ("if (tag1 == JS_TAG_STRING) {", 1, "if (tag_is_string(tag1)) {"),
