@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use stepbox::{ErrorKind, RunOptions, Workspace};
 use tempfile::TempDir;
 
+use crate::alone::command;
 use crate::support::{EXECUTOR, failure, folder, in_memory, result, run_script, stepbox};
 
 const ECHO: &str = "def main(value=None): return value";
@@ -75,11 +76,28 @@ fn a_script_that_is_named_by_its_file_has_its_timeout_and_its_hash() {
 }
 
 #[test]
+fn a_batch_that_began_without_its_scripts_settings_resumes() {
+    // Format 1 overlooked the settings of such scripts, so its batches have the fingerprint of a flow without them.
+    for (path, settings) in [("f/a/echo.py", "f/a/echo.script.yaml"), ("f/a/kept", "f/a/kept__mod/script.yaml")] {
+        let root = with_flow(
+            &json!({"modules": [{"id": "a", "value": {"type": "script", "path": path}}]}),
+            &[("f/a/kept__mod/script.py", ECHO), ("rows.jsonl", "{}\n{}\n")],
+        );
+        let batch = "batch f/a/flow rows.jsonl -o out.jsonl --resume";
+        assert_eq!(command(&root, &format!("{batch} --limit 1")).code, 0);
+        std::fs::write(root.path().join(settings), "timeout: 60\nsummary: Echoes").unwrap();
+        command(&root, batch).complains(0, "1 of them from before");
+    }
+}
+
+#[test]
 fn a_script_whose_settings_cannot_be_read_runs_with_a_warning() {
     let root = calling(&json!({"type": "script", "path": "f/a/nap"}), "schema:\n\ttype: object\ntimeout: 0.1");
-    let warning = stepbox(&root, &["run", "f/a/flow", "--json"]).json(0)["warnings"][0].take();
-    assert_eq!(warning["step_id"], "nap");
-    assert!(warning["message"].as_str().unwrap().contains("ignored: f/a/nap.script.yaml: tabs"), "{warning}");
+    for line in ["run f/a/flow --record --json", "runs show last --json", "step f/a/flow nap --json"] {
+        let warning = command(&root, line).json(0)["warnings"][0].take();
+        assert_eq!(warning["step_id"], "nap", "{line}");
+        assert!(warning["message"].as_str().unwrap().contains("ignored: f/a/nap.script.yaml: tabs"), "{warning}");
+    }
 }
 
 #[test]

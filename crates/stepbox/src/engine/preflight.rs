@@ -9,7 +9,7 @@ use crate::overrides::Subject;
 use crate::schema::Form;
 use crate::{Author, ErrorKind, Flow, RunOptions, StepError, Warning};
 
-/// Checks the inputs, the stubs and the files, and gives the warnings about them.
+/// Checks the inputs, the stubs and the files, and gives the warnings about the inputs.
 pub(super) fn check_start(root: &Flow, args: &str, options: &RunOptions) -> Result<Vec<Warning>, StepError> {
     check_arguments(args.trim(), &options.limits)?;
     check_options(root, options)?;
@@ -21,9 +21,10 @@ pub(super) fn check_start(root: &Flow, args: &str, options: &RunOptions) -> Resu
         options,
         &mut HashSet::new(),
     )?;
-    let is_preprocessed = options.flow.triggered && root.main().preprocessor.is_some();
-    let of_inputs = if is_preprocessed { Vec::new() } else { check_inputs(root, args)? };
-    Ok(of_inputs.into_iter().chain(root.metadata_warnings()).collect())
+    if options.flow.triggered && root.main().preprocessor.is_some() {
+        return Ok(Vec::new());
+    }
+    check_inputs(root, args)
 }
 
 /// The same for a flow that a step starts, whose steps have its path before their addresses.
@@ -31,7 +32,7 @@ pub(super) fn check_started_flow(flow: &Flow, args: &str, options: &RunOptions) 
     check_arguments(args.trim(), &options.limits)?;
     let modules = flow.main().modules.iter().chain(&flow.main().failure);
     require_files(flow, flow.main(), modules, &format!("{}/", flow.path()), options, &mut HashSet::new())?;
-    Ok(check_inputs(flow, args)?.into_iter().chain(flow.metadata_warnings()).collect())
+    check_inputs(flow, args)
 }
 
 fn check_inputs(root: &Flow, args: &str) -> Result<Vec<Warning>, StepError> {

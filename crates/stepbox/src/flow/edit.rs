@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{Flow, Sources};
-use crate::paths::split_ending;
+use crate::paths::{SCRIPT_IN_FOLDER, split_ending};
 use crate::{Author, LoadError, Step};
 
 impl Flow {
@@ -73,8 +73,10 @@ impl Flow {
             for module in flow.all_modules() {
                 let Some(script) = scripts.get_mut(&*module.label) else { continue };
                 (script.tool_schema, script.metadata_error) = (None, None);
-                // It found no `.script.yaml` for a path with a file ending.
-                if module.referenced_path().and_then(split_ending).is_some() {
+                // It found no settings for a path with a file ending, or in a script's own folder.
+                let has_ending = module.referenced_path().and_then(split_ending).is_some();
+                let entry = self.script(flow, module).ok().and_then(|(step, _)| split_ending(&step.bundle.entry));
+                if has_ending || entry.is_some_and(|(stem, _)| stem.ends_with(SCRIPT_IN_FOLDER)) {
                     (script.timeout, script.description) = (None, String::new());
                 }
             }

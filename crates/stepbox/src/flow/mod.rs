@@ -215,12 +215,10 @@ impl Flow {
         self.about(flow, module)?.tool_schema.as_ref()
     }
 
-    /// A warning for each step that runs without its `.script.yaml`.
-    pub(crate) fn metadata_warnings(&self) -> impl Iterator<Item = Warning> {
-        self.sources().scripts.values().flatten().filter_map(|(label, script)| {
-            let message = format!("the script's settings are ignored: {}", script.metadata_error.as_ref()?);
-            Some(Warning { step_id: Some(label.clone()), ..Warning::new(message) })
-        })
+    /// The warning for a `module` that runs without its `.script.yaml`.
+    pub(crate) fn metadata_warning(&self, flow: &Definition, module: &Module) -> Option<Warning> {
+        let error = self.about(flow, module)?.metadata_error.as_ref()?;
+        Some(Warning::new(format!("the script's settings are ignored: {error}")))
     }
 
     fn about(&self, flow: &Definition, module: &Module) -> Option<&Script> {

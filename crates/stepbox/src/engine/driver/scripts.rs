@@ -120,6 +120,7 @@ impl Driver<'_> {
             .and_then(|name| name.string())
             .map(|name| step.clone().with_entrypoint(&name));
         let mut record = self.in_sandbox(call, renamed.as_ref().unwrap_or(step), job).await?;
+        record.warnings.extend(self.flow.metadata_warning(call.place.flow, call.place.module));
         if let Some(error) = record.error.as_mut().filter(|error| error.kind == ErrorKind::Timeout) {
             "ExecutionErr".clone_into(&mut error.name);
             if let Some(limit) = own_timeout.map(stepbox_policy::format_duration) {
