@@ -43,7 +43,9 @@ struct Cli {
     command: Command,
 }
 
+// Only the flags of the command that is run are set up, since a short run would notice the rest.
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Run a script, a component or a flow
     #[command(
