@@ -40,7 +40,8 @@ fn converse(stream: impl std::io::Read + Write, seen: &Seen) -> std::io::Result<
                 reader.get_mut().write_all(&[b'x'; 65536])?;
             }
         }
-        writeln!(reader.get_mut(), "{}", std::mem::take(&mut line).len())?;
+        // In one write, since the steps take the answer with one `recv`.
+        reader.get_mut().write_all(format!("{}\n", std::mem::take(&mut line).len()).as_bytes())?;
     }
     Ok(())
 }

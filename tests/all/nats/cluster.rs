@@ -11,13 +11,17 @@ use crate::support::folder;
 /// Nodes that are named by their positions, and ready to place a stream on all of them.
 fn cluster(size: usize) -> Vec<Nats> {
     // Each node must know the others' ports before they start.
-    let reserved: Vec<_> = (0..size).map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
+    let reserve = || TcpListener::bind("127.0.0.1:0").unwrap();
+    let reserved: Vec<_> = (0..size).map(|_| reserve()).collect();
     let urls: Vec<_> = reserved.iter().map(|port| format!("nats://{}", port.local_addr().unwrap())).collect();
     let mut nodes = Vec::new();
     for (at, port) in reserved.into_iter().enumerate() {
+        // Left to pick its port for clients, a node might pick the one that is freed for its routes.
+        let for_clients = reserve().local_addr().unwrap().port().to_string();
         drop(port);
         let (name, routes) = (at.to_string(), urls.join(","));
-        nodes.push(Nats::start(&["-n", &name, "--cluster_name", "test", "--cluster", &urls[at], "--routes", &routes]));
+        let flags = ["-n", &name, "--cluster_name", "test", "--cluster", &urls[at], "--routes", &routes];
+        nodes.push(Nats::start_on(&for_clients, &flags));
     }
     let probe = json!({ "name": "PROBE", "num_replicas": size }).to_string();
     for node in &nodes {

@@ -12,6 +12,8 @@ use crate::batch::{Running, until};
 use crate::support::{Output, folder};
 
 pub(super) const STREAMS: [&str; 3] = ["STEPBOX_WORK", "STEPBOX_RESULTS", "OBJ_STEPBOX_OBJECTS"];
+/// With this port, the server picks a free one.
+const ANY_PORT: &str = "-1";
 
 pub(super) struct Nats {
     pub(super) process: Option<Running>,
@@ -23,19 +25,22 @@ pub(super) struct Nats {
 
 impl Nats {
     pub(super) fn start(flags: &[&str]) -> Self {
-        Self::start_in(folder(&[]), flags)
+        Self::start_on(ANY_PORT, flags)
+    }
+
+    pub(super) fn start_on(port: &str, flags: &[&str]) -> Self {
+        Self::start_in(folder(&[]), port, flags)
     }
 
     pub(super) fn with_config(config: &str) -> Self {
         let home = folder(&[("nats.conf", config)]);
         let file = home.path().join("nats.conf");
-        Self::start_in(home, &["-c", file.to_str().unwrap()])
+        Self::start_in(home, ANY_PORT, &["-c", file.to_str().unwrap()])
     }
 
-    fn start_in(home: TempDir, flags: &[&str]) -> Self {
+    fn start_in(home: TempDir, port: &str, flags: &[&str]) -> Self {
         let flags = flags.iter().map(|flag| (*flag).to_owned()).collect();
-        // With this port, the server picks a free one.
-        let mut nats = Self { process: None, home, flags, port: "-1".to_owned() };
+        let mut nats = Self { process: None, home, flags, port: port.to_owned() };
         nats.revive();
         nats
     }
