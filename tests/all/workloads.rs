@@ -7,7 +7,7 @@ use crate::support::{BOTH, EXECUTOR, repository, result};
 
 /// For JavaScript and then Python, the fuel of a prepared run, compiled and interpreted. Each has about a tenth to spare.
 const CEILINGS: [(&str, [[u64; 2]; 2]); 8] = [
-    ("add", [[700, 700], [20_000, 20_000]]),
+    ("add", [[700, 700], [15_500, 15_500]]),
     ("transform", [[1_400_000, 2_450_000], [1_400_000, 3_650_000]]),
     ("text", [[1_950_000, 3_300_000], [1_650_000, 2_950_000]]),
     ("relay", [[1_850_000, 2_050_000], [2_150_000, 2_450_000]]),

@@ -157,11 +157,18 @@ static bool lacks_to_json(const JsonWriter *writer, JSObject *object) {
   return true;
 }
 
+// A shape has two places to choose from, or two shapes of one record might keep putting each other out.
+ALWAYS_INLINE const JSShape **place_of_shape(JsonWriter *writer, const JSShape *shape) {
+  uint32_t index = ((uintptr_t)shape / JS_ARENA_ALIGN) % CHECKED_SHAPES;
+  const JSShape *holder = writer->plain_shapes[index];
+  return &writer->plain_shapes[holder == shape || !holder ? index : index ^ 1];
+}
+
 static uint8_t *write_container(JsonWriter *writer, uint8_t *at, JSObject *object, uint32_t depth) {
   JSRuntime *runtime = writer->output.context->rt;
   // The mark is on the containers that are open.
   if (object->class_id > JS_CLASS_ARRAY || object->tmp_mark || depth > DEEPEST_WRITTEN) return NULL;
-  const JSShape **checked = &writer->plain_shapes[((uintptr_t)object->shape / JS_ARENA_ALIGN) % CHECKED_SHAPES];
+  const JSShape **checked = place_of_shape(writer, object->shape);
   bool is_array = object->class_id == JS_CLASS_ARRAY;
   if (*checked != object->shape) {
     if (!lacks_to_json(writer, object)) return NULL;
