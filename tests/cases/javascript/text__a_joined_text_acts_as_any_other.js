@@ -1,3 +1,4 @@
+/* oxlint-disable eqeqeq -- loose equality is among the operators under test */
 const HALF = 9000;
 
 /** QuickJS keeps a long text that was joined from parts as a rope. Each call makes a new one. */
